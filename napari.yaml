@@ -1,0 +1,2 @@
+name: napari-retinal-vessels
+display_name: Retinal Vessels

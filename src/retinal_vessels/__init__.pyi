@@ -1,0 +1,14 @@
+from .errors import InputError as InputError
+from .io.datasets import open_dataset as open_dataset
+from .io.labels import read_mask as read_mask
+from .io.photographs import read_image as read_image
+from .methods.api import segment as segment
+from .methods.api import train as train
+from .methods.examples import Example as Example
+from .methods.model import Model as Model
+from .methods.registry import load_model as load_model
+from .preprocess.photograph import Photograph as Photograph
+from .preprocess.settings import PhotographSettings as PhotographSettings
+from .progress import Cancelled as Cancelled
+from .segmentation import Segmentation as Segmentation
+from .evaluation.scores import evaluate as evaluate

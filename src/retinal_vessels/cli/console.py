@@ -1,0 +1,55 @@
+"""What the commands print. Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from retinal_vessels.progress import Progress
+
+_PLAIN_REPORTS = 10
+
+
+def say(text: str) -> None:
+    print(_printable(text))
+
+
+def note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def fail(text: str) -> None:
+    note("Error: " + " ".join(text.splitlines()))
+
+
+def _printable(text: str) -> str:
+    """Escape what a file name could use to steer the terminal, or the console cannot show."""
+    safe = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return safe.encode(encoding, "backslashreplace").decode(encoding)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Yield a callback that draws a bar on a terminal, and writes a few lines to a log."""
+    if not sys.stderr.isatty():
+        reported = 0
+
+        def log(fraction: float, message: str) -> None:
+            nonlocal reported
+            if fraction < 1 and int(fraction * _PLAIN_REPORTS) > reported:
+                reported = int(fraction * _PLAIN_REPORTS)
+                note(f"{fraction:4.0%} {message}")
+
+        yield log
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), text
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda done, message: bar.update(
+            task, completed=done, description=_printable(message)
+        )

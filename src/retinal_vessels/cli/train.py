@@ -1,0 +1,62 @@
+"""``retinal-vessels train``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import retinal_vessels as rv
+from retinal_vessels.cli.console import note, progress_bar, say
+from retinal_vessels.cli.options import Changes, open_labelled, parse_changes
+from retinal_vessels.errors import InputError
+from retinal_vessels.methods.registry import PRESETS, TRAINABLE, find_method
+
+
+def train(
+    datasets: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATASET...", help="Folders or zips of labelled photographs."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", dir_okay=False, help="The .rvm file to write.")
+    ],
+    method: Annotated[str, typer.Option(help=f"One of: {', '.join(TRAINABLE)}.")] = "svm",
+    preset: Annotated[str, typer.Option(help=f"One of: {', '.join(PRESETS)}.")] = PRESETS[0],
+    changes: Changes = None,
+    minutes: Annotated[float | None, typer.Option(help="Network: the time budget.")] = None,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Network: do not start from the built-in one.")
+    ] = False,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(
+            help="Network: the file to resume from and keep. By default OUTPUT.checkpoint, "
+            "which is removed at the end."
+        ),
+    ] = None,
+) -> None:
+    """Train a model on complete labels or painted strokes."""
+    settings = parse_changes(changes)
+    if minutes is not None:
+        settings["minutes"] = minutes
+    if from_scratch:
+        settings["start"] = "scratch"
+    find_method(method).preset(preset)
+    temporary = output.with_name(f"{output.name}.checkpoint")
+    if method == "network" or checkpoint:
+        settings["checkpoint"] = checkpoint or temporary
+    if output.exists() and output.suffix != ".rvm":
+        raise InputError(f"{output} exists and is no .rvm file. Choose another name.")
+
+    cases = []
+    for path in datasets:
+        training, test = open_labelled(path).splits()
+        cases += training
+        if test:
+            note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bar() as progress:
+        rv.train(cases, method, preset=preset, progress=progress, **settings).save(output)
+    if method == "network" and not checkpoint:
+        temporary.unlink()
+    say(f"Trained on {len(cases)} photographs, and saved {output}")

@@ -1,0 +1,1 @@
+"""Scores against an expert, and the experiments built on them."""

@@ -1,0 +1,1 @@
+"""Files in and out: photographs, labels, data sets, models and results."""

@@ -1,0 +1,98 @@
+"""Opening a file that may lie in a zip, and writing one that is never seen half done."""
+
+import os
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
+
+from retinal_vessels.errors import InputError
+
+MAX_ZIP_BYTES = 20 * 10**9
+MAX_MEMBER_BYTES = 800 * 10**6  # 100 megapixels of 16-bit RGBA
+
+
+@dataclass(frozen=True)
+class ZipMember:
+    """A file inside a zip. It is read in memory, and never unpacked to disk."""
+
+    archive: Path
+    member: str
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member).name
+
+    def __str__(self) -> str:
+        return f"{self.archive}/{self.member}"
+
+
+Source = str | os.PathLike[str] | ZipMember
+FILES = (str, os.PathLike, ZipMember)  # for isinstance
+
+
+def source_name(source: Source) -> str:
+    """Return a file's name without its folders."""
+    return source.name if isinstance(source, ZipMember) else Path(source).name
+
+
+def open_source(source: Source) -> IO[bytes]:
+    """Open a file, or a member of a zip, for reading bytes."""
+    if isinstance(source, ZipMember):
+        with open_zip(source.archive) as archive:
+            return BytesIO(archive.read(source.member))
+    return Path(source).open("rb")
+
+
+def open_zip(path: Path, limit: int = MAX_ZIP_BYTES) -> zipfile.ZipFile:
+    """Open a zip, refusing from its directory one that unpacks to more than `limit` bytes."""
+    archive = zipfile.ZipFile(path)
+    sizes = [member.file_size for member in archive.infolist()]
+    if sum(sizes) > limit or max(sizes, default=0) > MAX_MEMBER_BYTES:
+        archive.close()
+        raise InputError(
+            f"{path.name} unpacks to {sum(sizes) / 1e6:,.0f} MB. The limits are "
+            f"{limit / 1e6:,.0f} MB in all and {min(limit, MAX_MEMBER_BYTES) / 1e6:,.0f} MB a file."
+        )
+    return archive
+
+
+def is_clutter(path: PurePath) -> bool:
+    """Say whether a relative path is hidden, or something an operating system left behind."""
+    return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db") for part in path.parts)
+
+
+@contextmanager
+def reading(source: Source, what: str) -> Iterator[None]:
+    """Turn whatever a decoder raises into an `InputError` that names the file."""
+    name = source_name(source)
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{source} does not exist. Check the path.") from None
+    except (PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot open {name}: {error.strerror}.") from None
+    except Exception as error:  # decoders raise all kinds, and their text can quote the file
+        raise InputError(
+            f"Cannot read {name}: it is damaged, or is not {what}. Save or copy it again."
+        ) from error
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Yield a stream whose content replaces `path` only once all of it is written."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

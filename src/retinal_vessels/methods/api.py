@@ -1,0 +1,98 @@
+"""Segmenting and training, whatever the method."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from retinal_vessels import __version__
+from retinal_vessels.io.datasets import Case
+from retinal_vessels.io.files import Source
+from retinal_vessels.methods.examples import Example, as_examples
+from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.registry import find_method, load_model
+from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.segmentation import THRESHOLD, Segmentation
+
+ModelLike = str | os.PathLike[str] | Model[Any]
+
+
+def segment(
+    image: Photograph | ArrayLike | Source,
+    model: ModelLike = "default",
+    *,
+    fov: ArrayLike | Source | None = None,
+    settings: PhotographSettings | None = None,
+    threshold: float = THRESHOLD,
+    best: bool = False,
+    progress: Progress = silent,
+) -> Segmentation:
+    """Find the vessels in one photograph.
+
+    Parameters
+    ----------
+    image
+        An array of any numeric type, (H, W) or with channels first or last, or a file.
+    model
+        ``"default"``, ``"fcm"``, ``"fcm-paper"``, an ``.rvm`` file, or a model.
+    fov
+        The field of view, (H, W). By default it is found.
+    settings
+        Overrides for the scale and for whether vessels are dark or bright.
+    threshold
+        The probability from which a pixel is vessel. A higher one gives fewer, thinner vessels.
+    best
+        Average a network over four flips, which takes four times as long.
+    """
+    model = load_model(model)
+    photograph = as_photograph(image, fov, settings)
+    progress(0, "Finding the field of view")
+    inside = photograph.fov
+    probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
+    probability *= inside
+    provenance = {
+        "version": __version__,
+        "method": model.method,
+        "model": model.fingerprint,
+        "model_settings": model.settings.to_dict(),
+        "photograph_settings": photograph.settings.to_dict(),
+        "best": best,
+    }
+    result = Segmentation(probability, inside, inside.copy(), "", provenance).at_threshold(threshold)
+    progress(1, "Done")
+    return result
+
+
+def train(
+    examples: Iterable[Example | Case],
+    method: str = "svm",
+    *,
+    preset: str = "tuned",
+    progress: Progress = silent,
+    **settings: Any,
+) -> Model[Any]:
+    """Learn a model from painted strokes or complete labels, on one photograph or many.
+
+    Parameters
+    ----------
+    examples
+        `Example` objects, or the cases of a data set. Cases without labels are passed over.
+    method
+        ``"svm"``, ``"gmm"``, ``"refine"`` or ``"network"``.
+    preset
+        ``"tuned"``, or ``"paper"`` for Osareh and Shadgar's own choices.
+    **settings
+        Changes to the preset, by the names in the method's settings class. ``"network"`` also
+        takes ``checkpoint``, a file to save its state in and to resume from.
+    """
+    found = find_method(method)
+    base = found.preset(preset)
+    extras = {name: settings.pop(name) for name in found.model.fit_options if name in settings}
+    chosen = base.from_dict({**base.to_dict(), **settings})
+    model = found.model.fit(as_examples(examples), chosen, progress, **extras)
+    model.card["version"] = __version__
+    progress(1, "Done")
+    return model

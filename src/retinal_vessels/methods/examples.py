@@ -1,0 +1,88 @@
+"""Labelled photographs to learn from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.errors import InputError, require_size
+from retinal_vessels.io.datasets import Case
+from retinal_vessels.io.files import FILES, Source
+from retinal_vessels.io.labels import BACKGROUND, VESSEL, as_mask, read_labels
+from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A photograph and its labels, each an array or a file.
+
+    Painted labels are 0 (unpainted), 1 (vessel) and 2 (background). A bool array, or an image of
+    0 and 255, is a complete labelling.
+    """
+
+    image: Photograph | ArrayLike | Source
+    labels: ArrayLike | Source
+    fov: ArrayLike | Source | None = None
+
+    def photograph(self) -> Photograph:
+        return as_photograph(self.image, self.fov)
+
+    def read_labels(self) -> Mask | Bytes:
+        """Return a complete mask as bool (H, W), or strokes as uint8 (H, W)."""
+        if isinstance(self.labels, FILES):
+            return read_labels(self.labels)
+        labels = np.asarray(self.labels)
+        if labels.dtype == bool:
+            return labels
+        highest = labels.max(initial=0)
+        if highest >= 128:
+            return as_mask(labels, "The label image")
+        if highest > BACKGROUND or (labels.dtype.kind != "u" and not _is_counting(labels)):
+            raise InputError(
+                "Painted labels must be 0 (unpainted), 1 (vessel) or 2 (background). "
+                "Erase or repaint the other values."
+            )
+        return labels.astype(np.uint8, copy=False)
+
+
+def _is_counting(labels: Bytes) -> bool:
+    return bool(labels.min(initial=0) >= 0 and (labels == labels.astype(np.uint8)).all())
+
+
+def as_examples(items: Iterable[Example | Case]) -> list[Example]:
+    """Return the examples, and one for each case that has labels."""
+    examples = [
+        item if isinstance(item, Example) else Example(item.image_file, labels, item.fov_file)
+        for item in items
+        if (labels := item.labels if isinstance(item, Example) else item.labels_file) is not None
+    ]
+    if not examples:
+        raise InputError("There is nothing to train on. Give at least one photograph with labels.")
+    return examples
+
+
+def split_classes(labels: Mask | Bytes, photograph: Photograph) -> tuple[Mask, Mask]:
+    """Return the pixels labelled vessel, and those labelled background, inside the FOV."""
+    fov = photograph.fov
+    require_size("the labels", labels, fov.shape)
+    if labels.dtype == bool:
+        return labels & fov, ~labels & fov
+    return (labels == VESSEL) & fov, (labels == BACKGROUND) & fov
+
+
+def require_both_classes(vessel: int, background: int) -> None:
+    """Refuse labels that lack a class, saying what to paint."""
+    if not vessel and not background:
+        raise InputError(
+            "Nothing is painted inside the field of view. Paint some vessels (label 1) and some "
+            "background (label 2)."
+        )
+    if not vessel:
+        raise InputError("Only background is painted. Paint some vessels too, with label 1.")
+    if not background:
+        raise InputError(
+            "Only vessels are painted. Paint some background too, with label 2. "
+            "If these labels are a complete mask, pass them as a bool array."
+        )

@@ -1,0 +1,81 @@
+"""The methods and the built-in models, by name. A method's module is imported on first use."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from retinal_vessels.errors import InputError, require_choice
+from retinal_vessels.methods import settings
+from retinal_vessels.settings import Settings
+
+if TYPE_CHECKING:
+    from retinal_vessels.methods.model import Model
+
+PRESETS = ("tuned", "paper")
+
+
+@dataclass(frozen=True)
+class Method:
+    """Where a method's `Model` class is, and its settings under each preset."""
+
+    location: str
+    presets: Mapping[str, Settings]
+
+    @property
+    def model(self) -> "type[Model[Any]]":
+        return resolve_name(f"retinal_vessels.methods.{self.location}")
+
+    def preset(self, name: str) -> Settings:
+        require_choice("preset", name, self.presets)
+        return self.presets[name]
+
+
+METHODS = {
+    "network": Method("network.model:NetworkModel", {"tuned": settings.NetworkSettings()}),
+}
+TRAINABLE = ("refine", "svm", "gmm", "network")
+BUILT_IN = ("default", "fcm", "fcm-paper")
+_SHIPPED = Path(__file__).parent / "network" / "default.rvm"
+
+
+def find_method(name: str) -> Method:
+    require_choice("method", name, METHODS)
+    return METHODS[name]
+
+
+def load_model(model: "str | os.PathLike[str] | Model[Any]") -> "Model[Any]":
+    """Return a built-in model by name, or read an ``.rvm`` file. A model is returned as it is."""
+    if not isinstance(model, str | os.PathLike):
+        return model
+    if model in BUILT_IN:
+        return _built_in(model)
+    if not Path(model).exists():
+        raise InputError(
+            f"There is no model {str(model)!r}. Give an .rvm file, or one of: {', '.join(BUILT_IN)}."
+        )
+    return read_model(Path(model))
+
+
+def read_model(path: Path, *, trusted: bool = False) -> "Model[Any]":
+    """Read an ``.rvm`` file, and try it out unless it is `trusted`."""
+    from retinal_vessels.methods.model import MODEL_FORMAT
+
+    with MODEL_FORMAT.read(path) as (header, parts):
+        method = find_method(header["method"])
+        saved = type(method.preset("tuned")).from_dict(header["settings"])
+        model = method.model(saved, parts, header["card"])
+        if not trusted:
+            model.check()
+    return model
+
+
+@cache
+def _built_in(name: str) -> "Model[Any]":
+    if name == "default":
+        return read_model(_SHIPPED, trusted=True)
+    fcm = METHODS["fcm"]
+    return fcm.model(fcm.preset("paper" if name == "fcm-paper" else "tuned"))

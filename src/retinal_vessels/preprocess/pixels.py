@@ -1,0 +1,48 @@
+"""Bringing any array to the engine's one form: uint8, (H, W, 3) or (H, W)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from retinal_vessels.arrays import AnyArray, Bytes
+from retinal_vessels.errors import InputError
+from retinal_vessels.io.photographs import require_within_limit
+
+MIN_SIDE = 16
+
+
+def as_pixels(array: ArrayLike) -> Bytes:
+    """Return one photograph as uint8, from any numeric type and range, channels first or last."""
+    shape = [side for side in np.shape(array) if side != 1]
+    if len(shape) == 3 and min(shape[0], shape[2]) <= 4:
+        channel_axis = 2 if shape[2] <= 4 else 0
+        del shape[channel_axis]
+    if len(shape) != 2 or min(shape) < MIN_SIDE:
+        raise InputError(
+            f"An array of shape {np.shape(array)} is not one photograph. Give (H, W) or "
+            f"(H, W, 3), at least {MIN_SIDE} pixels a side, and pass a stack one image at a time."
+        )
+    require_within_limit("The photograph", *shape)
+    pixels = np.squeeze(np.asarray(array))
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"A photograph must hold numbers, not {pixels.dtype}.")
+    if pixels.ndim == 3:
+        pixels = np.moveaxis(pixels, channel_axis, 2)
+        pixels = pixels[..., 0] if pixels.shape[2] == 2 else pixels[..., :3]
+    return np.ascontiguousarray(_to_bytes(pixels))
+
+
+def _to_bytes(pixels: AnyArray) -> Bytes:
+    """Infer the bit depth from the values, so that a lossless re-save gives the same bytes."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind in "bf":
+        pixels = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = float(pixels.min()), float(pixels.max())
+    if low >= 0 and 16 <= high < 2**16:
+        bits = next(bits for bits in (8, 10, 12, 14, 16) if round(high) < 2**bits or bits == 16)
+        whole = pixels if pixels.dtype.kind != "f" else np.rint(pixels).clip(max=2**16 - 1)
+        return (whole.astype(np.uint16, copy=False) >> (bits - 8)).astype(np.uint8)
+    if low >= 0 and 1 / 16 <= high <= 1:
+        high = 1
+    low = min(low, 0)
+    return np.rint((pixels - np.float32(low)) * (255 / (high - low or 1))).astype(np.uint8)

@@ -1,0 +1,39 @@
+"""Resizing with antialiasing."""
+
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from retinal_vessels.arrays import Bytes, Floats, Mask
+from retinal_vessels.threads import parallel_map
+
+Pixels = TypeVar("Pixels", Bytes, Floats)
+
+_STRIP_ROWS = 256
+
+
+def resize(pixels: Pixels, shape: tuple[int, ...], *, cubic: bool = False) -> Pixels:
+    """Resize uint8 (H, W) or (H, W, 3), or float32 (H, W). Linear filtering never overshoots."""
+    height, width = shape[:2]
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    kernel = Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR
+    step = pixels.shape[0] / height
+    reach = int(2 * max(step, 1)) + 2
+    result = np.empty((height, width, *pixels.shape[2:]), pixels.dtype)
+
+    def resize_strip(top: int) -> None:
+        bottom = min(top + _STRIP_ROWS, height)
+        first = max(int(top * step) - reach, 0)
+        source = Image.fromarray(pixels[first : int(bottom * step) + reach])
+        box = (0, top * step - first, source.width, min(bottom * step - first, source.height))
+        result[top:bottom] = np.asarray(source.resize((width, bottom - top), kernel, box))
+
+    parallel_map(resize_strip, range(0, height, _STRIP_ROWS))
+    return result
+
+
+def coverage(mask: Mask, shape: tuple[int, ...]) -> Bytes:
+    """Return how much of each pixel of a resized mask is true, from 0 to 255."""
+    return resize(mask.astype(np.uint8) * np.uint8(255), shape)

@@ -1,0 +1,60 @@
+"""The working image: the FOV cut out and resampled to the size that a model was made for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retinal_vessels.arrays import Box, Bytes, Floats, Mask, bounding_box
+from retinal_vessels.errors import InputError
+from retinal_vessels.preprocess.resample import coverage, resize
+
+_NEAR_ENOUGH = 0.05  # resampling blurs, which costs more than so small a difference of scale
+MAX_WORKING_PIXELS = 25_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingImage:
+    """`pixels` is uint8 (h, w, 3) with dark vessels. It shows `box` of the photograph."""
+
+    pixels: Bytes
+    fov: Mask
+    box: Box
+    photograph_shape: tuple[int, ...]
+
+    def restore(self, values: Floats) -> Floats:
+        """Bring a float32 (h, w) map back to the photograph's own frame."""
+        restored = np.zeros(self.photograph_shape, np.float32)
+        restored[self.box] = resize(values, restored[self.box].shape)
+        return restored
+
+    def coverage(self, mask: Mask) -> Bytes:
+        """Return the share of each working pixel, 0 to 255, under a mask of the photograph."""
+        return coverage(mask[self.box], self.fov.shape)
+
+    def spread(self, values: Floats) -> Floats:
+        """Lay out one row per FOV pixel as an image that is zero outside the FOV."""
+        image = np.zeros((*self.fov.shape, *values.shape[1:]), np.float32)
+        image[self.fov] = values
+        return image
+
+
+def to_working(pixels: Bytes, fov: Mask, scale: float, *, invert: bool) -> WorkingImage:
+    """Cut out the FOV's box and enlarge it by `scale`."""
+    box = bounding_box(fov)
+    if abs(scale - 1) < _NEAR_ENOUGH:
+        scale = 1
+    height, width = (max(8, round(side * scale)) for side in fov[box].shape)
+    if height * width > MAX_WORKING_PIXELS:
+        raise InputError(
+            f"At this scale the working image would be {width}x{height} pixels, over the limit of "
+            f"{MAX_WORKING_PIXELS // 10**6} megapixels. Set a larger diameter."
+        )
+    working = resize(pixels[box], (height, width), cubic=True)
+    if invert:
+        working = 255 - working
+    if working.ndim == 2:
+        working = np.repeat(working[..., None], 3, axis=2)
+    inside = coverage(fov[box], (height, width)) > 127
+    if inside.sum() < 64:
+        raise InputError("The field of view is too small to show vessels. Check its mask.")
+    return WorkingImage(np.ascontiguousarray(working), inside, box, fov.shape)

@@ -1,0 +1,76 @@
+"""The engine's share of the processor."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+
+
+def thread_count() -> int:
+    """Return how many threads the calling code may use: every core, unless limited."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _limit.get() or cores or 1
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """Hold the engine to `count` threads, as each of several batch workers must."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Apply `function` to each item on the engine's threads, keeping the order."""
+
+    def alone(item: T) -> R:
+        with limited_threads(1):
+            return function(item)
+
+    with serial_blas:
+        if thread_count() == 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(thread_count()) as pool:
+            return list(pool.map(alone, items))
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _SerialBlas:
+    """Keeps BLAS on one thread while any caller is inside, since its limit is process-wide."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._callers = 0
+        self._limiter: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._callers == 0:
+                self._limiter = _controller().limit(limits=1, user_api="blas")
+            self._callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limiter.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
