@@ -12,3 +12,6 @@ from .preprocess.settings import PhotographSettings as PhotographSettings
 from .progress import Cancelled as Cancelled
 from .segmentation import Segmentation as Segmentation
 from .evaluation.scores import evaluate as evaluate
+from .features.banks import GaborBank as GaborBank
+from .features.gabor import gabor_features as gabor_features
+from .features.gabor import gabor_orientations as gabor_orientations

@@ -9,7 +9,10 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from retinal_vessels.arrays import AnyArray
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,6 +48,12 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
             return [function(item) for item in items]
         with ThreadPoolExecutor(thread_count()) as pool:
             return list(pool.map(alone, items))
+
+
+def map_rows(function: Callable[[AnyArray], AnyArray], rows: AnyArray, block: int) -> AnyArray:
+    """Apply `function` to `block` rows at a time on the engine's threads, and join the results."""
+    parts = (rows[start : start + block] for start in range(0, max(len(rows), 1), block))
+    return np.concatenate(parallel_map(function, parts))
 
 
 @cache

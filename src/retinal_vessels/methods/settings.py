@@ -5,11 +5,64 @@ from typing import Literal
 
 from retinal_vessels.settings import Settings, setting
 
-_SEEDS = (0, 2**31 - 1)
+
+@dataclass(frozen=True, kw_only=True)
+class SeededSettings(Settings):
+    seed: int = setting(0, "Seed of every random choice.", (0, 2**31 - 1))
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings(Settings):
+class GaborSettings(SeededSettings):
+    features: Literal["tuned", "paper"] = setting("tuned", "Our features, or the paper's.")
+    diameter: int = setting(
+        540, "Width of the FOV in the working image. A larger one is slower.", (128, 2048)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupervisedSettings(GaborSettings):
+    samples: int = setting(50_000, "The most pixels to train on.", (20, 2_000_000))
+    components: int = setting(32, "Principal components to keep.", (1, 200))
+    whitening: float = setting(
+        0.5, "1 gives every component unit variance, and 0 keeps their proportions.", (0, 1)
+    )
+    stages: int = setting(
+        2,
+        "With complete labels, a second classifier sees the first one's answer around each pixel.",
+        (1, 3),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SvmSettings(SupervisedSettings):
+    kernel: Literal["rbf", "polynomial", "linear"] = setting("rbf", "The SVM's kernel.")
+    margin: Literal["soft", "hard"] = setting("soft", "A hard margin ignores C.")
+    c: float = setting(1.0, "The cost of a pixel inside the margin.", (1e-4, 1e4))
+    sigma: float = setting(6.0, "Width of the RBF kernel. A wider one is smoother.", (0.1, 100))
+    poly_scale: float = setting(0.9, "a in the polynomial kernel (a·<x, y> + b)^4.", (1e-3, 10))
+    poly_offset: float = setting(0.2, "b in the polynomial kernel.", (0, 100))
+    landmarks: int = setting(512, "Pixels that stand in for the support vectors.", (8, 8192))
+    exact: bool = setting(False, "Solve the exact SVM, which takes minutes on many pixels.")
+
+    @property
+    def gamma(self) -> float:
+        """The RBF kernel's width in scikit-learn's terms."""
+        return 0.5 / self.sigma**2
+
+
+@dataclass(frozen=True, kw_only=True)
+class GmmSettings(SupervisedSettings):
+    max_components: int = setting(8, "The most Gaussian components for each class.", (1, 64))
+    search: Literal["doubling", "every"] = setting(
+        "doubling", "Which numbers of components to compare by minimum description length."
+    )
+    iterations: int = setting(30, "The most EM iterations.", (1, 1000))
+    tolerance: float = setting(0.01, "EM stops when it gains less than this.", (0, 1))
+    regularisation: float = setting(0.01, "Added to each component's variances.", (1e-6, 10))
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(SeededSettings):
     start: Literal["default", "scratch"] = setting(
         "default", "Fine-tune the built-in network, or start from random weights."
     )
@@ -25,9 +78,6 @@ class NetworkSettings(Settings):
         "that will meet other cameras.",
         (0, 1),
     )
-    thin_weight: float = setting(
-        1.0, "Extra weight on thin vessels. Raising it finds more of them.", (0, 20)
-    )
     validation: float = setting(
         0.1, "Share of the photographs held out to fix the threshold on.", (0, 0.5)
     )
@@ -37,4 +87,3 @@ class NetworkSettings(Settings):
         "Dice on the held-out photographs.",
         (0.01, 0.99),
     )
-    seed: int = setting(0, "Seed of every random choice.", _SEEDS)

@@ -1,5 +1,6 @@
 """Resizing with antialiasing."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ Pixels = TypeVar("Pixels", Bytes, Floats)
 _STRIP_ROWS = 256
 
 
-def resize(pixels: Pixels, shape: tuple[int, ...], *, cubic: bool = False) -> Pixels:
+def resize(pixels: Pixels, shape: Sequence[int], *, cubic: bool = False) -> Pixels:
     """Resize uint8 (H, W) or (H, W, 3), or float32 (H, W). Linear filtering never overshoots."""
     height, width = shape[:2]
     if pixels.shape[:2] == (height, width):

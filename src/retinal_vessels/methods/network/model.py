@@ -22,6 +22,7 @@ from retinal_vessels.threads import thread_count
 GRAPH = "network.onnx"
 STRIDE = 32  # of the coarsest level: the sides of an input are multiples of it
 SMALLEST, LARGEST = 1024, 1408  # FOV diameters to work at
+_MARGIN = 16  # of surround, without which a rim that touches the frame looks like a vessel
 _FLIPS: tuple[tuple[int, ...], ...] = ((), (0,), (1,), (0, 1))
 # TensorFloat-32 is off so that a GPU gives the CPU's result.
 _GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": 0}, "DmlExecutionProvider": {}}
@@ -66,13 +67,16 @@ class NetworkModel(Model[NetworkSettings]):
     ) -> list[Floats]:
         """Return outputs as (h, w, channels): ``probability``, or ``features`` at half size."""
         height, width = working.fov.shape
-        padded = np.zeros((4, height + -height % STRIDE, width + -width % STRIDE), np.uint8)
-        padded[:3, :height, :width] = np.moveaxis(np.flip(working.pixels, flip), 2, 0)
-        padded[3, :height, :width] = np.flip(working.fov, flip)
+        sides = (side + 2 * _MARGIN + -(side + 2 * _MARGIN) % STRIDE for side in (height, width))
+        padded = np.zeros((4, *sides), np.uint8)
+        content = padded[:, _MARGIN : _MARGIN + height, _MARGIN : _MARGIN + width]
+        content[:3] = np.moveaxis(np.flip(working.pixels, flip), 2, 0)
+        content[3] = np.flip(working.fov, flip)
         results = []
         for output in self._session().run(outputs, {"image": padded[None]}):
             factor = padded.shape[1] // output.shape[2]
-            cropped = output[0, :, : -(-height // factor), : -(-width // factor)]
+            cropped = output[0, :, _MARGIN // factor :, _MARGIN // factor :]
+            cropped = cropped[:, : -(-height // factor), : -(-width // factor)]
             results.append(np.flip(np.moveaxis(cropped, 0, 2), flip))
         return results
 

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.methods.examples import Example, require_both_classes, split_classes
+from retinal_vessels.methods.network.draws import Draws
 from retinal_vessels.methods.network.model import LARGEST, SMALLEST, working_image
 from retinal_vessels.progress import Progress, tracked
 
@@ -63,7 +64,7 @@ def cut_patches(
     """Return float (count, 6, side, side). A share `variety` spans fields from 30° to 60°."""
     device = sheets[0].planes.device
     chosen = [sheets[index] for index in rng.integers(len(sheets), size=count)]
-    any_diameter = np.exp(rng.uniform(np.log(0.75 * SMALLEST), np.log(1.25 * LARGEST), count))
+    any_diameter = np.exp(rng.uniform(np.log(0.65 * SMALLEST), np.log(1.35 * LARGEST), count))
     steps = np.where(
         rng.random(count) < variety,
         np.array([sheet.diameter for sheet in chosen]) / any_diameter,
@@ -72,7 +73,7 @@ def cut_patches(
     angles = rng.uniform(0, 2 * np.pi, count)
     cos, sin, mirror = np.cos(angles), np.sin(angles), rng.choice([-1, 1], count)
 
-    reach = int(side / 2 * (steps * (np.abs(cos) + np.abs(sin))).max()) + 2
+    reach = int(side / 2 * (steps * (np.abs(cos) + np.abs(sin))).max()) + 8
     windows = torch.zeros((count, 6, 2 * reach, 2 * reach), dtype=torch.uint8, device=device)
     for window, sheet in zip(windows, chosen, strict=True):
         top, left = (int(at) - reach for at in sheet.centres[rng.integers(_CENTRES)])
@@ -84,4 +85,5 @@ def cut_patches(
     turns = np.array([[cos * mirror, -sin, zero], [sin * mirror, cos, zero]]) * steps * side
     affine = torch.tensor(np.moveaxis(turns, 2, 0) / (2 * reach), dtype=torch.float32).to(device)
     grid = F.affine_grid(affine, [count, 6, side, side], align_corners=False)
+    grid += Draws(grid[:, None, ..., 0], rng).wiggle(variety / 2) / reach
     return F.grid_sample(windows.float(), grid, align_corners=False) / 255

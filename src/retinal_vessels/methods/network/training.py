@@ -128,7 +128,7 @@ class _Run:
         normalised = normalise(image).contiguous(memory_format=torch.channels_last)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_bfloat16(self.device)):
             logits, _ = self.network(normalised)
-        loss = _loss(logits.float(), vessel, labelled * image[:, 3:], settings.thin_weight)
+        loss = _loss(logits.float(), vessel, labelled * image[:, 3:])
 
         schedule = min(0.02 + self.fraction / _WARM_UP, (1 + math.cos(math.pi * self.fraction)) / 2)
         self.optimiser.param_groups[0]["lr"] = _LEARNING_RATES[settings.start] * schedule
@@ -162,11 +162,9 @@ def _has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def _loss(logits: Tensor, vessel: Tensor, labelled: Tensor, thin_weight: float) -> Tensor:
-    """Cross-entropy that counts thin vessels more, plus soft Dice, over the labelled pixels."""
-    thinness = vessel * (1 - 2 * F.avg_pool2d(vessel, 11, 1, 5)).clamp(min=0)
-    weight = labelled * (1 + thin_weight * thinness)
-    entropy = F.binary_cross_entropy_with_logits(logits, vessel, weight, reduction="sum")
+def _loss(logits: Tensor, vessel: Tensor, labelled: Tensor) -> Tensor:
+    """Cross-entropy plus soft Dice, over the labelled pixels."""
+    entropy = F.binary_cross_entropy_with_logits(logits, vessel, labelled, reduction="sum")
     found = logits.sigmoid() * labelled
     dice = (2 * (found * vessel).sum() + 1) / (found.sum() + (vessel * labelled).sum() + 1)
     return entropy / (labelled.sum() + 1) + 0.5 * (1 - dice)

@@ -10,37 +10,11 @@ from scipy.fft import dct
 from torch import Tensor
 from torch.nn import functional as F
 
-
-class Draws:
-    """Random numbers for a batch of square patches, one draw per patch."""
-
-    def __init__(self, patches: Tensor, rng: np.random.Generator) -> None:
-        self.count, self.side, self.device = len(patches), patches.shape[-1], patches.device
-        self.rng = rng
-        self._generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**62)))
-
-    def uniform(self, low: float, high: float, channels: int = 1) -> Tensor:
-        shape = (self.count, channels, 1, 1)
-        return low + (high - low) * torch.rand(shape, generator=self._generator, device=self.device)
-
-    def chance(self, probability: float) -> Tensor:
-        return (self.uniform(0, 1) < probability).float()
-
-    def normal(self, side: int, channels: int = 1) -> Tensor:
-        shape = (self.count, channels, side, side)
-        return torch.randn(shape, generator=self._generator, device=self.device)
-
-    def field(self, finest: float, coarsest: float) -> Tensor:
-        """Return smooth noise of about unit variance, whose grain is between two sizes."""
-        cells = int(self.side / np.exp(self.rng.uniform(np.log(finest), np.log(coarsest)))) + 2
-        return 1.15 * F.interpolate(self.normal(cells), self.side, mode="bicubic")
-
-    def colour(self, red: float, green: float, blue: float) -> Tensor:
-        return torch.cat([self.uniform(0.7 * mean, 1.3 * mean) for mean in (red, green, blue)], 1)
+from retinal_vessels.methods.network.draws import Draws
 
 
 def vary(colour: Tensor, fov: Tensor, vessel: Tensor, rng: np.random.Generator) -> Tensor:
-    """Return (N, 4, S, S): the colour as another camera might show it, and its FOV."""
+    """Return (N, 4, S, S): the colour and FOV as another eye and camera might show them."""
     draw = Draws(colour, rng)
     colour = _restyle_vessels(colour, fov, vessel, draw)
     colour = _add_lesions(colour, vessel, draw)

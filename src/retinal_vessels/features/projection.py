@@ -1,0 +1,34 @@
+"""PCA and scaling, as one affine map."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retinal_vessels.arrays import Floats
+
+
+class Projection(NamedTuple):
+    """Maps features to their principal components, each of zero mean."""
+
+    mean: Floats
+    axes: Floats
+    explained: Floats  # each component's share of the variance, kept or not
+
+    def __call__(self, features: Floats) -> Floats:
+        return (features - self.mean) @ self.axes
+
+
+def fit_projection(features: Floats, components: int, whitening: float = 1) -> Projection:
+    """Keep the first `components`, scaled to an average variance of one.
+
+    With `whitening` 1 each has unit variance, and with 0 they keep their proportions.
+    """
+    from sklearn.decomposition import PCA
+
+    with np.errstate(invalid="ignore"):
+        pca = PCA(svd_solver="covariance_eigh").fit(features.astype(np.float64))
+    variance = pca.explained_variance_[:components] + 1e-5 * pca.explained_variance_[0] + 1e-12
+    gain = variance ** (-whitening / 2)
+    gain /= np.sqrt(np.mean(variance * gain**2))
+    fitted = pca.mean_, pca.components_[:components].T * gain, pca.explained_variance_ratio_
+    return Projection(*(np.nan_to_num(array).astype(np.float32) for array in fitted))

@@ -1,0 +1,1 @@
+"""Gabor features with a GMM or an SVM, after Osareh and Shadgar."""

@@ -1,0 +1,122 @@
+"""The support vector machine: exact, or on a few landmarks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.methods.settings import SvmSettings
+from retinal_vessels.progress import Progress
+from retinal_vessels.threads import map_rows
+
+_HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
+_EXACT_ITERATIONS = 5 * 10**6
+_NEWTON_STEPS = 15
+_BLOCK_VALUES = 100_000  # kernel values that stay in the processor's cache
+
+
+class KernelMachine(NamedTuple):
+    """The decision function ``kernel(x, landmarks) @ weights + bias``."""
+
+    landmarks: Floats
+    weights: Floats
+    bias: Floats
+
+    def decide(self, features: Floats, settings: SvmSettings) -> Floats:
+        """Return the signed margin of each row: positive for vessel."""
+        rows = max(16, _BLOCK_VALUES // len(self.landmarks))
+
+        def block(part: Floats) -> Floats:
+            return kernel(part, self.landmarks, settings) @ self.weights
+
+        return map_rows(block, features, rows) + self.bias
+
+
+def kernel(features: Floats, landmarks: Floats, settings: SvmSettings) -> Floats:
+    """Return (rows, landmarks) of the kernel's values."""
+    if settings.kernel == "rbf":
+        # -gamma·|x - l|² as one product, of rows (x, |x|², 1) and (2l, -1, -|l|²).
+        left = np.ones((len(features), features.shape[1] + 2), np.float32)
+        left[:, :-2], left[:, -2] = features, np.einsum("ij,ij->i", features, features)
+        right = np.full((left.shape[1], len(landmarks)), -1, np.float32)
+        right[:-2], right[-1] = 2 * landmarks.T, -np.einsum("ij,ij->i", landmarks, landmarks)
+        values = left @ (right * np.float32(settings.gamma))
+        return np.exp(values, out=values)
+    values = features @ landmarks.T
+    if settings.kernel == "polynomial":
+        values = np.square(np.square(settings.poly_scale * values + settings.poly_offset))
+    return values
+
+
+def fit_machine(
+    features: Floats, vessel: Mask, weight: Floats, settings: SvmSettings, progress: Progress
+) -> KernelMachine:
+    """Fit to rows of features, each weighted by `weight`."""
+    c = _HARD_MARGIN_C if settings.margin == "hard" else settings.c
+    if settings.exact:
+        return _fit_exact(features, vessel, weight, c, settings)
+    if settings.kernel == "linear":
+        landmarks = np.eye(features.shape[1], dtype=np.float32)
+    else:
+        order = np.random.default_rng(settings.seed).permutation(len(features))
+        landmarks = features[order[: settings.landmarks]]
+    # Nyström's map: in these coordinates the kernel machine is a linear one.
+    power, vectors = np.linalg.eigh(kernel(landmarks, landmarks, settings).astype(np.float64))
+    kept = power > 1e-6 * power.max()
+    whiten = (vectors[:, kept] / np.sqrt(power[kept])).astype(np.float32)
+    mapped = map_rows(lambda part: kernel(part, landmarks, settings) @ whiten, features, 1024)
+    solution = _solve_squared_hinge(mapped, np.where(vessel, 1, -1), weight, c, progress)
+    weights = (whiten @ solution[:-1]).astype(np.float32)
+    return KernelMachine(landmarks, weights, solution[-1:].astype(np.float32))
+
+
+def _fit_exact(
+    features: Floats, vessel: Mask, weight: Floats, c: float, settings: SvmSettings
+) -> KernelMachine:
+    from sklearn.svm import SVC
+
+    polynomial = settings.kernel == "polynomial"
+    svc = SVC(
+        C=c,
+        kernel="poly" if polynomial else settings.kernel,
+        gamma=settings.poly_scale if polynomial else settings.gamma,
+        degree=4,
+        coef0=settings.poly_offset,
+        max_iter=_EXACT_ITERATIONS,
+        random_state=settings.seed,
+    ).fit(features, vessel, weight)
+    fitted = svc.support_vectors_, svc.dual_coef_[0], svc.intercept_
+    return KernelMachine(*(array.astype(np.float32) for array in fitted))
+
+
+def _solve_squared_hinge(
+    rows: Floats, sign: AnyArray, weight: Floats, c: float, progress: Progress
+) -> AnyArray:
+    """Return the weights, then the bias, of a linear SVM, by Newton's method in the primal.
+
+    Each step is a ridge regression on the rows inside the margin. It updates the last step's
+    normal equations with only the rows that crossed, which is why liblinear is not used.
+    """
+    root = np.sqrt(weight).astype(np.float32)
+    rows, target = np.column_stack([rows * root[:, None], root]), (sign * root).astype(np.float32)
+    ridge = np.append(np.ones(rows.shape[1] - 1), 1e-6) / (2 * c)
+    solution, output = np.zeros(rows.shape[1]), np.zeros(len(rows), np.float32)
+    gram, inside = np.diag(ridge), np.zeros(len(rows), bool)
+
+    def cost(solution: AnyArray, output: AnyArray) -> float:
+        return ridge @ solution**2 + np.square((root - sign * output).clip(0)).sum()
+
+    for step in range(_NEWTON_STEPS):
+        progress(step / _NEWTON_STEPS, "Fitting the SVM")
+        now = sign * output < root
+        if (now != inside).sum() <= len(rows) // 500:
+            break
+        for crossed, direction in ((now & ~inside, 1), (inside & ~now, -1)):
+            part = rows[crossed].astype(np.float64)
+            gram += direction * (part.T @ part)
+        inside = now
+        change = np.linalg.solve(gram, (target * inside) @ rows) - solution
+        moved = rows @ change.astype(np.float32)
+        length = min((1, 0.5, 0.2, 0.05), key=lambda t: cost(solution + t * change, output + t * moved))
+        solution, output = solution + length * change, output + length * moved
+    return solution
