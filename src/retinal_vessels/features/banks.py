@@ -35,7 +35,7 @@ class GaborBank(Settings):
 _OSAREH = list(product((3.0, 5.0, 7.0), (1.5, 2.5, 3.5)))  # sigma and gamma of their eq. 2
 _BHUIYAN = (6.0, 7.0, 8.0)
 _ONE_OCTAVE = 0.56
-_TUNED = (0.8, 1.2, 1.8, 2.7, 4.0)
+_TUNED = (0.8, 1.4, 2.4, 4.0)
 
 BANKS = {
     "osareh": GaborBank(
@@ -48,7 +48,7 @@ BANKS = {
         aspect=0.5,
         energy=True,
     ),
-    "tuned": GaborBank(sigmas=_TUNED, wavelengths=tuple(5 * sigma for sigma in _TUNED), aspect=0.5),
+    "tuned": GaborBank(sigmas=_TUNED, wavelengths=tuple(4 * sigma for sigma in _TUNED), aspect=0.4),
 }
 
 

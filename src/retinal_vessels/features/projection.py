@@ -18,17 +18,13 @@ class Projection(NamedTuple):
         return (features - self.mean) @ self.axes
 
 
-def fit_projection(features: Floats, components: int, whitening: float = 1) -> Projection:
-    """Keep the first `components`, scaled to an average variance of one.
-
-    With `whitening` 1 each has unit variance, and with 0 they keep their proportions.
-    """
+def fit_projection(features: Floats, components: int, *, whiten: bool) -> Projection:
+    """Keep the first `components`, scaled to unit variance: each if `whiten`, else on average."""
     from sklearn.decomposition import PCA
 
     with np.errstate(invalid="ignore"):
         pca = PCA(svd_solver="covariance_eigh").fit(features.astype(np.float64))
     variance = pca.explained_variance_[:components] + 1e-5 * pca.explained_variance_[0] + 1e-12
-    gain = variance ** (-whitening / 2)
-    gain /= np.sqrt(np.mean(variance * gain**2))
+    gain = 1 / np.sqrt(variance if whiten else variance.mean())
     fitted = pca.mean_, pca.components_[:components].T * gain, pca.explained_variance_ratio_
     return Projection(*(np.nan_to_num(array).astype(np.float32) for array in fitted))

@@ -1,7 +1,8 @@
 """Labelled photographs to learn from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,8 @@ from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import FILES, Source
 from retinal_vessels.io.labels import BACKGROUND, VESSEL, as_mask, read_labels
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,10 @@ class Example:
     def photograph(self) -> Photograph:
         return as_photograph(self.image, self.fov)
 
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return what `compute` derives from the labels, which may have been painted on since."""
+        return compute()
+
     def read_labels(self) -> Mask | Bytes:
         """Return a complete mask as bool (H, W), or strokes as uint8 (H, W)."""
         if isinstance(self.labels, FILES):
@@ -45,6 +52,18 @@ class Example:
                 "Erase or repaint the other values."
             )
         return labels.astype(np.uint8, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class FixedExample(Example):
+    """An example whose labels will not change, so that what is learnt from it can be kept."""
+
+    _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return self._derived[key]
 
 
 def _is_counting(labels: Bytes) -> bool:

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from retinal_vessels.errors import InputError, require_choice
-from retinal_vessels.methods import settings
+from retinal_vessels.methods.settings import FcmSettings, GmmSettings, NetworkSettings, RefineSettings, SvmSettings
 from retinal_vessels.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,8 +34,31 @@ class Method:
         return self.presets[name]
 
 
+_OSAREH: dict[str, Any] = {"features": "paper", "samples": 50_000, "components": 15, "whiten": True, "stroke_weight": 1}
 METHODS = {
-    "network": Method("network.model:NetworkModel", {"tuned": settings.NetworkSettings()}),
+    "refine": Method("refine.model:RefinedModel", {"tuned": RefineSettings()}),
+    "svm": Method(
+        "supervised.model:SvmModel",
+        {
+            "tuned": SvmSettings(),
+            "paper": SvmSettings(**_OSAREH, sigma=2.5, c=7.0),
+        },
+    ),
+    "gmm": Method(
+        "supervised.model:GmmModel",
+        {
+            "tuned": GmmSettings(components=20),
+            "paper": GmmSettings(
+                **_OSAREH, max_components=15, search="every", tolerance=1e-3,
+                regularisation=1e-4,
+            ),
+        },
+    ),
+    "network": Method("network.model:NetworkModel", {"tuned": NetworkSettings()}),
+    "fcm": Method(
+        "fcm.model:FcmModel",
+        {"tuned": FcmSettings(), "paper": FcmSettings(features="paper", hysteresis=False)},
+    ),
 }
 TRAINABLE = ("refine", "svm", "gmm", "network")
 BUILT_IN = ("default", "fcm", "fcm-paper")

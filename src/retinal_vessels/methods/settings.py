@@ -21,15 +21,14 @@ class GaborSettings(SeededSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(GaborSettings):
-    samples: int = setting(50_000, "The most pixels to train on.", (20, 2_000_000))
-    components: int = setting(32, "Principal components to keep.", (1, 200))
-    whitening: float = setting(
-        0.5, "1 gives every component unit variance, and 0 keeps their proportions.", (0, 1)
-    )
-    stages: int = setting(
-        2,
-        "With complete labels, a second classifier sees the first one's answer around each pixel.",
-        (1, 3),
+    samples: int = setting(120_000, "The most pixels to train on.", (20, 2_000_000))
+    components: int = setting(28, "Principal components to keep.", (1, 200))
+    whiten: bool = setting(False, "Scale every principal component to unit variance.")
+    stroke_weight: float = setting(
+        0.003,
+        "What a painted pixel counts for, against 1 for a pixel of a complete mask. Those along a "
+        "stroke are much alike. A higher weight follows the strokes more closely.",
+        (1e-4, 1),
     )
 
 
@@ -37,8 +36,8 @@ class SupervisedSettings(GaborSettings):
 class SvmSettings(SupervisedSettings):
     kernel: Literal["rbf", "polynomial", "linear"] = setting("rbf", "The SVM's kernel.")
     margin: Literal["soft", "hard"] = setting("soft", "A hard margin ignores C.")
-    c: float = setting(1.0, "The cost of a pixel inside the margin.", (1e-4, 1e4))
-    sigma: float = setting(6.0, "Width of the RBF kernel. A wider one is smoother.", (0.1, 100))
+    c: float = setting(2.0, "The cost of a pixel inside the margin.", (1e-4, 1e4))
+    sigma: float = setting(7.0, "Width of the RBF kernel. A wider one is smoother.", (0.1, 100))
     poly_scale: float = setting(0.9, "a in the polynomial kernel (a·<x, y> + b)^4.", (1e-3, 10))
     poly_offset: float = setting(0.2, "b in the polynomial kernel.", (0, 100))
     landmarks: int = setting(512, "Pixels that stand in for the support vectors.", (8, 8192))
@@ -52,13 +51,33 @@ class SvmSettings(SupervisedSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class GmmSettings(SupervisedSettings):
-    max_components: int = setting(8, "The most Gaussian components for each class.", (1, 64))
+    max_components: int = setting(16, "The most Gaussian components for each class.", (1, 64))
     search: Literal["doubling", "every"] = setting(
         "doubling", "Which numbers of components to compare by minimum description length."
     )
     iterations: int = setting(30, "The most EM iterations.", (1, 1000))
     tolerance: float = setting(0.01, "EM stops when it gains less than this.", (0, 1))
-    regularisation: float = setting(0.01, "Added to each component's variances.", (1e-6, 10))
+    regularisation: float = setting(0.15, "Added to each component's variances.", (1e-6, 10))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FcmSettings(GaborSettings):
+    clusters: int | None = setting(
+        None, "Number of clusters. By default it is chosen from the texture's histogram.", (2, 12)
+    )
+    vessel_clusters: int | None = setting(
+        None,
+        "How many of the clusters with the strongest centres are vessel. By default, those above "
+        "the histogram's Otsu threshold.",
+        (1, 11),
+    )
+    exponent: float = setting(2.0, "Fuzziness. A higher one gives softer memberships.", (1.1, 5))
+    iterations: int = setting(1000, "The most iterations.", (1, 10_000))
+    tolerance: float = setting(1e-5, "Clustering stops when memberships change less.", (0, 1))
+    hysteresis: bool = setting(
+        True, "With our features: follow faint lines out from sure vessels, and drop specks."
+    )
+    exact: bool = setting(False, "Fit the centres on every pixel, not on a sample.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,3 +106,8 @@ class NetworkSettings(SeededSettings):
         "Dice on the held-out photographs.",
         (0.01, 0.99),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefineSettings(SeededSettings):
+    pass

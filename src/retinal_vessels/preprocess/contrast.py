@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from retinal_vessels.arrays import Floats
+from retinal_vessels.arrays import Floats, Mask
 from retinal_vessels.preprocess.resample import resize
 
 _BACKGROUND_CELL = 6
@@ -30,3 +30,12 @@ def flatten_background(channel: Floats) -> Floats:
     coarse = resize(channel, [-(-side // _BACKGROUND_CELL) for side in channel.shape])
     background = resize(ndimage.median_filter(coarse, _BACKGROUND_CELLS), channel.shape)
     return (background - channel) / (background + np.float32(0.02))
+
+
+def darkness(channel: Floats, fov: Mask) -> Floats:
+    """Return the flattened channel in units of its usual size, with dim regions partly lifted."""
+    flat = flatten_background(channel)
+    flat /= np.abs(flat[fov]).mean() + 1e-4
+    weight = fov.astype(np.float32)
+    local = blur(np.minimum(np.abs(flat), 3) * weight, 25) / (blur(weight, 25) + 1e-3)
+    return flat / np.sqrt(local + 0.2)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retinal_vessels.arrays import Box, Bytes, Floats, Mask, bounding_box
+from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.errors import InputError
 from retinal_vessels.preprocess.resample import coverage, resize
 
@@ -30,6 +30,20 @@ class WorkingImage:
     def coverage(self, mask: Mask) -> Bytes:
         """Return the share of each working pixel, 0 to 255, under a mask of the photograph."""
         return coverage(mask[self.box], self.fov.shape)
+
+    def locate(self, rows: AnyArray, columns: AnyArray) -> tuple[AnyArray, AnyArray]:
+        """Return the working pixels that hold these pixels of the photograph's FOV."""
+        y, x = (
+            ((at - side.start + 0.5) * (size / (side.stop - side.start))).astype(np.intp)
+            for at, side, size in zip((rows, columns), self.box, self.fov.shape, strict=True)
+        )
+        return y, x
+
+    def touched(self, mask: Mask) -> Mask:
+        """Return the working pixels under a sparse mask inside the FOV, however thin it is."""
+        touched = np.zeros_like(self.fov)
+        touched[self.locate(*np.divmod(np.flatnonzero(mask), mask.shape[1]))] = True
+        return touched
 
     def spread(self, values: Floats) -> Floats:
         """Lay out one row per FOV pixel as an image that is zero outside the FOV."""

@@ -60,7 +60,6 @@ def train_network(
         "threshold": settings.threshold or threshold,
         "steps": run.step,
         "seconds": round(run.seconds),
-        "device": device.type,
     }
     return to_onnx(run.network, settings.threshold or threshold), card
 

@@ -11,6 +11,7 @@ from retinal_vessels.threads import map_rows
 
 _HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
 _EXACT_ITERATIONS = 5 * 10**6
+_FEWEST_LANDMARKS = 80  # a few strokes need no more, and so redraw quickly
 _NEWTON_STEPS = 15
 _BLOCK_VALUES = 100_000  # kernel values that stay in the processor's cache
 
@@ -59,7 +60,7 @@ def fit_machine(
         landmarks = np.eye(features.shape[1], dtype=np.float32)
     else:
         order = np.random.default_rng(settings.seed).permutation(len(features))
-        landmarks = features[order[: settings.landmarks]]
+        landmarks = features[order[: min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))]]
     # Nyström's map: in these coordinates the kernel machine is a linear one.
     power, vectors = np.linalg.eigh(kernel(landmarks, landmarks, settings).astype(np.float64))
     kept = power > 1e-6 * power.max()

@@ -27,7 +27,7 @@ class Mixtures(NamedTuple):
     is_vessel: Mask
     mdl: Floats
 
-    def decide(self, features: Floats, settings: GmmSettings) -> Floats:
+    def decide(self, features: Floats) -> Floats:
         """Return the log of the ratio of vessel to background likelihood for each row."""
         count, size = self.centres.shape
         whiten = self.whiten.transpose(0, 2, 1).reshape(count * size, size)
@@ -44,19 +44,19 @@ class Mixtures(NamedTuple):
 def fit_mixtures(
     features: Floats, vessel: Mask, weight: Floats, settings: GmmSettings, progress: Progress
 ) -> Mixtures:
-    """Fit each class's rows. A row of `weight` under one is left out in proportion."""
+    """Fit each class's rows. The less they weigh in all, the fewer and rounder its components."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     mdl = np.zeros((2, settings.max_components), np.float32)
-    kept = np.random.default_rng(settings.seed).random(len(weight)) < weight
 
     def fit_class(is_vessel: bool) -> GaussianMixture:
         own = vessel == is_vessel
-        rows = features[own & kept if (own & kept).sum() > 1 else own].astype(np.float64)
+        rows = features[own].astype(np.float64)
         rows = np.repeat(rows, 2, axis=0) if len(rows) == 1 else rows
-        most = len(rows) // (_ROWS_PER_DIMENSION * rows.shape[1])
+        evidence = float(weight[own].sum())
+        most = evidence // (_ROWS_PER_DIMENSION * rows.shape[1])
         most = int(np.clip(most, 1, settings.max_components))
         counts = range(1, most + 1) if settings.search == "every" else _doublings(most)
         fitted = {}
@@ -68,7 +68,7 @@ def fit_mixtures(
                 count,
                 max_iter=settings.iterations,
                 tol=settings.tolerance,
-                reg_covar=settings.regularisation,
+                reg_covar=settings.regularisation + 2 / (evidence + 2),
                 means_init=start.fit(rows).cluster_centers_,
                 random_state=seed,
             ).fit(rows)

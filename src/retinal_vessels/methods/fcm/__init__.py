@@ -1,0 +1,1 @@
+"""Gabor features with fuzzy C-means, after Bhuiyan, Nath, Chua and Kotagiri."""

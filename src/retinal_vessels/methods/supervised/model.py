@@ -1,0 +1,113 @@
+"""Features, PCA, a classifier, and the calibration that turns its answer into a probability."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Self, TypeVar
+
+import numpy as np
+from scipy.special import expit
+
+from retinal_vessels.arrays import Floats
+from retinal_vessels.features.projection import Projection, fit_projection
+from retinal_vessels.features.sets import pixel_features
+from retinal_vessels.methods.examples import Example
+from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
+from retinal_vessels.methods.supervised.kernel_machine import KernelMachine, fit_machine
+from retinal_vessels.methods.supervised.mixtures import Mixtures, fit_mixtures
+from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
+from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.threads import map_rows
+
+S = TypeVar("S", bound=SupervisedSettings)
+
+_USUAL_VESSEL_SHARE = 0.125
+_TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
+
+
+class SupervisedModel(Model[S]):
+    @classmethod
+    def fit(cls, examples: Sequence[Example], settings: S, progress: Progress) -> Self:
+        sample = join(draw_samples(examples, settings, between(progress, 0, 0.6)))
+        model = cls.fit_sample(sample, settings, between(progress, 0.6, 1))
+        model.card |= {"photographs": len(examples), "pixels": len(sample)}
+        return model
+
+    @classmethod
+    def fit_sample(cls, sample: Sample, settings: S, progress: Progress = silent) -> Self:
+        """Learn from rows of features that are already drawn."""
+        projection = fit_projection(sample.features, settings.components, whiten=settings.whiten)
+        model = cls(settings, projection._asdict())
+        model.parts |= model._fit_classifier(projection(sample.features), sample, progress)._asdict()
+        model.parts["calibration"] = model._calibrate(sample)
+        return model
+
+    def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
+        settings = self.settings
+        progress(0, "Computing Gabor features")
+        features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
+        progress(0.6, "Classifying")
+        working = photograph.working(settings.diameter)
+        return working.restore(working.spread(self.classify(features)))
+
+    def classify(self, features: Floats) -> Floats:
+        """Return the probability of vessel for each row of features."""
+        centre, scale = self.parts["calibration"]
+        # Far from the operating point the scale is compressed, so that float32 keeps the ranking.
+        return expit(_TYPICAL_LOG_ODDS * np.arcsinh((self._decision(features) - centre) / scale))
+
+    @property
+    def projection(self) -> Projection:
+        return Projection(*(self.parts[name] for name in Projection._fields))
+
+    def _decision(self, features: Floats) -> Floats:
+        return self._decide(map_rows(self.projection, features, 8192))
+
+    def _calibrate(self, sample: Sample) -> Floats:
+        """Return the decision value that becomes probability 0.5, and the scale around it."""
+        decision = self._decision(sample.features)
+        if len(sample.unpainted):
+            # Strokes do not show the vessels' share. Come down to the usual one if the result is
+            # thicker than that, but only while most of what was painted vessel stays vessel.
+            usual = np.quantile(self._decision(sample.unpainted), 1 - _USUAL_VESSEL_SHARE)
+            centre = max(0, min(usual, np.quantile(decision[sample.vessel], 0.3)))
+        else:
+            order = np.argsort(-decision)
+            hits = np.cumsum((sample.pixels * sample.vessel)[order], dtype=float)
+            dice = hits / (np.cumsum(sample.pixels[order], dtype=float) + hits[-1])
+            centre = decision[order[dice.argmax() :][:2]].mean()
+        return np.array([centre, np.median(np.abs(decision - centre)) + 1e-6], np.float32)
+
+    @abstractmethod
+    def _fit_classifier(
+        self, rows: Floats, sample: Sample, progress: Progress
+    ) -> KernelMachine | Mixtures: ...
+
+    @abstractmethod
+    def _decide(self, rows: Floats) -> Floats: ...
+
+
+class SvmModel(SupervisedModel[SvmSettings]):
+    method = "svm"
+
+    def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> KernelMachine:
+        return fit_machine(rows, sample.vessel, sample.weight, self.settings, progress)
+
+    def _decide(self, rows: Floats) -> Floats:
+        machine = KernelMachine(*(self.parts[name] for name in KernelMachine._fields))
+        return machine.decide(rows, self.settings)
+
+
+class GmmModel(SupervisedModel[GmmSettings]):
+    method = "gmm"
+
+    @property
+    def mixtures(self) -> Mixtures:
+        return Mixtures(*(self.parts[name] for name in Mixtures._fields))
+
+    def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> Mixtures:
+        return fit_mixtures(rows, sample.vessel, sample.weight, self.settings, progress)
+
+    def _decide(self, rows: Floats) -> Floats:
+        return self.mixtures.decide(rows)

@@ -1,0 +1,95 @@
+"""Drawing training pixels from labelled photographs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.features.sets import pixel_features
+from retinal_vessels.methods.examples import Example, require_both_classes, split_classes
+from retinal_vessels.methods.settings import SupervisedSettings
+from retinal_vessels.progress import Progress, tracked
+
+_UNPAINTED_ROWS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows of features with their classes.
+
+    `weight` is each row's say in the fit. `pixels` is how many labelled pixels each stands for,
+    which restores the classes' true shares after a balanced draw. `unpainted` holds rows from all
+    over the photographs that have only strokes.
+    """
+
+    features: Floats
+    vessel: Mask
+    weight: Floats
+    pixels: Floats
+    unpainted: Floats
+
+    def __len__(self) -> int:
+        return len(self.vessel)
+
+    def take(self, rows: AnyArray) -> "Sample":
+        columns = self.features, self.vessel, self.weight, self.pixels
+        features, vessel, weight, pixels = (column[rows] for column in columns)
+        return Sample(features, vessel, weight, pixels, self.unpainted)
+
+    def thinned(self, labelled: int, unpainted: int, seed: int) -> "Sample":
+        """Return about so many rows, as evenly split between the classes as they allow."""
+        rows, pixels = _draw(self.vessel, ~self.vessel, labelled, seed)
+        part = self.take(rows)
+        step = max(1, len(self.unpainted) // max(unpainted, 1))
+        return replace(part, pixels=part.pixels * pixels, unpainted=self.unpainted[::step].copy())
+
+
+def join(samples: Sequence[Sample]) -> Sample:
+    columns = zip(*(vars(sample).values() for sample in samples), strict=True)
+    return Sample(*map(np.concatenate, columns))
+
+
+def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
+    """Draw from one example's labelled pixels, and note what its other pixels look like."""
+    photograph, labels = example.photograph(), example.read_labels()
+    vessel, background = split_classes(labels, photograph)
+    working = photograph.working(settings.diameter)
+    features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
+    if labels.dtype == bool:
+        vessel = (working.coverage(vessel) > 127)[working.fov]
+        background = ~vessel
+    else:
+        vessel, background = (working.touched(mask)[working.fov] for mask in (vessel, background))
+    rows, pixels = _draw(vessel, background & ~vessel, settings.samples, settings.seed)
+    # Labels that cover most of the retina are as good as a complete mask.
+    complete = (vessel | background).mean() > 0.5
+    weight = np.full(len(rows), 1 if complete else settings.stroke_weight, np.float32)
+    unpainted = features[: 0 if complete else None : max(1, len(features) // _UNPAINTED_ROWS)]
+    return Sample(features[rows], vessel[rows], weight, pixels, unpainted.copy())
+
+
+def draw_samples(
+    examples: Sequence[Example], settings: SupervisedSettings, progress: Progress
+) -> list[Sample]:
+    """Return each example's share of ``settings.samples`` rows, holding one image at a time."""
+    key = settings.features, settings.diameter, settings.samples, settings.stroke_weight, settings.seed
+    samples = [
+        example.remember(key, partial(sample_example, example, settings)).thinned(
+            settings.samples // len(examples), _UNPAINTED_ROWS // len(examples), settings.seed
+        )
+        for example in tracked(examples, progress, "Computing Gabor features")
+    ]
+    vessels = sum(int(sample.vessel.sum()) for sample in samples)
+    require_both_classes(vessels, sum(map(len, samples)) - vessels)
+    return samples
+
+
+def _draw(vessel: Mask, background: Mask, count: int, seed: int) -> tuple[AnyArray, Floats]:
+    """Return a balanced draw of row numbers, and how many rows of its class each stands for."""
+    rng = np.random.default_rng(seed)
+    classes = np.flatnonzero(vessel), np.flatnonzero(background)
+    drawn = [rng.choice(rows, min(len(rows), max(count // 2, 1)), replace=False) for rows in classes]
+    shares = [len(rows) / max(len(part), 1) for rows, part in zip(classes, drawn, strict=True)]
+    return np.concatenate(drawn), np.repeat(shares, list(map(len, drawn))).astype(np.float32)
