@@ -11,6 +11,10 @@ class InputError(ValueError):
     """The input cannot be used. The message says why, and what to do."""
 
 
+class UnreadableWarning(UserWarning):
+    """A photograph cannot be read for vessels, so its result must not be trusted."""
+
+
 def require_choice(what: str, value: object, choices: Collection[object]) -> None:
     """Refuse a value outside a closed set, listing the valid ones."""
     if value not in choices:

@@ -15,13 +15,15 @@ class Segmentation:
     """A vessel map at the photograph's own size, (H, W), and zero outside the FOV.
 
     `problem` is empty for a normal result. Otherwise it says why the photograph cannot be read for
-    vessels, and the map must not be trusted. `provenance` holds the model and the settings.
+    vessels, and the map must not be trusted. `doubt` says why a result that may be right should
+    be looked at. `provenance` holds the model and the settings.
     """
 
     probability: Floats
     mask: Mask
     fov: Mask
     problem: str = ""
+    doubt: str = ""
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
     def at_threshold(self, threshold: float) -> Self:

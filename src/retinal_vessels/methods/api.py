@@ -1,12 +1,15 @@
 """Segmenting and training, whatever the method."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from retinal_vessels import __version__
+from retinal_vessels.errors import UnreadableWarning
+from retinal_vessels.methods.quality import judge
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
 from retinal_vessels.methods.examples import Example, as_examples
@@ -28,6 +31,7 @@ def segment(
     settings: PhotographSettings | None = None,
     threshold: float = THRESHOLD,
     best: bool = False,
+    warn: bool = True,
     progress: Progress = silent,
 ) -> Segmentation:
     """Find the vessels in one photograph.
@@ -46,6 +50,8 @@ def segment(
         The probability from which a pixel is vessel. A higher one gives fewer, thinner vessels.
     best
         Average a network over four flips, which takes four times as long.
+    warn
+        Warn if the photograph cannot be read. The result's ``problem`` says so either way.
     """
     model = load_model(model)
     photograph = as_photograph(image, fov, settings)
@@ -61,9 +67,12 @@ def segment(
         "photograph_settings": photograph.settings.to_dict(),
         "best": best,
     }
-    result = Segmentation(probability, inside, inside.copy(), "", provenance).at_threshold(threshold)
+    problem, doubt = judge(photograph, probability >= THRESHOLD)
+    if problem and warn:
+        warnings.warn(problem, UnreadableWarning, stacklevel=2)
+    result = Segmentation(probability, inside, inside.copy(), problem, doubt, provenance)
     progress(1, "Done")
-    return result
+    return result.at_threshold(threshold)
 
 
 def train(

@@ -109,5 +109,12 @@ class NetworkSettings(SeededSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RefineSettings(SeededSettings):
-    pass
+class RefineSettings(Settings):
+    reach: float = setting(
+        1.0, "Scales how far a correction spreads around its stroke.", (0.01, 100)
+    )
+    generalise: float = setting(
+        3.0,
+        "How strongly strokes change what looks like them anywhere, on other photographs too.",
+        (0, 1000),
+    )

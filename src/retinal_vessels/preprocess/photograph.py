@@ -1,5 +1,6 @@
 """A photograph, and everything that the engine has derived from it."""
 
+import hashlib
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
@@ -11,9 +12,9 @@ from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.files import FILES, Source
 from retinal_vessels.io.labels import load_mask
 from retinal_vessels.io.photographs import read_image
+from retinal_vessels.preprocess.appearance import Appearance, look_at
 from retinal_vessels.preprocess.fov import find_fov, fov_diameter
 from retinal_vessels.preprocess.pixels import as_pixels
-from retinal_vessels.preprocess.polarity import has_bright_vessels
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.preprocess.working import WorkingImage, to_working
 
@@ -63,10 +64,19 @@ class Photograph:
         return self.settings.diameter or self.remember("diameter", lambda: fov_diameter(self.fov))
 
     @property
+    def appearance(self) -> Appearance:
+        return self.remember("appearance", lambda: look_at(self.pixels, self.fov, self.diameter))
+
+    @property
+    def digest(self) -> str:
+        """Tells this photograph's pixels from any other's."""
+        return self.remember("digest", lambda: hashlib.sha256(self.pixels.data).hexdigest()[:32])
+
+    @property
     def bright_vessels(self) -> bool:
         if self.settings.vessels != "auto":
             return self.settings.vessels == "bright"
-        return self.remember("bright", lambda: has_bright_vessels(self.pixels, self.fov))
+        return self.appearance.is_angiogram
 
     def working(self, diameter: float) -> WorkingImage:
         """Return the working image whose FOV is `diameter` pixels wide."""

@@ -31,19 +31,24 @@ class WorkingImage:
         """Return the share of each working pixel, 0 to 255, under a mask of the photograph."""
         return coverage(mask[self.box], self.fov.shape)
 
-    def locate(self, rows: AnyArray, columns: AnyArray) -> tuple[AnyArray, AnyArray]:
-        """Return the working pixels that hold these pixels of the photograph's FOV."""
+    def touched(self, pixels: AnyArray) -> Mask:
+        """Return the working pixels that hold these flat pixel numbers of the photograph's FOV."""
+        positions = np.divmod(pixels, self.photograph_shape[1])
         y, x = (
             ((at - side.start + 0.5) * (size / (side.stop - side.start))).astype(np.intp)
-            for at, side, size in zip((rows, columns), self.box, self.fov.shape, strict=True)
+            for at, side, size in zip(positions, self.box, self.fov.shape, strict=True)
         )
-        return y, x
-
-    def touched(self, mask: Mask) -> Mask:
-        """Return the working pixels under a sparse mask inside the FOV, however thin it is."""
         touched = np.zeros_like(self.fov)
-        touched[self.locate(*np.divmod(np.flatnonzero(mask), mask.shape[1]))] = True
+        touched[y, x] = True
         return touched
+
+    def classes(self, vessel: Mask, background: Mask, *, complete: bool) -> tuple[Mask, Mask]:
+        """Bring labels to this grid: a complete mask by majority, and strokes however thin."""
+        if complete:
+            vessel = self.coverage(vessel) > 127
+            return vessel & self.fov, ~vessel & self.fov
+        vessel, background = (self.touched(np.flatnonzero(mask)) for mask in (vessel, background))
+        return vessel & self.fov, background & ~vessel & self.fov
 
     def spread(self, values: Floats) -> Floats:
         """Lay out one row per FOV pixel as an image that is zero outside the FOV."""

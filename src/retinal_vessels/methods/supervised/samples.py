@@ -54,15 +54,13 @@ def join(samples: Sequence[Sample]) -> Sample:
 def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
     """Draw from one example's labelled pixels, and note what its other pixels look like."""
     photograph, labels = example.photograph(), example.read_labels()
-    vessel, background = split_classes(labels, photograph)
+    classes = split_classes(labels, photograph)
     working = photograph.working(settings.diameter)
     features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
-    if labels.dtype == bool:
-        vessel = (working.coverage(vessel) > 127)[working.fov]
-        background = ~vessel
-    else:
-        vessel, background = (working.touched(mask)[working.fov] for mask in (vessel, background))
-    rows, pixels = _draw(vessel, background & ~vessel, settings.samples, settings.seed)
+    vessel, background = (
+        mask[working.fov] for mask in working.classes(*classes, complete=labels.dtype == bool)
+    )
+    rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.
     complete = (vessel | background).mean() > 0.5
     weight = np.full(len(rows), 1 if complete else settings.stroke_weight, np.float32)

@@ -1,0 +1,114 @@
+"""A network together with what strokes taught it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self, cast
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Floats
+from retinal_vessels.errors import InputError
+from retinal_vessels.methods.examples import Example, split_classes
+from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.network.model import GRAPH, NetworkModel
+from retinal_vessels.methods.refine.head import head_statistics, solve_head
+from retinal_vessels.methods.refine.spread import BACKGROUND, VESSEL, spread
+from retinal_vessels.methods.refine.view import network_view, to_log_odds
+from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.settings import NetworkSettings, RefineSettings
+from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.progress import Progress, tracked
+from retinal_vessels.threads import parallel_map, serial_blas
+
+
+@dataclass(frozen=True, eq=False)
+class _Lesson:
+    """What one photograph teaches. `strokes` maps part names to flat pixel numbers."""
+
+    statistics: AnyArray
+    strokes: dict[str, AnyArray]
+    pixels: int
+
+
+class RefinedModel(Model[RefineSettings]):
+    """The head holds for any photograph. Strokes hold for the one they were painted on.
+
+    That one is known by a digest of its pixels, under which the strokes are stored.
+    """
+
+    method = "refine"
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example], settings: RefineSettings, progress: Progress) -> Self:
+        network = _built_in()
+        lessons = [
+            example.remember("refine", partial(_learn, network, example))
+            for example in tracked(examples, progress, "Learning from strokes")
+        ]
+        pixels = sum(lesson.pixels for lesson in lessons)
+        if not pixels:
+            raise InputError(
+                "Nothing is painted inside the field of view. Paint a missed vessel (label 1) or a "
+                "false one (label 2)."
+            )
+        head = solve_head(sum(lesson.statistics for lesson in lessons), settings.generalise)
+        strokes = {name: at for lesson in lessons for name, at in lesson.strokes.items()}
+        parts = {GRAPH: network.parts[GRAPH], "head": head, **strokes}
+        return cls(settings, parts, {"photographs": len(examples), "pixels": pixels})
+
+    @cached_property
+    def network(self) -> NetworkModel:
+        """The network that was refined, which a later release may no longer ship."""
+        if self.parts[GRAPH] == _built_in().parts[GRAPH]:
+            return _built_in()
+        return NetworkModel(NetworkSettings(), {GRAPH: self.parts[GRAPH]})
+
+    def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
+        progress(0, "Running the network")
+        view = network_view(self.network, photograph)
+        head = self.parts["head"]
+        with serial_blas:
+            change = view.features @ head[:-1] + head[-1]
+        none = np.empty(0, int)
+        strokes = [self.parts.get(name, none) for name in _stroke_names(photograph)]
+        log_odds = view.log_odds + change
+
+        def spread_class(index: int) -> Floats:
+            inside = strokes[index][photograph.fov.ravel()[strokes[index]]]
+            rule = (VESSEL, BACKGROUND)[index]
+            return spread(view, log_odds, view.grid.touched(inside), rule, self.settings.reach)
+
+        result = view.grid.restore(change + sum(parallel_map(spread_class, (0, 1))))
+        if best:
+            result += to_log_odds(self.network.predict(photograph, progress, best=True))
+        else:
+            result += view.full_log_odds
+        result *= 0.5  # the logistic function, in place
+        np.tanh(result, out=result)
+        result *= 0.5
+        result += 0.5
+        result.flat[strokes[0]], result.flat[strokes[1]] = 1, 0
+        return result
+
+
+def _built_in() -> NetworkModel:
+    return cast(NetworkModel, load_model("default"))
+
+
+def _stroke_names(photograph: Photograph) -> list[str]:
+    return [f"strokes/{photograph.digest}/{name}" for name in ("vessel", "background")]
+
+
+def _learn(network: NetworkModel, example: Example) -> _Lesson:
+    photograph, labels = example.photograph(), example.read_labels()
+    classes = split_classes(labels, photograph)
+    view = network_view(network, photograph)
+    vessel, background = view.grid.classes(*classes, complete=labels.dtype == bool)
+    strokes = {}
+    if labels.dtype != bool:
+        painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
+        strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
+    with serial_blas:
+        statistics = head_statistics(view, vessel, background)
+    return _Lesson(statistics, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))
