@@ -1,0 +1,1 @@
+"""From a vessel mask to numbers: the vessel graph, calibre, tortuosity and regions."""

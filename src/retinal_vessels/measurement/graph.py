@@ -1,0 +1,103 @@
+"""The vessel graph: a skeleton without spurs, in which each crossing is one node."""
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.measurement.gaps import gap_pixels
+from retinal_vessels.measurement.lines import across, dot, linked_groups, norm, pixel_values, unit
+from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.measurement.thinning import thin
+from retinal_vessels.measurement.tracing import FREE, Graph, group_centres, trace
+
+_PRUNING_ROUNDS = 3
+_PAIRINGS = np.array([[(0, 2), (1, 3)], [(0, 3), (1, 2)], [(0, 1), (2, 3)]])
+_STRAIGHT = np.cos(np.radians(25))
+_LONGEST_OVERLAP = 8  # in widths; two vessels that cross at 15° overlap for about 6
+
+
+def build_graph(mask: Mask, depth: Floats, settings: MeasureSettings) -> Graph:
+    """Return the graph of a mask with an empty border. Its branches reach their nodes."""
+    width = mask.shape[1]
+    pixels = thin(np.flatnonzero(mask), depth)
+    pixels = thin(np.union1d(pixels, gap_pixels(mask, pixels, depth, settings.gap)), depth)
+    for remaining in reversed(range(_PRUNING_ROUNDS + 1)):
+        bare = trace(pixels, width)
+        graph = _reaching_nodes(bare)
+        spurs = _spurs(graph, depth, settings.spur_length)
+        if not remaining or not spurs.any():
+            break
+        cut = (bare.lines.points[spurs[bare.lines.owner]] @ (width, 1)).astype(int)
+        pixels = thin(np.delete(pixels, np.searchsorted(pixels, cut)), depth)
+    return _merge_nodes(graph, depth)
+
+
+def end_depths(graph: Graph, depth: Floats) -> AnyArray:
+    """Return the distance to the background from both ends of each branch."""
+    return np.maximum(pixel_values(depth, graph.lines.points[graph.lines.ends]), 1).astype(float)
+
+
+def arms(nodes: AnyArray, count: int) -> tuple[AnyArray, AnyArray]:
+    """Return the nodes with `count` arms, and those arms as indices into ``nodes.ravel()``."""
+    flat = nodes.ravel()
+    joined = np.flatnonzero(flat >= 0)
+    chosen = joined[np.bincount(flat[joined])[flat[joined]] == count]
+    table = chosen[np.argsort(flat[chosen], kind="stable")].reshape(-1, count)
+    return flat[table[:, 0]], table
+
+
+def opposed(directions: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Pair four arms, (n, 4, 2), as two vessels. Return the pairs and the worse bend's cosine."""
+    paired = directions[:, _PAIRINGS]
+    straightness = -dot(paired[..., 0, :], paired[..., 1, :]).max(axis=2)
+    return _PAIRINGS[straightness.argmax(axis=1)], straightness.max(axis=1)
+
+
+def _reaching_nodes(graph: Graph) -> Graph:
+    joined = graph.nodes >= 0
+    tips = np.zeros((*joined.shape, 2))
+    tips[joined] = graph.centres[graph.nodes[joined]]
+    return Graph(graph.lines.extended(tips, joined), graph.nodes, graph.centres)
+
+
+def _spurs(graph: Graph, depth: Floats, spur_length: float) -> Mask:
+    """Find short dead ends, and specks that are hardly longer than they are wide."""
+    radii, free = end_depths(graph, depth), graph.nodes == FREE
+    tip, root = (radii * free).sum(axis=1), (radii * ~free).sum(axis=1)
+    lengths = graph.lines.lengths
+    spur = lengths + tip - root < 2 * spur_length * root + 2
+    return np.where(free.all(axis=1), lengths < tip, free.any(axis=1) & spur)
+
+
+def _merge_nodes(graph: Graph, depth: Floats) -> Graph:
+    """Make one node of forks that overlap, and of the two that thinning makes of a crossing."""
+    radii = end_depths(graph, depth)
+    inner = (graph.nodes >= 0).all(axis=1)
+    bridges = inner & (graph.lines.lengths <= radii.sum(axis=1) + 1)
+    bridges[_shallow_crossings(graph, radii, bridges)] = True
+    group = linked_groups(len(graph.centres), graph.nodes[bridges])
+    nodes = graph.nodes[~bridges]
+    nodes[nodes >= 0] = group[nodes[nodes >= 0]]
+    nodes[np.isin(nodes, arms(nodes, 1)[0])] = FREE
+    return Graph(graph.lines.only(~bridges), nodes, group_centres(graph.centres, group))
+
+
+def _shallow_crossings(graph: Graph, radii: AnyArray, bridges: Mask) -> AnyArray:
+    """Find branches between two forks whose four other arms line up as two vessels."""
+    lines, nodes = graph.lines, graph.nodes
+    forks, table = arms(nodes, 3)
+    short = lines.lengths < _LONGEST_OVERLAP * radii.sum(axis=1)
+    links = np.flatnonzero(np.isin(nodes, forks).all(axis=1) & short & (np.ptp(nodes, axis=1) > 0))
+    six = table[np.searchsorted(forks, nodes[links])].reshape(-1, 6)
+    four = six[six // 2 != links[:, None]].reshape(-1, 4)
+    start = np.minimum(1.5 * radii + 1, lines.lengths[:, None] / 2)
+    near, far = (lines.inset(reach).reshape(-1, 2)[four] for reach in (start, 5 * radii + 16))
+    directions = unit(far - near)
+    pairs, straightness = opposed(directions)
+    rows = np.arange(len(links))[:, None]
+    one, other = pairs[..., 0], pairs[..., 1]
+    course = unit(directions[rows, one] - directions[rows, other])
+    gap = near[rows, one] - near[rows, other]
+    slack = radii[links].mean(axis=1, keepdims=True) / 2 + 1 + 0.03 * norm(gap)
+    in_line = (np.abs(dot(gap, across(course))) < slack).all(axis=1)
+    through = other[:, 0] > 1
+    return links[(straightness > _STRAIGHT) & in_line & through & ~bridges[four // 2].any(axis=1)]

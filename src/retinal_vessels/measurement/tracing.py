@@ -1,0 +1,83 @@
+"""Turning skeleton pixels into ordered branches between nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order
+
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.measurement.lines import Lines, linked_groups
+
+FREE, CLOSED = -1, -2  # in place of a node: an end point, and the cut in a ring
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Branches, the `nodes` at their two ends, and the nodes' y, x `centres`."""
+
+    lines: Lines
+    nodes: AnyArray
+    centres: AnyArray
+
+
+def trace(pixels: AnyArray, width: int) -> Graph:
+    """Trace a skeleton, given as sorted flat indices. Branches stop just short of their nodes."""
+    count = len(pixels)
+    points = np.column_stack(np.divmod(pixels, width)).astype(float)
+    links = _links(pixels, width)
+    forks = np.bincount(links.ravel(), minlength=count) > 2
+    at_fork = forks[links]
+    mixed = at_fork[:, 0] != at_fork[:, 1]
+    group = linked_groups(count, links[~mixed])
+    order, rings = _walk(links[~at_fork.any(axis=1)], group, np.flatnonzero(~forks))
+    lines = Lines(points[order], np.cumsum(np.diff(group[order], prepend=-1) > 0) - 1)
+
+    node = np.zeros(count, int)
+    node[forks] = np.unique(group[forks], return_inverse=True)[1]
+    place = np.zeros(count, int)
+    place[order] = np.arange(len(order))
+    touching, touched = place[links[mixed][~at_fork[mixed]]], node[links[mixed][at_fork[mixed]]]
+    owner = lines.owner[touching]
+    side = np.ones(len(touching), int)  # a branch of one pixel can touch two nodes with it
+    once = np.unique(touching, return_index=True)[1]
+    side[once] = touching[once] != lines.ends[owner[once], 0]
+    nodes = np.full((len(lines), 2), FREE)
+    nodes[owner, side] = touched
+    nodes[lines.owner[place[rings]]] = CLOSED
+    return Graph(lines, nodes, group_centres(points[forks], node[forks]))
+
+
+def group_centres(points: AnyArray, group: AnyArray) -> AnyArray:
+    """Return the mean of the points in each group."""
+    return np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
+
+
+def _links(pixels: AnyArray, width: int) -> AnyArray:
+    """Pair up neighbours, leaving out diagonals that only cut a corner."""
+
+    def neighbour(step: int) -> AnyArray:
+        index = np.minimum(np.searchsorted(pixels, pixels + step), len(pixels) - 1)
+        return np.where(pixels[index] == pixels + step, index, -1)
+
+    left, right, below = neighbour(-1), neighbour(1), neighbour(width)
+    diagonals = [
+        np.where((below < 0) & (beside < 0), neighbour(width + step), -1)
+        for step, beside in ((-1, left), (1, right))
+    ]
+    others = np.column_stack([right, below, *diagonals])
+    return np.column_stack([np.nonzero(others >= 0)[0], others[others >= 0]])
+
+
+def _walk(links: AnyArray, group: AnyArray, members: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Order `members` chain by chain from end to end, and name a pixel of each closed ring."""
+    root = len(group)
+    inner = np.bincount(links.ravel(), minlength=root) == 2
+    ends_first = members[np.argsort(inner[members], kind="stable")]
+    starts = ends_first[np.unique(group[ends_first], return_index=True)[1]]
+    rings = starts[inner[starts]]
+    links = np.delete(links, np.searchsorted(links[:, 0], rings), axis=0)
+    links = np.vstack([links, np.column_stack([np.full(len(starts), root), starts])])
+    tree = coo_array((np.ones(len(links)), tuple(links.T)), shape=(root + 1, root + 1))
+    order = breadth_first_order(tree.tocsr(), root, directed=False, return_predecessors=False)[1:]
+    return order[np.argsort(group[order], kind="stable")], rings

@@ -1,0 +1,100 @@
+"""The geometry of every vessel in a mask, in pixels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.measurement.cleaning import fill_reflex
+from retinal_vessels.measurement.cores import Cores, find_cores, smoothing_scale
+from retinal_vessels.measurement.graph import build_graph
+from retinal_vessels.measurement.junctions import Junctions, find_junctions
+from retinal_vessels.measurement.lines import Lines, norm
+from retinal_vessels.measurement.rays import Walls
+from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.measurement.thinning import depth_map
+from retinal_vessels.measurement.tips import find_tips
+from retinal_vessels.measurement.tortuosity import (
+    arc_over_chord,
+    signed_curvature,
+    tortuosity_density,
+)
+from retinal_vessels.measurement.tracing import CLOSED, FREE
+from retinal_vessels.progress import Progress
+
+_BORDER = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Vessels:
+    """`profile` has a calibre for each point of `lines`, NaN in junctions and tips.
+
+    `nodes` names the junction at both ends of each line. The other arrays have a value a line.
+    """
+
+    lines: Lines
+    profile: AnyArray
+    nodes: AnyArray
+    junctions: Junctions
+    calibre: AnyArray
+    tortuosity: AnyArray
+    curvature: AnyArray
+    tortuosity_density: AnyArray
+
+    @property
+    def end_points(self) -> AnyArray:
+        return self.lines.points[self.lines.ends[self.nodes == FREE]]
+
+
+def no_vessels() -> Vessels:
+    none, points, words = np.empty(0), np.empty((0, 2)), np.empty(0, object)
+    lines, junctions = Lines(points, none.astype(int)), Junctions(points, words, none, words)
+    return Vessels(lines, none, points.astype(int), junctions, none, none, none, none)
+
+
+def find_vessels(mask: Mask, settings: MeasureSettings, progress: Progress) -> Vessels:
+    """Trace and measure a mask that is not empty."""
+    progress(0, "Tracing vessels")
+    filled = fill_reflex(np.pad(np.ascontiguousarray(mask), _BORDER), settings.hole_width)
+    walls = Walls(filled, depth_map(filled))
+    graph = build_graph(filled, walls.depth, settings)
+    if not len(graph.lines):
+        return no_vessels()
+    progress(0.5, "Measuring calibre")
+    junctions, cores = find_junctions(graph, find_cores(graph, walls), walls)
+    progress(0.8, "Measuring tortuosity")
+    nodes, stubs = graph.nodes, cores.lines.points[cores.lines.ends]
+    tips = np.where((nodes == CLOSED)[..., None], stubs[:, :1], stubs)
+    tips[nodes == FREE] = find_tips(cores, nodes == FREE, walls)
+    tips[nodes >= 0] = junctions.points[nodes[nodes >= 0]]
+    lines = cores.lines.extended(tips, np.ones(nodes.shape, bool)).resampled()
+    curvature = signed_curvature(lines, 2 * smoothing_scale(cores.typical))
+    return Vessels(
+        lines=Lines(lines.points - _BORDER, lines.owner),
+        profile=_profile(lines, cores, norm(tips[:, 0] - stubs[:, 0])),
+        nodes=nodes,
+        junctions=replace(junctions, points=junctions.points - _BORDER),
+        calibre=cores.calibres(),
+        tortuosity=arc_over_chord(lines),
+        curvature=lines.mean(np.abs(curvature)),
+        tortuosity_density=tortuosity_density(lines, curvature),
+    )
+
+
+def _profile(lines: Lines, cores: Cores, lead: AnyArray) -> AnyArray:
+    """Carry the widths over to whole lines, whose cores start `lead` along them."""
+    core, owner = cores.lines, lines.owner
+    index = np.arange(len(core.owner))
+    first, last = core.ends[core.owner].T
+    # A running mean over seven points takes out the steps of the pixel grid.
+    low, high = np.maximum(index - 3, first), np.minimum(index + 3, last) + 1
+    totals, counts = (
+        np.concatenate([[0], np.cumsum(values)])
+        for values in (cores.widths * cores.sound, cores.sound)
+    )
+    means = (totals[high] - totals[low]) / np.maximum(counts[high] - counts[low], 1)
+    along = lines.along - lead[owner]
+    place = np.interp(core.travelled[core.ends[owner, 0]] + along, core.travelled, index)
+    nearest = np.clip(np.rint(place).astype(int), *core.ends[owner].T)
+    measured = (along > -0.5) & (along < core.lengths[owner] + 0.5) & cores.sound[nearest]
+    return np.where(measured & (means[nearest] > 1e-6), means[nearest], np.nan)
