@@ -77,5 +77,5 @@ def _tip_lengths(lines: Lines, widths: AnyArray, walls: Walls) -> AnyArray:
     for along in (places, lines.lengths[:, None] - places):
         depth = pixel_values(walls.depth, lines.at(along, owner))
         deep = depth >= 0.95 * depth.max(axis=1, keepdims=True) - 0.75
-        lengths.append(places[owner[:, 0], deep.argmax(axis=1)] + widths / 2)
+        lengths.append(places[owner[:, 0], deep.argmax(axis=1)] + widths / 4 + 1)
     return np.column_stack(lengths)
