@@ -1,0 +1,179 @@
+"""Print the accuracy, stability, agreement and speed of `measure` as Markdown tables.
+
+    RETINAL_VESSELS_DATA=/path/to/data python benchmarks/measurements.py [SECTION...]
+
+The sections are shapes, junctions, rotation, agreement and speed. The last three need the data.
+"""
+
+import os
+import sys
+import timeit
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+import retinal_vessels as rv
+from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.io.datasets import Case
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import shapes
+
+WIDTHS = (3, 4.5, 7, 12, 18, 25)
+TURNS = range(0, 180, 15)
+ENDS = ("round", "flat")
+STABLE = ("density", "length_density", "median_calibre", "median_tortuosity", "fractal_dimension")
+COMPARED = (
+    *STABLE,
+    *("median_curvature", "mean_tortuosity_density", "median_angle"),
+    *("segments", "bifurcations", "crossings", "end_points"),
+)
+Row = dict[str, object]
+
+
+def drawn_shapes() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    for path in (shapes.line, shapes.arc, shapes.sinusoid):
+        errors = []
+        for width, turn, ends in product(WIDTHS, TURNS, ENDS):
+            shape = shapes.draw(path(), width, turn, rng.random(2), ends)
+            found = rv.measure(shape.mask).segments.nlargest(1, "length").iloc[0]
+            quantised = path is shapes.line and turn % 45 == 0
+            calibre = np.nan if quantised else abs(found.calibre - width)
+            relative = found.length / shape.length - 1, found.tortuosity / shape.tortuosity - 1
+            errors.append((calibre / width, calibre, *relative))
+        table = pd.DataFrame(errors, columns=["calibre", "pixels", "length", "tortuosity"]).abs()
+        yield {
+            "Shape": f"{path.__name__}, {shape.length:.0f} px long",
+            "Calibre, median": f"{table.calibre.median():.2%}",
+            "Calibre, worst": f"{table.pixels.max():.2f} px",
+            "Length, median": f"{table.length.median():.2%}",
+            "Length, worst": f"{table.length.max():.2%}",
+            "Tortuosity, worst": f"{table.tortuosity.max():.2%}",
+        }
+
+
+def drawn_junctions() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    forks = [(15, -15), (45, 0), (35, -35), (90, 0), (60, -60)]
+    cases = [("bifurcation", a - b, shapes.fork(a, b), (15, 12, 5)) for a, b in forks]
+    cases += [("crossing", angle, shapes.cross(angle), (15, 4)) for angle in (30, 45, 60, 90)]
+    for kind, angle, paths, unequal in cases:
+        right, errors = [], []
+        for widths, turn in product((3, 7, 12, 25, unequal), TURNS):
+            shape = shapes.draw(paths, widths, turn, rng.random(2), rng.choice(ENDS))
+            found = rv.measure(shape.mask).junctions
+            right.append(list(found.kind) == [kind])
+            errors.append(abs(found.angle.max() - angle))
+        yield {
+            "Junction": f"{kind}, {angle}°",
+            "Classed correctly": f"{sum(right)} of {len(right)}",
+            "Angle, worst": f"{max(errors):.1f}°" if kind == "bifurcation" else "",
+        }
+
+
+def rotation() -> Iterator[Row]:
+    sets = {"DRIVE/test": 10, "STARE": 10, "CHASE_DB1": 5, "HRF": 2}
+    for (name, count), order in product(sets.items(), (1, 0)):
+        changes = []
+        for case in cases_of(name)[:count]:
+            masks = case.labels, fov_of(case)
+            upright = summary_of(*masks)[list(STABLE)]
+            for turn in (15, 30, 45, 70, 90):
+                turned = summary_of(*(rotated(mask, turn, order) for mask in masks))
+                changes.append(turned[list(STABLE)] / upright - 1)
+        table = pd.DataFrame(changes).abs()
+        yield {
+            "Masks": f"{name}, first {count}",
+            "Resampling": "bilinear" if order else "nearest",
+            **{f"`{k}`": f"{table[k].median():.1%} ({table[k].max():.1%})" for k in STABLE},
+        }
+
+
+def agreement() -> Iterator[Row]:
+    columns = {}
+    for name in ("DRIVE/test", "STARE"):
+        rows = []
+        for case in cases_of(name):
+            fov = fov_of(case)
+            masks = case.labels, rv.segment(case.image).mask, case.second_labels
+            rows.append([summary_of(mask, fov) for mask in masks])
+        expert, default, second = (pd.DataFrame(list(part)) for part in zip(*rows, strict=True))
+        columns[f"{name}, `default`"] = default, expert
+        columns[f"{name}, second observer"] = second, expert
+    for quantity in COMPARED:
+        row: Row = {"Summary": f"`{quantity}`"}
+        for title, (found, expert) in columns.items():
+            a, b = found[quantity], expert[quantity]
+            row[title] = f"{icc(np.column_stack([a, b])):.2f}, {a.mean() / b.mean() - 1:+.1%}"
+        yield row
+
+
+def speed() -> Iterator[Row]:
+    drive, hrf = cases_of("DRIVE/test")[0], cases_of("HRF")[0]
+    frame = np.ones((2336, 3504), bool)
+    noise = np.random.default_rng(0).random(frame.shape) < 0.5
+    for name, mask, fov in [
+        ("DRIVE, 565x584", drive.labels, drive.fov),
+        ("HRF, 3504x2336", hrf.labels, fov_of(hrf)),
+        ("empty, 3504x2336", ~frame, None),
+        ("full, 3504x2336", frame, None),
+        ("noise, 3504x2336", noise, None),
+    ]:
+        times = timeit.repeat(lambda m=mask, f=fov: rv.measure(m, fov=f), number=1, repeat=5)
+        yield {"Mask": name, "Best of 5": f"{min(times):.3f} s"}
+
+
+def icc(ratings: AnyArray) -> float:
+    """Return ICC(2,1), for absolute agreement, of (images, raters)."""
+    n, k = ratings.shape
+    images = k * ratings.mean(axis=1).var(ddof=1)
+    raters = n * ratings.mean(axis=0).var(ddof=1)
+    total = ratings.var() * n * k
+    error = (total - images * (n - 1) - raters * (k - 1)) / ((n - 1) * (k - 1))
+    return (images - error) / (images + (k - 1) * error + k * (raters - error) / n)
+
+
+def rotated(mask: Mask, degrees: float, order: int) -> Mask:
+    return ndimage.rotate(mask.astype(np.float32), degrees, order=order) >= 0.5
+
+
+def summary_of(mask: Mask, fov: Mask) -> pd.Series:
+    summary = rv.measure(mask, fov=fov).summary
+    return pd.Series({name: summary[name] for name in COMPARED})
+
+
+def cases_of(name: str) -> list[Case]:
+    if not (folder := os.environ.get("RETINAL_VESSELS_DATA")):
+        sys.exit("Set RETINAL_VESSELS_DATA to the folder of DRIVE, STARE, CHASE_DB1 and HRF.")
+    return rv.open_dataset(Path(folder, name)).labelled()
+
+
+def fov_of(case: Case) -> Mask:
+    return case.fov if case.fov_file else rv.segment(case.image).fov
+
+
+SECTIONS = {
+    "shapes": drawn_shapes,
+    "junctions": drawn_junctions,
+    "rotation": rotation,
+    "agreement": agreement,
+    "speed": speed,
+}
+
+
+def main(sections: Sequence[str] = ()) -> None:
+    """Print the named sections, or all of them."""
+    for name in sections or SECTIONS:
+        rows = list(SECTIONS[name]())
+        print(f"\n### Measurements: {name}\n")
+        for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+            print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
