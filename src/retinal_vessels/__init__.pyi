@@ -22,10 +22,12 @@ from .methods.api import train as train
 from .methods.examples import Example as Example
 from .methods.model import Model as Model
 from .methods.registry import load_model as load_model
+from .painting.project import Project as Project
+from .painting.storage import load_project as load_project
+from .painting.storage import save_project as save_project
 from .preprocess.photograph import Photograph as Photograph
 from .preprocess.settings import PhotographSettings as PhotographSettings
 from .progress import Cancelled as Cancelled
 from .segmentation import Segmentation as Segmentation
-from .painting.project import Project as Project
-from .painting.storage import load_project as load_project
-from .painting.storage import save_project as save_project
+
+__version__: str

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 AnyArray = NDArray[Any]
 Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]  # float32, which NumPy's stubs lose track of
 Mask = NDArray[np.bool_]
 Box = tuple[slice, slice]
 

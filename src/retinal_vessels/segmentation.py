@@ -1,8 +1,10 @@
 """What every method returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
+
+import numpy as np
 
 from retinal_vessels.arrays import Floats, Mask
 from retinal_vessels.errors import InputError
@@ -28,7 +30,27 @@ class Segmentation:
 
     def at_threshold(self, threshold: float) -> Self:
         """Return this result cut at another probability. A higher one gives thinner vessels."""
-        if not 0 < threshold <= 1:
-            raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+        require_threshold(threshold)
         provenance = {**self.provenance, "threshold": threshold}
         return replace(self, mask=self.probability >= threshold, provenance=provenance)
+
+
+def require_threshold(threshold: float) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+
+
+def stacked(results: Sequence[Segmentation]) -> Segmentation:
+    """Join the results for a stack of photographs into one of shape (N, H, W)."""
+
+    def remarks(texts: list[str]) -> str:
+        return " ".join(f"Image {index}: {text}" for index, text in enumerate(texts) if text)
+
+    return Segmentation(
+        np.stack([result.probability for result in results]),
+        np.stack([result.mask for result in results]),
+        np.stack([result.fov for result in results]),
+        remarks([result.problem for result in results]),
+        remarks([result.doubt for result in results]),
+        results[0].provenance,
+    )

@@ -38,11 +38,19 @@ class Settings:
         return get_type_hints(cls)
 
     @classmethod
+    def help(cls, name: str) -> str:
+        return cls.__dataclass_fields__[name].metadata["help"]
+
+    @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """Make settings from the output of `to_dict`. Missing fields take their defaults."""
         for name in values:
             require_choice("setting", name, [spec.name for spec in fields(cls)])
         return cls(**values)
+
+    def changed(self, **changes: Any) -> Self:
+        """Return a copy with some fields replaced. Unknown names are refused."""
+        return self.from_dict({**vars(self), **changes})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""

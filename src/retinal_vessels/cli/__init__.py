@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from retinal_vessels.cli import train
+from retinal_vessels.cli import demo, evaluate, experiments, measure, segment, train
 from retinal_vessels.cli.console import fail
 from retinal_vessels.errors import InputError
 
@@ -15,9 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train.train, train.train):
+for command in (
+    demo.demo,
+    demo.view,
+    segment.segment,
+    train.train,
+    evaluate.evaluate,
+    measure.measure,
+    experiments.cross_validate,
+    experiments.papers,
+):
     app.command()(command)
-app.callback()(lambda: None)
 
 
 def main() -> None:

@@ -3,8 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from retinal_vessels.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PLAIN_REPORTS = 10
 
@@ -19,6 +23,13 @@ def note(text: str) -> None:
 
 def fail(text: str) -> None:
     note("Error: " + " ".join(text.splitlines()))
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    """Print a table, with its protocol once underneath."""
+    say(table.drop(columns="protocol").to_string(index=False, float_format="{:.4f}".format))
+    for protocol in table["protocol"].unique():
+        say(f"Protocol: {protocol}")
 
 
 def _printable(text: str) -> str:

@@ -8,15 +8,27 @@ import typer
 
 from retinal_vessels.cli.console import note
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.registry import BUILT_IN
+from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.methods.registry import BUILT_IN, PRESETS
 
 if TYPE_CHECKING:
-    from retinal_vessels.io.datasets import Dataset
+    from retinal_vessels.io.datasets import Case, Dataset
 
 MODEL_HELP = f"An .rvm file, or one of: {', '.join(BUILT_IN)}."
 OutputFolder = Annotated[
     Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write to.")
 ]
+Datasets = Annotated[
+    list[Path],
+    typer.Argument(metavar="DATASET...", help="Folders or zips of labelled photographs."),
+]
+Preset = Annotated[str, typer.Option(help=f"One of: {', '.join(PRESETS)}.")]
+DiscTable = Annotated[
+    Path | None,
+    typer.Option(help="A CSV of optic discs in pixels, with the columns file, x, y and radius."),
+]
+PixelSize = Annotated[float | None, typer.Option(help=MeasureSettings.help("pixel_size"))]
+Unit = Annotated[str, typer.Option(help=MeasureSettings.help("unit"))]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change one of the method's settings."),
@@ -46,3 +58,14 @@ def open_labelled(path: Path) -> "Dataset":
     if left_out := dataset.left_out():
         note(f"Left out of {dataset.name}, for want of a partner: {', '.join(left_out)}")
     return dataset
+
+
+def training_cases(paths: list[Path]) -> "list[Case]":
+    """Return the labelled cases, without those that a data set keeps for testing."""
+    cases = []
+    for path in paths:
+        training, test = open_labelled(path).splits()
+        cases += training
+        if test:
+            note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
+    return cases

@@ -6,22 +6,19 @@ from typing import Annotated
 import typer
 
 import retinal_vessels as rv
-from retinal_vessels.cli.console import note, progress_bar, say
-from retinal_vessels.cli.options import Changes, open_labelled, parse_changes
+from retinal_vessels.cli.console import progress_bar, say
+from retinal_vessels.cli.options import Changes, Datasets, Preset, parse_changes, training_cases
 from retinal_vessels.errors import InputError
 from retinal_vessels.methods.registry import PRESETS, TRAINABLE, find_method
 
 
 def train(
-    datasets: Annotated[
-        list[Path],
-        typer.Argument(metavar="DATASET...", help="Folders or zips of labelled photographs."),
-    ],
+    datasets: Datasets,
     output: Annotated[
         Path, typer.Option("--output", "-o", dir_okay=False, help="The .rvm file to write.")
     ],
     method: Annotated[str, typer.Option(help=f"One of: {', '.join(TRAINABLE)}.")] = "svm",
-    preset: Annotated[str, typer.Option(help=f"One of: {', '.join(PRESETS)}.")] = PRESETS[0],
+    preset: Preset = PRESETS[0],
     changes: Changes = None,
     minutes: Annotated[float | None, typer.Option(help="Network: the time budget.")] = None,
     from_scratch: Annotated[
@@ -48,15 +45,11 @@ def train(
     if output.exists() and output.suffix != ".rvm":
         raise InputError(f"{output} exists and is no .rvm file. Choose another name.")
 
-    cases = []
-    for path in datasets:
-        training, test = open_labelled(path).splits()
-        cases += training
-        if test:
-            note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
+    cases = training_cases(datasets)
     output.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar() as progress:
-        rv.train(cases, method, preset=preset, progress=progress, **settings).save(output)
+        model = rv.train(cases, method, preset=preset, progress=progress, **settings)
+    model.save(output)
     if method == "network" and not checkpoint:
         temporary.unlink()
-    say(f"Trained on {len(cases)} photographs, and saved {output}")
+    say(f"Trained on {model.card['photographs']} photographs, and saved {output}")

@@ -31,7 +31,11 @@ def count_centrelines(mask: Mask, truth: Mask, tolerance: float) -> CentrelineCo
     found_line, true_line = parallel_map(skeletonize, (mask, truth))
     found, true = np.argwhere(found_line), np.argwhere(true_line)
     true_near, found_near = (
-        int(np.isfinite(KDTree(others).query(points, distance_upper_bound=tolerance + 1e-9)[0]).sum())
+        int(
+            np.isfinite(
+                KDTree(others).query(points, distance_upper_bound=tolerance + 1e-9)[0]
+            ).sum()
+        )
         for points, others in ((true, found), (found, true))
     )
     return CentrelineCounts(

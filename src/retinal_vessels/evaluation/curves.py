@@ -1,11 +1,15 @@
 """ROC and precision-recall curves, from score histograms that add up over photographs."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from retinal_vessels.arrays import AnyArray, Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Bins are even in log-odds, so that scores crowded against 0 or 1 are still told apart.
 _LOG_ODDS = np.concatenate([np.linspace(-100, -12, 2000), np.linspace(-12, 17, 30_000)])
@@ -44,6 +48,15 @@ class Curves:
         found = self.hits + self.false_alarms
         return _share(self.hits, self.hits[-1]), np.where(found, _share(self.hits, found), 1)
 
+    def table(self) -> "pd.DataFrame":
+        """Return both curves at about a thousand thresholds."""
+        import pandas as pd
+
+        (rate, sensitivity), (_, precision) = self.roc(), self.precision_recall()
+        columns = {"false_positive_rate": rate, "sensitivity": sensitivity, "precision": precision}
+        table = pd.DataFrame({"threshold": self.thresholds, **columns})
+        return table[~pd.DataFrame({"x": rate, "y": sensitivity}).mul(500).round().duplicated()]
+
     def auc(self) -> float:
         rate, sensitivity = self.roc()
         return float(np.trapezoid(sensitivity, rate))
@@ -51,11 +64,6 @@ class Curves:
     def average_precision(self) -> float:
         recall, precision = self.precision_recall()
         return float(np.diff(recall) @ precision[1:])
-
-    def best_dice(self) -> tuple[float, float]:
-        """Return the threshold with the highest Dice, and that Dice."""
-        dice = 2 * self.hits / np.maximum(self.hits + self.false_alarms + self.hits[-1], 1)
-        return float(self.thresholds[dice.argmax()]), float(dice.max())
 
 
 def _share(part: AnyArray, whole: AnyArray) -> AnyArray:

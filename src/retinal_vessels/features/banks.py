@@ -9,7 +9,10 @@ from retinal_vessels.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class GaborBank(Settings):
-    """Filters ``exp(-(u² + aspect²v²) / 2σ²) · exp(2πju / wavelength)``, u across the vessel."""
+    """Filters ``exp(-(u² + aspect²v²) / 2·sigma²) · exp(2πju / wavelength)``.
+
+    u runs across the vessel, and v along it.
+    """
 
     sigmas: tuple[float, ...] = setting(
         (2.0,), "Each filter's width across the vessel, in pixels.", (0.5, 40)

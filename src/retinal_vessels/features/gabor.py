@@ -69,7 +69,7 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
     image = np.asarray(channel, np.float32)
     if image.ndim != 2 or image.size == 0 or not np.isfinite(image).all():
         raise InputError(
-            f"Gabor filters take one 2-D channel of finite values, and this array is {image.shape}. "
+            f"Gabor filters take one 2-D channel of finite values, but this is {image.shape}. "
             "For a colour photograph, pass image[..., 1]."
         )
     height, width = image.shape

@@ -1,5 +1,6 @@
 """Our own features, first step: what the retina looks like at each pixel."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -28,7 +29,7 @@ def local_features(working: WorkingImage) -> Floats:
     lines = summarise(compressed, BANKS["tuned"], ["even", "weakest", "odd"])
     long_lines = summarise(compressed, _LONG_BANK, ["even", "weakest"])
     smooth = ndimage.gaussian_filter(dark, 0.7)
-    operations = [
+    operations: list[Callable[[], Floats]] = [
         *(partial(ndimage.white_tophat, smooth, size) for size in (5, 11, 21)),
         *(partial(ndimage.black_tophat, smooth, size) for size in (5, 11, 21)),
         lambda: ndimage.maximum_filter(smooth, 5) - smooth,  # places the edge at half height

@@ -24,6 +24,8 @@ def standardise(matrix: Floats) -> Floats:
 
 def in_typical_units(responses: Floats, fov: Mask) -> Floats:
     """Divide each (h, w) plane, in place, by twice its median size: mostly that of the noise."""
-    sample = responses[..., ::4, ::4][..., fov[::4, ::4]] if fov[::4, ::4].any() else responses[..., fov]
+    sample = (
+        responses[..., ::4, ::4][..., fov[::4, ::4]] if fov[::4, ::4].any() else responses[..., fov]
+    )
     responses /= 2 * np.median(np.abs(sample), axis=-1)[..., None, None] + np.float32(1e-4)
     return responses

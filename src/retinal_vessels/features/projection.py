@@ -14,7 +14,7 @@ class Projection(NamedTuple):
     axes: Floats
     explained: Floats  # each component's share of the variance, kept or not
 
-    def __call__(self, features: Floats) -> Floats:
+    def apply(self, features: Floats) -> Floats:
         return (features - self.mean) @ self.axes
 
 

@@ -1,5 +1,7 @@
 """Our own features, second step: one measure of vesselness, and how it runs on around a pixel."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
@@ -15,21 +17,21 @@ from retinal_vessels.threads import parallel_map
 # One weight for each column of `local_features`, chosen on DRIVE training and CHASE_DB1.
 _WEIGHTS = np.array(
     [
-        *(0, 0.1, 0.2, 0.6),  # lines, from fine to wide
-        *(0.1, 0.1, 0.1, 0.1),  # the weakest line response
-        *(1.1, -0.5, 0, 0.55),  # edges
-        *(1, 0),  # long lines
-        *(0, 0),  # darkness
-        *(0.35, 0.35, 0, 0.25, 0.25, 0),  # top-hats
-        *(-0.1, 0, 0),  # depth below the nearest peak, and local contrast
-        *(1.25, -2.2),  # nearness of bright lesions (negative) and of the rim
+        *(-0.35, 0.55, 0.2, 0.75),  # lines, from fine to wide
+        *(0, 0.3, -0.15, 0),  # the weakest line response
+        *(1.35, -0.55, -0.2, 0.7),  # edges
+        *(1, 0.1),  # long lines
+        *(0.25, 0.2),  # darkness
+        *(0.5, 0.35, 0, 0.2, 0.6, -0.1),  # top-hats
+        *(-0.1, 0, 0.25),  # depth below the nearest peak, and local contrast
+        *(1.05, -2.1),  # nearness of bright lesions (negative) and of the rim
     ],
     np.float32,
 )
 _CONTEXT_BANK = GaborBank(sigmas=(1.0, 2.0), wavelengths=(5.0, 10.0), aspect=0.3)
 _CONTINUITY_BANK = GaborBank(sigmas=(1.1,), wavelengths=(5.5,), aspect=0.25)
-_FLOOR = 0.4  # below it lies the background's texture, which must not form clusters of its own
-CONTINUOUS = 0.24  # the continuity above which a weak pixel lies on a line
+_FLOOR = 0.38  # below it lies the background's texture, which must not form clusters of its own
+CONTINUOUS = 0.234  # the continuity above which a weak pixel lies on a line
 
 
 def vesselness(working: WorkingImage, local: Floats) -> Floats:
@@ -44,7 +46,7 @@ def classifier_features(working: WorkingImage, local: Floats) -> Floats:
     log_odds = 3.5 * (vesselness(working, local) - 1.2)
     probability, evidence = expit(log_odds), 2 * np.tanh(log_odds / 6) + 1.5
     lines = summarise(evidence, _CONTEXT_BANK, ["even", "weakest"]).reshape(-1, *fov.shape)
-    operations = [
+    operations: list[Callable[[], Floats]] = [
         lambda: 1.5 * evidence,
         lambda: 1.5 * ndimage.gaussian_filter(evidence, 1),
         lambda: 1.5 * ndimage.maximum_filter(evidence, 5),
@@ -65,7 +67,9 @@ def cluster_features(working: WorkingImage, local: Floats) -> Floats:
     fov = working.fov
     plane = vesselness(working, local)
     plane = (plane + ndimage.uniform_filter(plane, 3)) / 2
-    continuity = summarise(plane.clip(0, 1.6), _CONTINUITY_BANK, ["even"])[0, 0][fov]
-    continuity /= continuity.std() + 1e-6
-    above = plane[fov] + 0.14 * (continuity - 1) - _FLOOR
+    strongest, weakest = summarise(plane.clip(-0.25, 1.5), _CONTINUITY_BANK, ["even", "weakest"])
+    continuity = (strongest[0] + 0.4 * weakest[0])[fov]
+    noise = 2.2 * np.median(np.abs(continuity[::5]))  # a clean photograph can be followed further
+    continuity /= continuity.std() ** 0.3 * noise**0.7 + 1e-6
+    above = plane[fov] + 0.26 * (continuity - 1) - _FLOOR
     return np.array([np.maximum(above, 0.03 * above), continuity / 10]).T

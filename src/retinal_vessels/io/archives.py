@@ -4,19 +4,17 @@ Nothing in it is code, and nothing is unpacked to disk.
 """
 
 import json
-import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.files import open_zip, reading
+from retinal_vessels.io.files import Source, open_source, open_zip, reading, source_name
 
 _HEADER = "header.json"
 _MAX_HEADER_BYTES = 20 * 10**6
@@ -47,12 +45,13 @@ class ArchiveFormat:
                         np.save(member, part, allow_pickle=False)
 
     @contextmanager
-    def read(self, path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    def read(self, source: Source) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         """Yield the header and the parts. Whatever the caller trips over is reported as damage."""
-        path = Path(path)
+        name = source_name(source)
         with (
-            reading(path, f"a Retinal Vessels {self.kind}"),
-            open_zip(path, self.max_bytes) as archive,
+            reading(source, f"a Retinal Vessels {self.kind}"),
+            open_source(source) as stream,
+            open_zip(stream, name, self.max_bytes) as archive,
         ):
             if archive.getinfo(_HEADER).file_size > _MAX_HEADER_BYTES:
                 raise ValueError("oversized header")
@@ -61,7 +60,7 @@ class ArchiveFormat:
                 raise ValueError("another kind of archive")
             if header["format_version"] > self.version:
                 raise InputError(
-                    f"{path.name} was saved by a newer version of napari-retinal-vessels. "
+                    f"{name} was saved by a newer version of napari-retinal-vessels. "
                     "Upgrade to open it."
                 )
             names = (name for name in archive.namelist() if name != _HEADER)

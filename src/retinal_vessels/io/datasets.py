@@ -103,22 +103,22 @@ class Dataset(Sequence[Case]):
 
 def open_dataset(path: str | os.PathLike[str]) -> Dataset:
     """Open a folder, a zip, a folder inside a zip (``DRIVE.zip/test``), or one photograph."""
-    path = Path(path)
+    path = Path(path).absolute()
     if path.is_file() and path.suffix.lower() != ".zip":
         return Dataset(path.name, (find_case(path),))
-    cases, unpaired = _pair(dict(_list_images(path)))
+    cases, unpaired = _pair(dict(list_images(path)))
     if not cases:
         raise InputError(f"{path} holds no photographs. Choose the folder or zip that has them.")
-    return Dataset(path.absolute().name, tuple(cases), tuple(unpaired))
+    return Dataset(path.name, tuple(cases), tuple(unpaired))
 
 
 def find_case(photograph: Path) -> Case:
     """Return a photograph's case, with the labels that lie beside it or beside its folder."""
     photograph = photograph.absolute()
-    root = photograph.parent.parent if _folder_role(photograph.parent.name) else photograph.parent
+    root = photograph.parent.parent if folder_role(photograph.parent.name) else photograph.parent
     name = image_stem(photograph.name) or photograph.stem
-    prefix = _split_stem(name)[0]
-    folders = [root, *(child for child in root.iterdir() if _folder_role(child.name))]
+    prefix = split_stem(name)[0]
+    folders = [root, *(child for child in root.iterdir() if folder_role(child.name))]
     files: dict[PurePosixPath, Source] = {
         PurePosixPath(file.relative_to(root).as_posix()): file
         for folder in folders
@@ -130,12 +130,13 @@ def find_case(photograph: Path) -> Case:
     return next(found, Case(name, photograph))
 
 
-def _list_images(path: Path) -> Iterator[tuple[PurePosixPath, Source]]:
+def list_images(path: Path) -> Iterator[tuple[PurePosixPath, Source]]:
+    """Yield each image file under a folder or zip, with its path from there."""
     archive = next((part for part in (path, *path.parents) if part.is_file()), None)
     found: list[tuple[str, Source]]
     if archive:
         inner = "".join(f"{part}/" for part in path.relative_to(archive).parts)
-        with reading(archive, "a zip"), open_zip(archive) as opened:
+        with reading(archive, "a zip"), open_zip(archive, archive.name) as opened:
             found = [
                 (f"/{name}".split(f"/{inner}", 1)[1], ZipMember(archive, name))
                 for name in opened.namelist()
@@ -144,7 +145,7 @@ def _list_images(path: Path) -> Iterator[tuple[PurePosixPath, Source]]:
     elif path.is_dir():
         found = [
             (Path(folder, name).relative_to(path).as_posix(), Path(folder, name))
-            for folder, _, names in os.walk(path, followlinks=True)
+            for folder, _, names in os.walk(path)
             for name in names
         ]
     else:
@@ -154,13 +155,15 @@ def _list_images(path: Path) -> Iterator[tuple[PurePosixPath, Source]]:
             yield PurePosixPath(name), source
 
 
-def _folder_role(name: str) -> Role | None:
+def folder_role(name: str) -> Role | None:
+    """Say what a folder of this name holds, if its name tells."""
     if name.lower() in _SPLITS:
         return None
     return next((role for role, words in _WORDS.items() if re.fullmatch(words, name.lower())), None)
 
 
-def _split_stem(stem: str) -> tuple[str, Role | None]:
+def split_stem(stem: str) -> tuple[str, Role | None]:
+    """Return the part of a name that a photograph shares with its labels, and what it holds."""
     for role, words in _WORDS.items():
         if match := re.fullmatch(rf"(.+?)[ _.-](?:{words})", stem.lower()):
             return match[1], role
@@ -173,12 +176,12 @@ def _pair(files: dict[PurePosixPath, Source]) -> tuple[list[Case], list[str]]:
         stem = image_stem(path.name) or ""
         if _PRODUCTS.search(stem):
             continue
-        key, by_name = _split_stem(stem)
-        roles = [role for folder in path.parent.parts if (role := _folder_role(folder))]
+        key, by_name = split_stem(stem)
+        roles = [role for folder in path.parent.parts if (role := folder_role(folder))]
         role = by_name or "image"
         if roles and roles[-1] != "image" and role in ("image", "mask"):
             role = roles[-1]
-        place = (folder for folder in path.parent.parts if not _folder_role(folder))
+        place = (folder for folder in path.parent.parts if not folder_role(folder))
         groups[(*place, key)].setdefault(role, []).append(path)
 
     if any("mask" in group and "labels" in group for group in groups.values()):

@@ -4,7 +4,7 @@ import os
 import uuid
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePath, PurePosixPath
@@ -12,6 +12,7 @@ from typing import IO
 
 from retinal_vessels.errors import InputError
 
+PARTIAL = ".rv-partial"  # the suffix of a file that is still being written
 MAX_ZIP_BYTES = 20 * 10**9
 MAX_MEMBER_BYTES = 800 * 10**6  # 100 megapixels of 16-bit RGBA
 
@@ -40,22 +41,34 @@ def source_name(source: Source) -> str:
     return source.name if isinstance(source, ZipMember) else Path(source).name
 
 
+def file_of(source: Source) -> Path:
+    """Return the file on disk that holds a source."""
+    return source.archive if isinstance(source, ZipMember) else Path(source)
+
+
+def path_from(folder: Path, file: Path) -> str:
+    """Return a file's path from a folder, or its whole path if it is on another drive."""
+    with suppress(ValueError):
+        return os.path.relpath(file, folder)
+    return str(file)
+
+
 def open_source(source: Source) -> IO[bytes]:
     """Open a file, or a member of a zip, for reading bytes."""
     if isinstance(source, ZipMember):
-        with open_zip(source.archive) as archive:
+        with open_zip(source.archive, source.archive.name) as archive:
             return BytesIO(archive.read(source.member))
     return Path(source).open("rb")
 
 
-def open_zip(path: Path, limit: int = MAX_ZIP_BYTES) -> zipfile.ZipFile:
+def open_zip(file: Path | IO[bytes], name: str, limit: int = MAX_ZIP_BYTES) -> zipfile.ZipFile:
     """Open a zip, refusing from its directory one that unpacks to more than `limit` bytes."""
-    archive = zipfile.ZipFile(path)
+    archive = zipfile.ZipFile(file)
     sizes = [member.file_size for member in archive.infolist()]
     if sum(sizes) > limit or max(sizes, default=0) > MAX_MEMBER_BYTES:
         archive.close()
         raise InputError(
-            f"{path.name} unpacks to {sum(sizes) / 1e6:,.0f} MB. The limits are "
+            f"{name} unpacks to {sum(sizes) / 1e6:,.0f} MB. The limits are "
             f"{limit / 1e6:,.0f} MB in all and {min(limit, MAX_MEMBER_BYTES) / 1e6:,.0f} MB a file."
         )
     return archive
@@ -85,14 +98,20 @@ def reading(source: Source, what: str) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Yield a stream whose content replaces `path` only once all of it is written."""
+def atomic_write(path: str | os.PathLike[str], *, durable: bool = False) -> Iterator[IO[bytes]]:
+    """Yield a stream whose content replaces `path` only once all of it is written.
+
+    `durable` waits for the disk, for work that could not be made again after a power cut.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
         with partial.open("wb") as stream:
             yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

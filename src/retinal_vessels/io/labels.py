@@ -6,14 +6,16 @@ from numpy.typing import ArrayLike
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import FILES, Source, source_name
-from retinal_vessels.io.photographs import read_image
+from retinal_vessels.io.photographs import decoded
 
 UNPAINTED, VESSEL, BACKGROUND = 0, 1, 2
+_FEWEST_VESSELS = 0.005  # of the frame, in any complete labelling of a retina
+_STROKE_CODES = "0 (unpainted), 1 (vessel) and 2 (background)"
 
 
 def read_mask(source: Source) -> Mask:
     """Read a complete mask, light on dark, as bool (H, W)."""
-    return as_mask(read_image(source), source_name(source))
+    return as_mask(read_values(source), source_name(source))
 
 
 def load_mask(mask: ArrayLike | Source, name: str) -> Mask:
@@ -23,35 +25,72 @@ def load_mask(mask: ArrayLike | Source, name: str) -> Mask:
 
 def read_labels(source: Source) -> Mask | Bytes:
     """Read painted strokes as uint8 (H, W) if the file holds a 2, and otherwise a complete mask."""
-    values = _one_channel(read_image(source))
+    name, values = source_name(source), read_values(source)
     if values.max() == BACKGROUND:
-        return values.astype(np.uint8)
-    return as_mask(values, source_name(source))
-
-
-def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
-    """Convert a two-level image to bool (H, W). It is cut halfway, which undoes JPEG's ringing."""
-    values = _one_channel(np.asarray(array))
-    if values.dtype == bool:
-        return values
-    low, high = float(values.min()), float(values.max())
-    if high == BACKGROUND:
+        return _one_channel(values, name).astype(np.uint8)
+    mask = as_mask(values, name)
+    share = np.count_nonzero(mask) / mask.size
+    if share > 0.5:
+        raise InputError(f"Most of {name} is marked. Save it with light vessels on a dark ground.")
+    if 0 < share < _FEWEST_VESSELS:
         raise InputError(
-            f"{name} holds painted strokes (1 vessel, 2 background), but a complete mask is needed."
-        )
-    if low == high:
-        return values > 0
-    margin = (high - low) / 4
-    mask = values > (low + high) / 2
-    between = np.count_nonzero(values > low + margin) - np.count_nonzero(values > high - margin)
-    if between > np.count_nonzero(mask) / 2:
-        raise InputError(
-            f"{name} has many levels, so it is not a mask. Save it with two, such as 0 and 255."
+            f"{name} marks too little to be a complete mask. If it holds strokes, paint some "
+            f"background too, and save it with the values {_STROKE_CODES}."
         )
     return mask
 
 
-def _one_channel(array: AnyArray) -> AnyArray:
-    if array.ndim == 3 and array.shape[2] in (3, 4):
-        return np.maximum(np.maximum(array[..., 0], array[..., 1]), array[..., 2])
-    return array
+def read_values(source: Source) -> AnyArray:
+    """Read a label image as (H, W) or (H, W, channels), keeping its transparency."""
+    with decoded(source) as image:
+        if isinstance(image, np.ndarray):
+            return image
+        if image.mode == "P":
+            indices = np.array(image)
+            palette = np.reshape(image.getpalette() or [], (-1, 3))
+            coloured = np.ptp(palette[:3], axis=1).any()
+            if coloured and indices.max() == BACKGROUND:  # the colours are only for show
+                return indices
+        if image.mode in ("P", "LA", "CMYK"):
+            return np.array(image.convert("RGBA"))
+        return np.array(image.convert("L") if image.mode == "1" else image)
+
+
+def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
+    """Convert a two-level image to bool (H, W). It is cut halfway, which undoes JPEG's ringing."""
+    values = _one_channel(np.asarray(array), name)
+    if values.dtype == bool:
+        return values
+    low, high = float(values.min()), float(values.max())
+    if high == BACKGROUND:
+        raise InputError(f"{name} holds painted strokes, but a complete mask is needed.")
+    if low == high:
+        return values > 0
+    mask = values > (low + high) / 2
+    margin = (high - low) / 4
+    between = values[(values > low + margin) & (values < high - margin)]
+    third_level = len(between) > 20 and between.min() == between.max()
+    if third_level or not len(between) < np.count_nonzero(mask) / 2:
+        raise InputError(
+            f"{name} has more than two levels, so it is not a mask. Save a mask with 0 and 255, "
+            f"and strokes with {_STROKE_CODES}."
+        )
+    return mask
+
+
+def _one_channel(array: AnyArray, name: str) -> AnyArray:
+    if array.ndim == 2 and array.size:
+        return array
+    if array.ndim != 3 or array.shape[2] not in (3, 4):
+        raise InputError(f"{name} has the shape {array.shape}, but must be one 2-D image.")
+    values = np.maximum(np.maximum(array[..., 0], array[..., 1]), array[..., 2])
+    if array.shape[2] == 4 and (alpha := array[..., 3]).min() < alpha.max():
+        shown = values[alpha > alpha.max() / 2]
+        values = alpha if shown.max() == 0 else np.where(alpha > alpha.max() / 2, values, 0)
+    lit = values > values.max() / 2
+    if lit.any() and max(array[..., channel][lit].std() for channel in range(3)) > values.max() / 4:
+        raise InputError(
+            f"{name} has several colours, and it is unclear which are vessel. Save a mask in one "
+            f"colour, and strokes with {_STROKE_CODES}."
+        )
+    return values

@@ -3,22 +3,24 @@
 import os
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from retinal_vessels import __version__
 from retinal_vessels.errors import UnreadableWarning
-from retinal_vessels.methods.quality import judge
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
 from retinal_vessels.methods.examples import Example, as_examples
 from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.quality import judge
 from retinal_vessels.methods.registry import find_method, load_model
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.preprocess.pixels import stack_depth
 from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.progress import Progress, between, silent
-from retinal_vessels.segmentation import THRESHOLD, Segmentation
+from retinal_vessels.progress import Progress, between, silent, tracked
+from retinal_vessels.segmentation import THRESHOLD, Segmentation, stacked
 
 ModelLike = str | os.PathLike[str] | Model[Any]
 
@@ -40,6 +42,7 @@ def segment(
     ----------
     image
         An array of any numeric type, (H, W) or with channels first or last, or a file.
+        A stack along a first axis gives a result of shape (N, H, W).
     model
         ``"default"``, ``"fcm"``, ``"fcm-paper"``, an ``.rvm`` file, or a model.
     fov
@@ -54,25 +57,36 @@ def segment(
         Warn if the photograph cannot be read. The result's ``problem`` says so either way.
     """
     model = load_model(model)
+    if depth := stack_depth(getattr(image, "shape", ())):
+        stack: Any = image
+        fovs: Any = fov if len(getattr(fov, "shape", ())) == 3 else [fov] * depth
+        one = partial(segment, settings=settings, threshold=threshold, best=best, warn=warn)
+        indices = tracked(range(depth), progress, "Segmenting")
+        return stacked([one(stack[index], model, fov=fovs[index]) for index in indices])
     photograph = as_photograph(image, fov, settings)
     progress(0, "Finding the field of view")
     inside = photograph.fov
     probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
     probability *= inside
-    provenance = {
+    made = provenance(model, photograph.settings, best=best)
+    problem, doubt = judge(photograph, probability >= THRESHOLD)
+    if problem and warn:
+        warnings.warn(problem, UnreadableWarning, stacklevel=2)
+    result = Segmentation(probability, inside, inside.copy(), problem, doubt, made)
+    progress(1, "Done")
+    return result.at_threshold(threshold)
+
+
+def provenance(model: Model[Any], settings: PhotographSettings, *, best: bool) -> dict[str, Any]:
+    """Describe how a result is made, in JSON values."""
+    return {
         "version": __version__,
         "method": model.method,
         "model": model.fingerprint,
         "model_settings": model.settings.to_dict(),
-        "photograph_settings": photograph.settings.to_dict(),
+        "photograph_settings": settings.to_dict(),
         "best": best,
     }
-    problem, doubt = judge(photograph, probability >= THRESHOLD)
-    if problem and warn:
-        warnings.warn(problem, UnreadableWarning, stacklevel=2)
-    result = Segmentation(probability, inside, inside.copy(), problem, doubt, provenance)
-    progress(1, "Done")
-    return result.at_threshold(threshold)
 
 
 def train(
@@ -98,9 +112,8 @@ def train(
         takes ``checkpoint``, a file to save its state in and to resume from.
     """
     found = find_method(method)
-    base = found.preset(preset)
     extras = {name: settings.pop(name) for name in found.model.fit_options if name in settings}
-    chosen = base.from_dict({**base.to_dict(), **settings})
+    chosen = found.preset(preset, **settings)
     model = found.model.fit(as_examples(examples), chosen, progress, **extras)
     model.card["version"] = __version__
     progress(1, "Done")

@@ -87,7 +87,7 @@ def split_classes(labels: Mask | Bytes, photograph: Photograph) -> tuple[Mask, M
     fov = photograph.fov
     require_size("the labels", labels, fov.shape)
     if labels.dtype == bool:
-        return labels & fov, ~labels & fov
+        return np.logical_and(labels, fov), np.logical_not(labels) & fov
     return (labels == VESSEL) & fov, (labels == BACKGROUND) & fov
 
 

@@ -68,7 +68,7 @@ class Model(ABC, Generic[S]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an ``.rvm`` file."""
-        with atomic_write(path) as stream:
+        with atomic_write(path, durable=True) as stream:
             stream.write(self.to_bytes())
 
     @cached_property

@@ -6,14 +6,22 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from retinal_vessels.errors import InputError, require_choice
-from retinal_vessels.methods.settings import FcmSettings, GmmSettings, NetworkSettings, RefineSettings, SvmSettings
+from retinal_vessels.methods.settings import (
+    FcmSettings,
+    GmmSettings,
+    NetworkSettings,
+    RefineSettings,
+    SvmSettings,
+)
 from retinal_vessels.settings import Settings
 
 if TYPE_CHECKING:
+    from retinal_vessels.io.files import Source
     from retinal_vessels.methods.model import Model
+    from retinal_vessels.methods.network.model import NetworkModel
 
 PRESETS = ("tuned", "paper")
 
@@ -29,12 +37,18 @@ class Method:
     def model(self) -> "type[Model[Any]]":
         return resolve_name(f"retinal_vessels.methods.{self.location}")
 
-    def preset(self, name: str) -> Settings:
+    def preset(self, name: str, /, **changes: Any) -> Settings:
         require_choice("preset", name, self.presets)
-        return self.presets[name]
+        return self.presets[name].changed(**changes)
 
 
-_OSAREH: dict[str, Any] = {"features": "paper", "samples": 50_000, "components": 15, "whiten": True, "stroke_weight": 1}
+_OSAREH: dict[str, Any] = {
+    "features": "paper",
+    "samples": 50_000,
+    "components": 15,
+    "whiten": True,
+    "stroke_weight": 1,
+}
 METHODS = {
     "refine": Method("refine.model:RefinedModel", {"tuned": RefineSettings()}),
     "svm": Method(
@@ -49,7 +63,10 @@ METHODS = {
         {
             "tuned": GmmSettings(components=20),
             "paper": GmmSettings(
-                **_OSAREH, max_components=15, search="every", tolerance=1e-3,
+                **_OSAREH,
+                max_components=15,
+                search="every",
+                tolerance=1e-3,
                 regularisation=1e-4,
             ),
         },
@@ -78,22 +95,26 @@ def load_model(model: "str | os.PathLike[str] | Model[Any]") -> "Model[Any]":
         return _built_in(model)
     if not Path(model).exists():
         raise InputError(
-            f"There is no model {str(model)!r}. Give an .rvm file, or one of: {', '.join(BUILT_IN)}."
+            f"There is no model {str(model)!r}. Give an .rvm file or one of {', '.join(BUILT_IN)}."
         )
     return read_model(Path(model))
 
 
-def read_model(path: Path, *, trusted: bool = False) -> "Model[Any]":
+def read_model(source: "Source", *, trusted: bool = False) -> "Model[Any]":
     """Read an ``.rvm`` file, and try it out unless it is `trusted`."""
     from retinal_vessels.methods.model import MODEL_FORMAT
 
-    with MODEL_FORMAT.read(path) as (header, parts):
+    with MODEL_FORMAT.read(source) as (header, parts):
         method = find_method(header["method"])
         saved = type(method.preset("tuned")).from_dict(header["settings"])
         model = method.model(saved, parts, header["card"])
         if not trusted:
             model.check()
     return model
+
+
+def built_in_network() -> "NetworkModel":
+    return cast("NetworkModel", _built_in("default"))
 
 
 @cache

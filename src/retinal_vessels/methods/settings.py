@@ -31,6 +31,11 @@ class SupervisedSettings(GaborSettings):
         (1e-4, 1),
     )
 
+    @property
+    def sampling(self) -> tuple[object, ...]:
+        """The settings that decide which rows of features are drawn."""
+        return self.features, self.diameter, self.samples, self.stroke_weight, self.seed
+
 
 @dataclass(frozen=True, kw_only=True)
 class SvmSettings(SupervisedSettings):
@@ -114,7 +119,7 @@ class RefineSettings(Settings):
         1.0, "Scales how far a correction spreads around its stroke.", (0.01, 100)
     )
     generalise: float = setting(
-        3.0,
+        5.0,
         "How strongly strokes change what looks like them anywhere, on other photographs too.",
         (0, 1000),
     )

@@ -1,7 +1,7 @@
 """The colour spaces that the two papers use. Each takes float32 RGB (h, w, 3) from 0 to 1."""
 
 import numpy as np
-from skimage import color
+from skimage.color import rgb2lab, rgb2luv
 
 from retinal_vessels.arrays import Floats
 
@@ -21,11 +21,11 @@ def inverted_green(rgb: Floats) -> Floats:
 
 
 def luv(rgb: Floats) -> Floats:
-    return color.rgb2luv(rgb)
+    return rgb2luv(rgb)
 
 
 def lab(rgb: Floats) -> Floats:
-    return color.rgb2lab(rgb)
+    return rgb2lab(rgb)
 
 
 def gaussian_colour(rgb: Floats) -> Floats:

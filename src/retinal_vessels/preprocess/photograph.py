@@ -37,7 +37,7 @@ class Photograph:
         cache: Cache | None = None,
     ) -> None:
         self.settings = settings or PhotographSettings()
-        self._image, self._fov = image, fov
+        self.image, self._fov = image, fov
         self._cache = cache or Cache()
         self._identity = object()
 
@@ -48,7 +48,7 @@ class Photograph:
     @property
     def pixels(self) -> Bytes:
         """uint8 (H, W, 3) or (H, W)."""
-        image = self._image
+        image = self.image
         return self.remember(
             "pixels", lambda: as_pixels(read_image(image) if isinstance(image, FILES) else image)
         )

@@ -5,9 +5,16 @@ from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.photographs import require_within_limit
+from retinal_vessels.io.limits import require_one_image
 
 MIN_SIDE = 16
+
+
+def stack_depth(shape: tuple[int, ...]) -> int:
+    """Return how many photographs lie along the first axis, or 0 if the array is not a stack."""
+    sides = [side for side in shape[1:] if side != 1]
+    grey = len(sides) == 2 and min(sides) >= MIN_SIDE and shape[0] > 4
+    return shape[0] if (grey or len(sides) == 3) and shape[0] > 1 else 0
 
 
 def as_pixels(array: ArrayLike) -> Bytes:
@@ -19,9 +26,9 @@ def as_pixels(array: ArrayLike) -> Bytes:
     if len(shape) != 2 or min(shape) < MIN_SIDE:
         raise InputError(
             f"An array of shape {np.shape(array)} is not one photograph. Give (H, W) or "
-            f"(H, W, 3), at least {MIN_SIDE} pixels a side, and pass a stack one image at a time."
+            f"(H, W, 3), at least {MIN_SIDE} pixels a side."
         )
-    require_within_limit("The photograph", *shape)
+    require_one_image("The photograph", shape[0], shape[1])
     pixels = np.squeeze(np.asarray(array))
     if pixels.dtype.kind not in "buif":
         raise InputError(f"A photograph must hold numbers, not {pixels.dtype}.")

@@ -12,8 +12,8 @@ _RIM = 3  # working pixels inside the FOV that are still darkened by the surroun
 def fill_surround(working: WorkingImage) -> Floats:
     """Return float32 (h, w, 3) from 0 to 1, with the retina continued outwards over the rim."""
     pixels = working.pixels.astype(np.float32) / 255
-    inner = ndimage.minimum_filter(working.fov, 2 * _RIM + 1, mode="nearest")
-    if inner.all() or not inner.any():
+    inner = ndimage.minimum_filter(working.fov, 2 * _RIM + 1, mode="constant")
+    if not inner.any():
         return pixels
     outer = np.flatnonzero(~inner)
     rows, columns = ndimage.distance_transform_edt(

@@ -51,7 +51,9 @@ def cluster(features: Floats, settings: FcmSettings, progress: Progress = silent
     chosen = np.argsort(texture)[step // 2 :: step]
     sample, tail = features[chosen], threshold_otsu(texture[chosen])
 
-    counts = [settings.clusters] if settings.clusters else range(fewest, max(fewest, _MOST_CLUSTERS) + 1)
+    counts = (
+        [settings.clusters] if settings.clusters else range(fewest, max(fewest, _MOST_CLUSTERS) + 1)
+    )
     for count in counts:
         start = np.array([part.mean(axis=0) for part in np.array_split(sample, count)])
         centres = _fit_centres(sample, start, settings, progress)

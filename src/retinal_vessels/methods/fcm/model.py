@@ -14,8 +14,8 @@ from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress, between, silent
 
-_FAINTEST = 0.18  # the lowest position between the centres that a faint line may have
-_FEWEST_SURE_PIXELS = 25
+_FAINTEST = 0.14  # the lowest position between the centres that a faint line may have
+_FEWEST_SURE_PIXELS = 19
 
 
 class FcmModel(Model[FcmSettings]):

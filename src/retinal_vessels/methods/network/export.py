@@ -4,6 +4,7 @@ import copy
 import logging
 import math
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -50,7 +51,8 @@ def to_onnx(network: UNet, threshold: float) -> bytes:
     assert program is not None
     model = program.model_proto
     graph = model.graph
-    for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    items: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for item in items:
         del item.metadata_props[:]  # stack traces, with this computer's paths
     del graph.value_info[:]
     model.ir_version = 8  # opset 18's, which older ONNX Runtimes read

@@ -74,7 +74,9 @@ def held_out(count: int, share: float) -> list[int]:
 class _Run:
     """A network part of the way through its training."""
 
-    def __init__(self, settings: NetworkSettings, device: torch.device, sheets: list[Sheet]) -> None:
+    def __init__(
+        self, settings: NetworkSettings, device: torch.device, sheets: list[Sheet]
+    ) -> None:
         self.settings, self.device = settings, device
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)

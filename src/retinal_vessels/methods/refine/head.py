@@ -12,7 +12,7 @@ from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.methods.refine.view import View
 
 _ANCHORS = 8000
-_RIDGE = 0.03  # of the mean curvature
+_RIDGE = 1.4  # of the mean curvature
 _LARGEST_CHANGE = 0.7  # root mean square, in log-odds, over the pixels that could flip
 
 

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.methods.examples import Example, split_classes
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel
 from retinal_vessels.methods.refine.head import head_statistics, solve_head
-from retinal_vessels.methods.refine.spread import BACKGROUND, VESSEL, spread
+from retinal_vessels.methods.refine.spread import spread
 from retinal_vessels.methods.refine.view import network_view, to_log_odds
-from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.registry import built_in_network
 from retinal_vessels.methods.settings import NetworkSettings, RefineSettings
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, tracked
@@ -41,7 +42,7 @@ class RefinedModel(Model[RefineSettings]):
 
     @classmethod
     def fit(cls, examples: Sequence[Example], settings: RefineSettings, progress: Progress) -> Self:
-        network = _built_in()
+        network = built_in_network()
         lessons = [
             example.remember("refine", partial(_learn, network, example))
             for example in tracked(examples, progress, "Learning from strokes")
@@ -52,7 +53,9 @@ class RefinedModel(Model[RefineSettings]):
                 "Nothing is painted inside the field of view. Paint a missed vessel (label 1) or a "
                 "false one (label 2)."
             )
-        head = solve_head(sum(lesson.statistics for lesson in lessons), settings.generalise)
+        head = solve_head(
+            np.sum([lesson.statistics for lesson in lessons], axis=0), settings.generalise
+        )
         strokes = {name: at for lesson in lessons for name, at in lesson.strokes.items()}
         parts = {GRAPH: network.parts[GRAPH], "head": head, **strokes}
         return cls(settings, parts, {"photographs": len(examples), "pixels": pixels})
@@ -60,8 +63,8 @@ class RefinedModel(Model[RefineSettings]):
     @cached_property
     def network(self) -> NetworkModel:
         """The network that was refined, which a later release may no longer ship."""
-        if self.parts[GRAPH] == _built_in().parts[GRAPH]:
-            return _built_in()
+        if self.parts[GRAPH] == built_in_network().parts[GRAPH]:
+            return built_in_network()
         return NetworkModel(NetworkSettings(), {GRAPH: self.parts[GRAPH]})
 
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
@@ -76,8 +79,8 @@ class RefinedModel(Model[RefineSettings]):
 
         def spread_class(index: int) -> Floats:
             inside = strokes[index][photograph.fov.ravel()[strokes[index]]]
-            rule = (VESSEL, BACKGROUND)[index]
-            return spread(view, log_odds, view.grid.touched(inside), rule, self.settings.reach)
+            label = (VESSEL, BACKGROUND)[index]
+            return spread(view, log_odds, view.grid.touched(inside), label, self.settings.reach)
 
         result = view.grid.restore(change + sum(parallel_map(spread_class, (0, 1))))
         if best:
@@ -90,10 +93,6 @@ class RefinedModel(Model[RefineSettings]):
         result += 0.5
         result.flat[strokes[0]], result.flat[strokes[1]] = 1, 0
         return result
-
-
-def _built_in() -> NetworkModel:
-    return cast(NetworkModel, load_model("default"))
 
 
 def _stroke_names(photograph: Photograph) -> list[str]:

@@ -60,7 +60,9 @@ def fit_machine(
         landmarks = np.eye(features.shape[1], dtype=np.float32)
     else:
         order = np.random.default_rng(settings.seed).permutation(len(features))
-        landmarks = features[order[: min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))]]
+        landmarks = features[
+            order[: min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))]
+        ]
     # Nyström's map: in these coordinates the kernel machine is a linear one.
     power, vectors = np.linalg.eigh(kernel(landmarks, landmarks, settings).astype(np.float64))
     kept = power > 1e-6 * power.max()
@@ -118,6 +120,8 @@ def _solve_squared_hinge(
         inside = now
         change = np.linalg.solve(gram, (target * inside) @ rows) - solution
         moved = rows @ change.astype(np.float32)
-        length = min((1, 0.5, 0.2, 0.05), key=lambda t: cost(solution + t * change, output + t * moved))
+        length = min(
+            (1, 0.5, 0.2, 0.05), key=lambda t: cost(solution + t * change, output + t * moved)
+        )
         solution, output = solution + length * change, output + length * moved
     return solution

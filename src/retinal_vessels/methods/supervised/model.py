@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -19,6 +19,9 @@ from retinal_vessels.methods.supervised.samples import Sample, draw_samples, joi
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, between, silent
 from retinal_vessels.threads import map_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 S = TypeVar("S", bound=SupervisedSettings)
 
@@ -39,7 +42,9 @@ class SupervisedModel(Model[S]):
         """Learn from rows of features that are already drawn."""
         projection = fit_projection(sample.features, settings.components, whiten=settings.whiten)
         model = cls(settings, projection._asdict())
-        model.parts |= model._fit_classifier(projection(sample.features), sample, progress)._asdict()
+        model.parts |= model._fit_classifier(
+            projection.apply(sample.features), sample, progress
+        )._asdict()
         model.parts["calibration"] = model._calibrate(sample)
         return model
 
@@ -62,7 +67,7 @@ class SupervisedModel(Model[S]):
         return Projection(*(self.parts[name] for name in Projection._fields))
 
     def _decision(self, features: Floats) -> Floats:
-        return self._decide(map_rows(self.projection, features, 8192))
+        return self._decide(map_rows(self.projection.apply, features, 8192))
 
     def _calibrate(self, sample: Sample) -> Floats:
         """Return the decision value that becomes probability 0.5, and the scale around it."""
@@ -71,7 +76,7 @@ class SupervisedModel(Model[S]):
             # Strokes do not show the vessels' share. Come down to the usual one if the result is
             # thicker than that, but only while most of what was painted vessel stays vessel.
             usual = np.quantile(self._decision(sample.unpainted), 1 - _USUAL_VESSEL_SHARE)
-            centre = max(0, min(usual, np.quantile(decision[sample.vessel], 0.3)))
+            centre = np.clip(np.quantile(decision[sample.vessel], 0.3), 0, max(0, float(usual)))
         else:
             order = np.argsort(-decision)
             hits = np.cumsum((sample.pixels * sample.vessel)[order], dtype=float)
@@ -105,6 +110,15 @@ class GmmModel(SupervisedModel[GmmSettings]):
     @property
     def mixtures(self) -> Mixtures:
         return Mixtures(*(self.parts[name] for name in Mixtures._fields))
+
+    def mdl(self) -> "pd.DataFrame":
+        """Return each class's description length for each number of components that was tried."""
+        import pandas as pd
+
+        kinds, counts = np.nonzero(self.mixtures.mdl)
+        names = np.array(["background", "vessel"])[kinds]
+        lengths = self.mixtures.mdl[kinds, counts]
+        return pd.DataFrame({"class": names, "components": counts + 1, "mdl": lengths})
 
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> Mixtures:
         return fit_mixtures(rows, sample.vessel, sample.weight, self.settings, progress)

@@ -34,7 +34,7 @@ class Sample:
         return len(self.vessel)
 
     def take(self, rows: AnyArray) -> "Sample":
-        columns = self.features, self.vessel, self.weight, self.pixels
+        columns: list[AnyArray] = [self.features, self.vessel, self.weight, self.pixels]
         features, vessel, weight, pixels = (column[rows] for column in columns)
         return Sample(features, vessel, weight, pixels, self.unpainted)
 
@@ -72,9 +72,8 @@ def draw_samples(
     examples: Sequence[Example], settings: SupervisedSettings, progress: Progress
 ) -> list[Sample]:
     """Return each example's share of ``settings.samples`` rows, holding one image at a time."""
-    key = settings.features, settings.diameter, settings.samples, settings.stroke_weight, settings.seed
     samples = [
-        example.remember(key, partial(sample_example, example, settings)).thinned(
+        example.remember(settings.sampling, partial(sample_example, example, settings)).thinned(
             settings.samples // len(examples), _UNPAINTED_ROWS // len(examples), settings.seed
         )
         for example in tracked(examples, progress, "Computing Gabor features")
@@ -88,6 +87,8 @@ def _draw(vessel: Mask, background: Mask, count: int, seed: int) -> tuple[AnyArr
     """Return a balanced draw of row numbers, and how many rows of its class each stands for."""
     rng = np.random.default_rng(seed)
     classes = np.flatnonzero(vessel), np.flatnonzero(background)
-    drawn = [rng.choice(rows, min(len(rows), max(count // 2, 1)), replace=False) for rows in classes]
+    drawn = [
+        rng.choice(rows, min(len(rows), max(count // 2, 1)), replace=False) for rows in classes
+    ]
     shares = [len(rows) / max(len(part), 1) for rows, part in zip(classes, drawn, strict=True)]
     return np.concatenate(drawn), np.repeat(shares, list(map(len, drawn))).astype(np.float32)

@@ -1,0 +1,67 @@
+"""The image files that a segmentation is saved as."""
+
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from imagecodecs import png_encode
+from PIL import Image
+
+from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
+from retinal_vessels.io.files import Source, atomic_write
+from retinal_vessels.io.photographs import read_image
+
+SUFFIXES = ("_vessels.png", "_probability.png", "_fov.png", "_overlay.jpg")
+VESSEL_COLOUR = (0, 255, 255)
+_WHITE = 2**16 - 1
+_PNG_RUN_LENGTHS, _PNG_FILTER_UP = 3, 32  # as small as the default here, in half the time
+
+
+def result_paths(stem: Path) -> list[Path]:
+    """Return the files of one result, in the order of `SUFFIXES`."""
+    return [stem.with_name(stem.name + suffix) for suffix in SUFFIXES]
+
+
+def overlay(pixels: Bytes, mask: Mask, fov: Mask) -> Image.Image:
+    """Draw vessels on a photograph. The surround is blanked: cameras burn names into it."""
+    picture = Image.fromarray(pixels).convert("RGB")
+    picture.paste(VESSEL_COLOUR, mask=Image.fromarray(mask * np.uint8(180)))
+    picture.paste((0, 0, 0), mask=Image.fromarray(~fov))
+    return picture
+
+
+def encode_png(values: AnyArray) -> bytes:
+    """Encode a mask as 0 and 255, a probability in 16 bits, and other values as they are."""
+    if values.dtype == bool:
+        values = values * np.uint8(255)
+    elif values.dtype.kind == "f":
+        values = (values * np.float32(_WHITE) + np.float32(0.5)).astype(np.uint16)
+    contiguous = np.ascontiguousarray(values)
+    return bytes(png_encode(contiguous, 1, strategy=_PNG_RUN_LENGTHS, filter=_PNG_FILTER_UP))
+
+
+def encode_jpeg(picture: Image.Image, quality: int = 90) -> bytes:
+    stream = BytesIO()
+    picture.save(stream, "JPEG", quality=quality)
+    return stream.getvalue()
+
+
+def write_result(
+    stem: Path, mask: Mask, probability: Floats | None, fov: Mask, picture: Image.Image
+) -> None:
+    """Write a result's files, with the overlay `picture`. None of them carries any metadata."""
+    encoded = [
+        None if values is None else encode_png(values) for values in (mask, probability, fov)
+    ]
+    for path, content in zip(result_paths(stem), [*encoded, encode_jpeg(picture)], strict=True):
+        if content:
+            with atomic_write(path) as stream:
+                stream.write(content)
+
+
+def read_probability(source: Source) -> Floats:
+    """Read a grey image whose white is probability 1."""
+    values = read_image(source)
+    values = values[..., 0] if values.ndim == 3 else values
+    white = 1 if values.dtype.kind == "f" else 255 if values.dtype == np.uint8 else _WHITE
+    return values.astype(np.float32) / np.float32(white)

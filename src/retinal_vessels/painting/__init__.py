@@ -1,0 +1,1 @@
+"""Painting without a viewer: projects, and the aids that the widgets offer."""

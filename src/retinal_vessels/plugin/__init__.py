@@ -1,0 +1,1 @@
+"""The napari plugin. It unwraps layers, calls the engine, and shows what comes back."""

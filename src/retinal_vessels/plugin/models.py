@@ -1,0 +1,45 @@
+"""The choice of a model, for the widgets that run one."""
+
+from typing import Any
+
+from retinal_vessels.errors import InputError
+from retinal_vessels.methods.api import ModelLike
+from retinal_vessels.methods.registry import BUILT_IN
+from retinal_vessels.plugin.controls import ask_path, choice
+from retinal_vessels.plugin.workspace import Workspace
+
+TRAINED = "trained here"
+_BROWSE = "from a file…"
+
+
+class ModelChoice:
+    """`box` lists the built-in models, the project's, and any file that is picked."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._files: list[tuple[str, Any]] = []
+        self.box = choice(
+            "model",
+            lambda _: [
+                *((name, name) for name in (*BUILT_IN, TRAINED)),
+                *self._files,
+                (_BROWSE,) * 2,
+            ],
+            "'default' is the built-in network. 'trained here' is the Train widget's model.",
+        )
+        self.box.changed.connect(self._browse)
+
+    def read(self) -> ModelLike:
+        if self.box.value != TRAINED:
+            return self.box.value
+        if self._workspace.project.model is None:
+            raise InputError("No model has been trained yet. Train one, or choose another.")
+        return self._workspace.project.model
+
+    def _browse(self, value: Any) -> None:
+        if value == _BROWSE:
+            path = ask_path("Choose a model", "open", "*.rvm")
+            if path:
+                self._files.append((path.name, path))
+                self.box.reset_choices()
+            self.box.value = path or BUILT_IN[0]

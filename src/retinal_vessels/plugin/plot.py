@@ -1,0 +1,46 @@
+"""A small matplotlib figure in the viewer's colours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from magicgui.widgets import Container
+from napari.utils.theme import get_theme
+
+
+def load_matplotlib() -> None:
+    """Do matplotlib's slow import. A job calls this, so that the GUI thread need not."""
+    import matplotlib.backends.backend_qtagg
+    import matplotlib.figure  # noqa: F401
+
+
+class Plot(Container[Any]):
+    """Takes no room and no time until it is first drawn on."""
+
+    def __init__(self, viewer: Any, tooltip: str) -> None:
+        super().__init__(labels=False, tooltip=tooltip)
+        self.margins = (0, 0, 0, 0)
+        self._viewer = viewer
+        self.canvas: Any = None
+
+    @contextmanager
+    def drawing(self) -> Iterator[Any]:
+        """Yield fresh axes, and then show them."""
+        from matplotlib import rc_context
+        from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+        from matplotlib.figure import Figure
+
+        if self.canvas is None:
+            self.canvas = FigureCanvasQTAgg(Figure())
+            self.canvas.setFixedHeight(210)
+            self.native.layout().addWidget(self.canvas)
+        theme = get_theme(self._viewer.theme)
+        ink, paper = theme.text.as_hex(), theme.background.as_hex()
+        inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+        style: Any = {"axes.facecolor": paper, "font.size": 8, **dict.fromkeys(inked, ink)}
+        figure = self.canvas.figure
+        figure.clear()
+        figure.set_facecolor(paper)
+        with rc_context(style):
+            yield figure.add_axes((0.17, 0.19, 0.8, 0.76))
+        self.canvas.draw_idle()

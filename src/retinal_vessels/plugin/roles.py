@@ -1,0 +1,79 @@
+"""The kinds of layer that the plugin makes, how each looks, and how it is recognised.
+
+A layer's metadata holds its role, and a token that it shares with its photograph. Users may rename
+it freely.
+"""
+
+import uuid
+import zlib
+from typing import Any
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.evaluation.scores import FALSE_ALARM, HIT, MISS
+from retinal_vessels.io.labels import BACKGROUND, VESSEL
+from retinal_vessels.io.results import VESSEL_COLOUR
+
+KEY = "retinal_vessels"
+PHOTOGRAPH = "photograph"
+MASKS = ("final mask", "vessels", "expert", "second observer", "FOV", "found FOV")
+LayerData = tuple[Any, dict[str, Any], str]
+
+# Okabe and Ito's palette, which colour-blind users can tell apart.
+_SKY, _ORANGE, _YELLOW, _BLUE, _RED = "#56b4e9", "#e69f00", "#f0e442", "#0072b2", "#d55e00"
+
+
+def _labels(colours: dict[int, Any], **options: Any) -> tuple[str, dict[str, Any]]:
+    return "labels", {"colormap": {None: "magenta", 0: "transparent", **colours}, **options}
+
+
+def _map(colormap: str, **options: Any) -> tuple[str, dict[str, Any]]:
+    return "image", {"colormap": colormap, "contrast_limits": (0, 1), "rgb": False, **options}
+
+
+_STYLES = {
+    "FOV": _labels({1: "white"}, opacity=0.2, visible=False),
+    "found FOV": _labels({1: "white"}, opacity=0.2),
+    "expert": _labels({1: "lime"}, opacity=0.6, visible=False),
+    "second observer": _labels({1: _YELLOW}, opacity=0.6, visible=False),
+    "vessels": _labels({1: np.divide(VESSEL_COLOUR, 255)}, opacity=0.55),
+    "final mask": _labels({1: "white"}, opacity=0.7),
+    "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
+    "errors": _labels({HIT: "white", MISS: _SKY, FALSE_ALARM: _ORANGE}, opacity=1),
+    "arteries and veins": _labels({1: _RED, 2: _BLUE}, opacity=1),
+    "clusters": ("labels", {"visible": False}),
+    "probability": _map("magma", visible=False),
+    "memberships": _map("viridis", visible=False),
+    "uncertainty": _map("magenta", blending="additive"),
+    "Gabor orientations": _map("hsv", contrast_limits=(0, 180)),
+    "Gabor responses": _map("gray"),
+    "centrelines": ("vectors", {"vector_style": "line", "opacity": 1}),
+    "selected vessel": ("vectors", {"vector_style": "line", "edge_color": "white", "opacity": 0.7}),
+    "junctions": ("points", {"border_color": "black"}),
+    "optic disc": ("shapes", {"face_color": "transparent", "edge_color": "white", "ndim": 2}),
+    "regions": ("shapes", {"face_color": "transparent", "edge_color": _YELLOW, "ndim": 2}),
+}
+
+
+def tag_of(layer: Any) -> dict[str, Any]:
+    """Return what the plugin noted on a layer, which is nothing for anybody else's."""
+    return layer.metadata.get(KEY, {})
+
+
+def new_tag(role: str = PHOTOGRAPH, token: str | None = None, **notes: Any) -> dict[str, Any]:
+    return {"role": role, "token": token or uuid.uuid4().hex, "checksums": {}, **notes}
+
+
+def checksum(data: AnyArray) -> int:
+    return zlib.crc32(np.ascontiguousarray(data).data)
+
+
+def layer_data(data: Any, role: str, name: str, token: str, **options: Any) -> LayerData:
+    """Describe a new layer that belongs to the photograph of this name and token."""
+    kind, style = _STYLES.get(role, ("image", {"rgb": False}))
+    tag = new_tag(role, token)
+    if kind == "labels" and data.ndim == 2:
+        data = data.astype(np.uint8)
+        tag["checksums"][None] = checksum(data)
+    return data, {"name": f"{name} {role}", "metadata": {KEY: tag}, **style, **options}, kind

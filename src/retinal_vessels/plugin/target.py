@@ -1,0 +1,169 @@
+"""A photograph in the viewer, and the layers that belong to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.errors import InputError
+from retinal_vessels.plugin.roles import KEY, PHOTOGRAPH, checksum, layer_data, new_tag, tag_of
+from retinal_vessels.preprocess.pixels import stack_depth
+
+
+def is_photograph(layer: Any) -> bool:
+    return isinstance(layer, Image) and tag_of(layer).get("role", PHOTOGRAPH) == PHOTOGRAPH
+
+
+def full_data(layer: Any) -> Any:
+    """Return a layer's finest level, without loading it."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+@dataclass(frozen=True)
+class Target:
+    """An image layer, or one `plane` of it if it is a stack."""
+
+    viewer: Any
+    layer: Any
+    plane: int | None = None
+
+    @classmethod
+    def shown(cls, viewer: Any, layer: Any) -> "Target":
+        """Return the photograph of this layer that the sliders are on."""
+        if isinstance(layer, Image):
+            layer.metadata.setdefault(KEY, new_tag())
+        if not (depth := stack_depth(full_data(layer).shape)):
+            return cls(viewer, layer)
+        position = layer.world_to_data(viewer.dims.point)[0]
+        return cls(viewer, layer, int(np.clip(round(position), 0, depth - 1)))
+
+    @property
+    def token(self) -> str:
+        return tag_of(self.layer).get("token") or self.layer.unique_id.hex
+
+    @property
+    def key(self) -> tuple[str, int | None]:
+        return self.token, self.plane
+
+    @property
+    def name(self) -> str:
+        return self.layer.name if self.plane is None else f"{self.layer.name} [{self.plane}]"
+
+    @property
+    def is_open(self) -> bool:
+        return self.layer in self.viewer.layers
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return tuple(full_data(self.layer).shape[: self.layer.ndim][-2:])
+
+    @property
+    def planes(self) -> list["Target"]:
+        depth = stack_depth(full_data(self.layer).shape)
+        return [Target(self.viewer, self.layer, plane) for plane in range(depth)] or [self]
+
+    def read(self, layer: Any) -> Any:
+        """Return this photograph's part of a layer, without copying or loading it."""
+        data = full_data(layer)
+        return data[self.plane] if self.plane is not None and layer.ndim > 2 else data
+
+    def find(self, role: str) -> Any:
+        """Return this photograph's layer with a role, or None."""
+        return next((layer for layer in self.children() if tag_of(layer)["role"] == role), None)
+
+    def children(self) -> list[Any]:
+        own = (layer for layer in self.viewer.layers if tag_of(layer).get("token") == self.token)
+        return [layer for layer in own if tag_of(layer)["role"] != PHOTOGRAPH]
+
+    def is_edited(self, layer: Any) -> bool:
+        """Say whether the user has changed a Labels layer since the plugin wrote it."""
+        if not isinstance(layer, Labels):
+            return False
+        data, written = self.read(layer), tag_of(layer)["checksums"].get(self.plane)
+        return bool(np.any(data)) if written is None else checksum(data) != written
+
+    def set_aside(self, layer: Any) -> None:
+        """Give an edited layer to the user. Corrected vessels become the final mask."""
+        if tag_of(layer)["role"] == "vessels" and self.find("final mask") is None:
+            tag_of(layer)["role"] = "final mask"
+            layer.name = f"{self.layer.name} final mask"
+        else:
+            del layer.metadata[KEY]
+            layer.name = f"{layer.name} (edited)"
+
+    def put(self, role: str, data: AnyArray) -> Any:
+        """Show an (H, W) result in the role's layer, unless the user has edited that one."""
+        layer = self.find(role)
+        if layer is not None and (self.is_edited(layer) or self.read(layer).shape != data.shape):
+            self.set_aside(layer)
+            layer = None
+        if layer is None and self.plane is None:
+            return self._add(role, data, self._placement(2))
+        if layer is None:
+            whole = np.zeros(
+                (len(self.planes), *data.shape), "u1" if data.dtype == bool else data.dtype
+            )
+            layer = self._add(role, whole, self._placement(3))
+        if isinstance(layer, Labels):
+            self.read(layer)[:] = data
+            tag_of(layer)["checksums"][self.plane] = checksum(self.read(layer))
+            layer.refresh(extent=False)
+        elif self.plane is None:
+            layer.data = data
+        else:
+            layer.data[self.plane] = data
+            layer.refresh()
+        return layer
+
+    def replace(self, role: str, data: Any, **options: Any) -> Any:
+        """Show points, vectors or shapes, in place of the role's last ones."""
+        self.remove(role)
+        return self._add(role, data, self._placement(2) | options)
+
+    def put_series(self, role: str, images: Any, **options: Any) -> Any:
+        """Show (n, H, W) on a slider of its own."""
+        place = self._placement(2 if self.plane is None else 3)
+        if self.plane is not None:
+            place["translate"][0] += self.plane * place["scale"][0]
+            images = images[:, None]
+        first = {"scale": 1, "translate": 0, "units": "pixel"}
+        self.remove(role)
+        return self._add(role, images, {n: [v, *place[n]] for n, v in first.items()} | options)
+
+    def remove(self, role: str) -> None:
+        if (layer := self.find(role)) is not None:
+            self.viewer.layers.remove(layer)
+
+    def pixel_size(self) -> tuple[float, str] | None:
+        """Return a pixel's side and its unit, if the layer has a physical scale."""
+        (height, width), unit = np.abs(self.layer.scale[-2:]), self.layer.units[-1]
+        if str(unit) in ("pixel", "dimensionless"):
+            return None
+        if not np.isclose(height, width, rtol=0.01) or self.layer.units[-2] != unit:
+            raise InputError("The layer's pixels are not square. Resample it to measure it.")
+        return float(width), f"{unit:~}"
+
+    def _add(self, role: str, data: Any, options: dict[str, Any]) -> Any:
+        data, style, kind = layer_data(data, role, self.layer.name, self.token, **options)
+        layers = self.viewer.layers
+        active, strokes = layers.selection.active, self.find("strokes")
+        layer = Layer.create(data, style, kind)
+        layers.insert(len(layers) if strokes is None else layers.index(strokes), layer)
+        if active is not None:  # the user may be in the middle of painting on it
+            layers.selection.active = active
+        return layer
+
+    def _placement(self, ndim: int) -> dict[str, Any]:
+        source = self.layer
+        place = {
+            name: list(getattr(source, name)[-ndim:]) for name in ("scale", "translate", "units")
+        }
+        if ndim == source.ndim:
+            place |= {
+                "rotate": source.rotate,
+                "shear": source.shear,
+                "affine": source.affine.affine_matrix,
+            }
+        return place

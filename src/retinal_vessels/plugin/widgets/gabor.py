@@ -1,0 +1,121 @@
+"""The Gabor features widget."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from magicgui.widgets import CheckBox
+from qtpy.QtGui import QPixmap
+from qtpy.QtWidgets import QLabel
+
+from retinal_vessels.arrays import Bytes, Floats
+from retinal_vessels.features.banks import BANKS, GaborBank
+from retinal_vessels.features.gabor import gabor_features, gabor_kernels, gabor_orientations
+from retinal_vessels.io.results import encode_png
+from retinal_vessels.methods.settings import GaborSettings
+from retinal_vessels.plugin.controls import SettingsForm, choice, column, fold, native
+from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_channel
+from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.progress import Progress
+
+_TILE = 22
+_MOST_TILES = 12
+
+
+class GaborWidget(Stage):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.bank = choice("bank", list(BANKS), "Either paper's filters, or ours.")
+        self.channel = choice("channel", list(CHANNELS), "The channel to filter.")
+        self.contrast = choice("contrast", list(CONTRASTS), "How to even out its contrast first.")
+        self.orientations = CheckBox(
+            text="show orientations", tooltip="Also show each filter's best direction, in degrees."
+        )
+        self.form = SettingsForm(BANKS[self.bank.value])
+        self.kernels = QLabel(toolTip="Even kernels: a row for each filter, turning to the right.")
+        self.run_button = self.button(
+            "Filter",
+            "Show the responses as a stack, a filter a slice.",
+            self.run,
+            self.has_photograph,
+        )
+        self.bank.changed.connect(self._choose_bank)
+        self.lay_out(
+            column(self.bank, self.channel, self.contrast, labels=True),
+            self.orientations,
+            fold("Advanced", self.form),
+            native(self.kernels),
+            self.run_button,
+        )
+        self._choose_bank()
+
+    def run(self) -> None:
+        target, entry = self.workspace.current()
+        bank, channel, contrast = self.form.read(), self.channel.value, self.contrast.value
+        steps = {"Gabor orientations": gabor_orientations} if self.orientations.value else {}
+        steps["Gabor responses"] = gabor_features
+
+        def work(progress: Progress) -> tuple[dict[str, Any], float, Bytes]:
+            progress(0, "Finding the field of view")
+            working = entry.photograph.working(GaborSettings.diameter)
+            image, stacks = prepare_channel(working, channel, contrast), {}
+            for role, step in steps.items():
+                progress(0.5, "Filtering")
+                planes = np.moveaxis(step(image, bank), 2, 0) * working.fov
+                stacks[role] = _at_full_size(working, planes)
+            return stacks, float(np.quantile(planes[:, ::3, ::3], 0.995)), kernel_picture(bank)
+
+        def finish(filtered: tuple[dict[str, Any], float, Bytes]) -> Iterator[None]:
+            stacks, high, picture = filtered
+            self._draw(picture)
+            for role, stack in stacks.items():
+                limits = {"contrast_limits": (0, high + 1e-6)} if role == "Gabor responses" else {}
+                if target.is_open:
+                    target.put_series(role, stack, **limits)
+                    yield
+            self.job.say(
+                f"{len(bank.filters)} filters. Browse them with the slider under the image."
+            )
+
+        self.job.start(work, finish)
+
+    def _choose_bank(self) -> None:
+        self.form.load(BANKS[self.bank.value])
+        self._draw(kernel_picture(BANKS[self.bank.value]))
+
+    def _draw(self, picture: Bytes) -> None:
+        pixmap = QPixmap()
+        pixmap.loadFromData(encode_png(picture))
+        self.kernels.setPixmap(pixmap)
+
+
+def kernel_picture(bank: GaborBank) -> Bytes:
+    """Return the even kernels side by side, all at one scale."""
+    filters = [gabor_kernels(bank, index).real for index in range(len(bank.filters))[:_MOST_TILES]]
+    size = max(kernels.shape[1] for kernels in filters)
+
+    def tile(kernel: Floats) -> Floats:
+        padded = np.pad(kernel, (size - len(kernel)) // 2)[
+            size // 6 : -size // 6, size // 6 : -size // 6
+        ]
+        small = resize(padded.astype(np.float32), (_TILE, _TILE))
+        return small / (np.abs(small).max() + 1e-12)
+
+    step = -(-bank.orientations // _MOST_TILES)
+    sheet = np.block([[tile(kernel) for kernel in kernels[::step]] for kernels in filters])
+    return (128 + 127 * sheet).astype(np.uint8)
+
+
+def _at_full_size(working: WorkingImage, planes: Floats) -> Any:
+    """Enlarge each plane only when it is looked at, which can spare gigabytes."""
+    shape = working.photograph_shape
+    return da.map_blocks(
+        lambda block_id: working.restore(planes[block_id[0]])[None],
+        chunks=((1,) * len(planes), *((side,) for side in shape)),
+        meta=np.empty((0, 0, 0), np.float32),
+        name=f"gabor-{uuid.uuid4().hex}",
+    )

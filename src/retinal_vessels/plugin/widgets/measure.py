@@ -1,0 +1,203 @@
+"""The Measure widget."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from retinal_vessels.io.tables import write_table
+from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.plugin import geometry
+from retinal_vessels.plugin.controls import (
+    SettingsForm,
+    Table,
+    ask_path,
+    choice,
+    column,
+    fold,
+    native,
+    row,
+)
+from retinal_vessels.plugin.layer_choice import LayerChoice
+from retinal_vessels.plugin.plot import Plot, load_matplotlib
+from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.plugin.target import Target
+from retinal_vessels.progress import Progress
+
+if TYPE_CHECKING:
+    from retinal_vessels.measurement.result import Measurements
+
+_COLUMNS = ["segment", "length", "calibre", "tortuosity", "kind", "reason"]
+_MOST_ROWS = 2000
+
+
+class MeasureWidget(Stage):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.mask = LayerChoice(
+            self.workspace, "mask", "The vessels to measure.", ["final mask", "vessels", "expert"]
+        )
+        self.colour = choice(
+            "colour by",
+            ["calibre", "tortuosity", "kind"],
+            "What the colours and the histogram show.",
+        )
+        self.form = SettingsForm(MeasureSettings())
+        self.summary = Table("The summary of each region.", 130)
+        self.table = Table("A row for each vessel segment. Choose one to see it.", 150)
+        self.plot = Plot(self.viewer, "Histogram over segments, in the centrelines' colours.")
+        self.measured: Measurements | None = None
+        self._target: Target | None = None
+        self.run_button = self.button("Measure", "Measure the mask.", self.run, self.mask.is_chosen)
+        export = self.button(
+            "Export…",
+            "Write every table as CSV.",
+            self._ask,
+            lambda: "" if self.measured else "Measure first.",
+        )
+        tools = [
+            self.button(text, tip, action, self.has_photograph)
+            for text, tip, action in (
+                (
+                    "Disc",
+                    "Drag a circle over the optic disc, for zones B and C.",
+                    partial(self._draw, "optic disc", "add_ellipse"),
+                ),
+                (
+                    "Region",
+                    "Draw a shape to be measured apart.",
+                    partial(self._draw, "regions", "add_polygon"),
+                ),
+                ("Artery", "Click on segments to call them arteries.", partial(self._assign, 1)),
+                ("Vein", "Click on segments to call them veins.", partial(self._assign, 2)),
+            )
+        ]
+        self.disc_button, self.region_button, self.artery_button, self.vein_button = tools
+        self.colour.changed.connect(
+            lambda: self.job.start(lambda _: None, lambda _: self._colour_in())
+        )
+        self.table.currentCellChanged.connect(lambda index, *_: self.show_segment(index))
+        self.lay_out(
+            column(self.mask.box, self.colour, labels=True),
+            row(*tools),
+            fold("Scale and advanced", self.form),
+            row(self.run_button, export),
+            native(self.summary),
+            native(self.table),
+            self.plot,
+        )
+
+    def run(self) -> None:
+        layer, photograph = self.mask.box.value, None
+        if self.workspace.target:
+            target, entry = self.workspace.current()
+            photograph = entry.photograph
+        else:  # a mask on its own
+            target = Target.shown(self.viewer, layer)
+        mask, settings = np.array(target.read(layer)), self.form.read()
+        if settings.pixel_size is None and (scale := target.pixel_size()):
+            settings = settings.changed(pixel_size=scale[0], unit=scale[1])
+        disc, shapes = geometry.marked_disc(target), geometry.drawn_regions(target)
+        assigned = target.find("arteries and veins")
+        kinds = None if assigned is None else np.array(target.read(assigned))
+
+        def work(progress: Progress) -> "Measurements":
+            from retinal_vessels.measurement.api import measure
+
+            load_matplotlib()
+            fov = photograph.fov if photograph else None
+            return measure(
+                mask,
+                fov=fov,
+                disc=disc,
+                regions=shapes(),
+                kinds=kinds,
+                settings=settings,
+                progress=progress,
+            )
+
+        self.job.start(work, partial(self._show, target))
+
+    def show_segment(self, index: int) -> None:
+        if self.measured and self._target and self._target.is_open and index >= 0:
+            geometry.point_out(self._target, self.measured.centrelines[index])
+
+    def export(self, path: Path) -> None:
+        """Write the segments to `path`, and the other tables beside it."""
+        assert self.measured is not None
+        tables = self.measured.tables()
+
+        def work(_: Progress) -> None:
+            for name, table in tables.items():
+                write_table(
+                    path if name == "segments" else path.with_stem(f"{path.stem}_{name}"), table
+                )
+
+        self.job.start(work, lambda _: self.job.say(f"Wrote {path.name} and the tables beside it."))
+
+    def refresh(self) -> None:
+        self.mask.refresh()
+        super().refresh()
+
+    def _show(self, target: Target, measured: "Measurements") -> Iterator[None]:
+        self.measured, self._target = measured, target
+        regions = measured.regions.set_index("region").T
+        vessels = [(name, measured.summary[name]) for name in ("crae", "crve", "avr")]
+        self.summary.fill(["", *regions.columns], [*regions.itertuples(), *vessels])
+        self.table.fill(
+            _COLUMNS, list(measured.segments[_COLUMNS][:_MOST_ROWS].itertuples(index=False))
+        )
+        yield
+        yield from self._colour_in()
+        if target.is_open:
+            target.remove("selected vessel")
+            geometry.show_junctions(target, measured.junctions)
+        self.job.say(
+            f"{len(measured.segments)} segments, in {measured.unit}. White dots are bifurcations, "
+            "and orange ones crossings."
+        )
+        self.refresh()
+
+    def _colour_in(self) -> Iterator[None]:
+        if not (self.measured and self._target and self._target.is_open):
+            return
+        quantity = self.colour.value
+        values = self.measured.segments[quantity]
+        colour_of = geometry.colour_scale(values)
+        geometry.show_centrelines(self._target, self.measured.centrelines, colour_of(values))
+        yield
+        with self.plot.drawing() as axes:
+            if quantity == "kind":
+                counts = values.value_counts()
+                axes.bar(counts.index.astype(str), counts, color=colour_of(counts.index))
+            else:
+                _, edges, bars = axes.hist(values.dropna(), bins=20)
+                for bar, colour in zip(bars, colour_of((edges[1:] + edges[:-1]) / 2), strict=True):
+                    bar.set_facecolor(colour)
+            unit = f" ({self.measured.unit})" if quantity == "calibre" else ""
+            axes.set(xlabel=quantity + unit.replace("$", ""), ylabel="segments")
+        yield
+
+    def _draw(self, role: str, mode: str) -> None:
+        target, _ = self.workspace.current()
+        layer = target.find(role)
+        if layer is None:
+            layer = target.replace(role, None, edge_width=geometry.line_width(target))
+        self.viewer.layers.selection.active = layer
+        layer.mode = mode
+
+    def _assign(self, kind: int) -> None:
+        target, _ = self.workspace.current()
+        layer = target.find("arteries and veins")
+        if layer is None:
+            layer = target.put("arteries and veins", np.zeros(target.shape, np.uint8))
+        self.viewer.layers.selection.active = layer
+        layer.mode, layer.selected_label = "paint", kind
+        layer.brush_size = round(5 * geometry.line_width(target))
+        self.job.say("Click on each segment, and then press Measure.")
+
+    def _ask(self) -> None:
+        if path := ask_path("Export the measurements", "save", "*.csv"):
+            self.export(path)

@@ -1,0 +1,192 @@
+import csv
+import threading
+
+import dask.array as da
+import numpy as np
+import pytest
+from phantoms import dice, phantom
+from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider
+
+import retinal_vessels as rv
+from retinal_vessels.plugin.widgets.workflow import STAGES
+
+
+def test_every_stage_opens_on_an_empty_viewer_and_says_what_it_lacks(user):
+    panel = user.open("Workflow")
+    for name in STAGES:
+        stage = panel.stage(name)
+        user.settle()
+        assert name == "Batch" or "Open a photograph" in stage.job.status.value
+        assert stage.native.minimumSizeHint().width() <= 345, name
+        assert panel.widget().sizeHint().height() < 720, name
+        for control in stage.native.findChildren((QAbstractButton, QComboBox, QLineEdit, QSlider)):
+            owner = control
+            while owner is not None and not owner.toolTip():
+                owner = owner.parent()
+            assert owner is not None or not control.isVisible(), (name, control)
+    assert "Open a photograph" in panel.stage("Segment").run_button.tooltip
+
+
+def test_outputs_keep_scale_and_units_and_are_updated_in_place(user, eye):
+    place = {"scale": (2, 2), "translate": (5, 7), "units": ("um", "um")}
+    source = user.viewer.add_image(eye.image, **place)
+    widgets = [user.open(name) for name in ("Preprocess", "Gabor features", "FCM clustering")]
+    widgets[1].orientations.value = True
+    for _ in range(2):
+        for widget in widgets:
+            user.click(widget.run_button)
+        assert len(user.viewer.layers) == 9
+    for layer in user.viewer.layers:
+        assert np.allclose(layer.scale[-2:], 2) and np.allclose(layer.translate[-2:], (5, 7))
+        assert layer.units[-2:] == source.units
+    assert dice(user.mask("found FOV"), eye.fov) > 0.99
+    responses = np.asarray(user.layer("Gabor responses").data)
+    assert responses.shape == (9, 300, 320)
+    assert responses[0][eye.truth].mean() > 3 * responses[0][eye.fov & ~eye.truth].mean()
+    assert np.array_equal(user.mask(), rv.segment(eye.image, "fcm").mask)
+    assert np.allclose(user.layer("memberships").data.sum(axis=0)[100:200, 100:200], 1, atol=1e-3)
+
+
+def test_threshold_slider_and_corrections_are_never_overwritten(user, photo, eye):
+    widget = user.open("Segment")
+    user.click(widget.run_button)
+    widget.threshold.value = 0.9
+    assert np.array_equal(user.mask(), rv.segment(eye.image, threshold=0.9).mask)
+    corrected = user.layer("vessels")
+    corrected.paint((20, 20), 1)
+    before = corrected.data.copy()
+    user.click(widget.run_button)
+    assert user.layer("final mask") is corrected and np.array_equal(corrected.data, before)
+    assert not user.mask()[20, 20]
+
+
+def test_a_corrected_fov_is_kept_and_used(user, photo):
+    preprocess = user.open("Preprocess")
+    user.click(preprocess.run_button)
+    user.layer("found FOV").data[:150] = 0
+    user.click(preprocess.run_button)
+    user.click(user.open("Segment").run_button)
+    assert not user.mask("found FOV")[:150].any()
+    assert user.mask().any() and not user.mask()[:150].any()
+
+
+@pytest.mark.parametrize("form", ["dask", "multiscale", "channels first", "float"])
+def test_layers_of_other_forms(user, eye, form):
+    data = {
+        "dask": da.from_array(eye.image, chunks=100),
+        "multiscale": [eye.image, eye.image[::2, ::2]],
+        "channels first": np.moveaxis(eye.image, 2, 0),
+        "float": eye.image / 255,
+    }[form]
+    user.viewer.add_image(data)
+    user.click(user.open("Segment").run_button)
+    assert np.array_equal(user.mask(), rv.segment(eye.image).mask)
+
+
+def test_stack(user):
+    stack = np.stack([phantom(seed).image for seed in (0, 1)])
+    user.viewer.add_image(stack)
+    user.click(user.open("Segment").run_button)
+    assert np.array_equal(user.mask(), rv.segment(stack).mask)
+    user.click(user.open("Gabor features").run_button)
+    assert user.layer("Gabor responses").data.shape == (9, 1, 300, 320)
+
+
+@pytest.mark.parametrize(("noise", "message"), [(0, "blank"), (255, "not look like a retina")])
+def test_unreadable_photographs_are_reported(user, noise, message):
+    user.viewer.add_image(np.random.default_rng(0).integers(0, noise + 1, (330, 330, 3), np.uint8))
+    widget = user.open("Segment")
+    user.click(widget.run_button)
+    assert message in widget.job.status.value
+
+
+def test_cancel_stops_the_work_off_the_gui_thread(user, qtbot):
+    job, stopped, finished = user.open("Segment").job, [], []
+
+    def endless(progress):
+        try:
+            while True:
+                progress(0.5, "Working")
+                threading.Event().wait(0.01)
+        finally:
+            stopped.append(threading.current_thread())
+
+    job.start(endless, finished.append)
+    qtbot.waitUntil(lambda: job.cancel_button.visible and job.bar.value == 500)
+    job.cancel_button.native.click()
+    qtbot.waitUntil(lambda: bool(stopped))
+    assert stopped[0] is not threading.main_thread() and not finished
+
+
+def test_closing_the_widget_or_the_layer_during_work_is_harmless(user, photo, qtbot):
+    widget = user.open("FCM clustering")
+    widget.run()
+    user.viewer.layers.remove(photo)
+    user.settle()
+    assert not user.viewer.layers
+    user.viewer.add_layer(photo)
+    widget.run()
+    user.viewer.window.remove_dock_widget(widget.native)
+    widget.native.deleteLater()
+    qtbot.wait(100)
+    user.click(user.open("Segment").run_button)
+    assert user.mask().any()
+
+
+def test_evaluate_compares_methods(user, photo, eye, tmp_path):
+    widget = user.open("Evaluate")
+    user.viewer.add_labels(eye.truth.astype(np.uint8) * 255)
+    for name in ("FCM clustering", "Segment"):
+        user.click(user.open(name).run_button)
+        user.click(widget.run_button)
+    expected = rv.evaluate(rv.segment(eye.image), eye.truth)
+    assert list(np.bincount(user.layer("errors").data.ravel()))[1:] == [
+        expected.tp,
+        expected.fn,
+        expected.fp,
+    ]
+    assert len(widget.plot.canvas.figure.axes[0].get_legend().get_texts()) == 2
+    widget.export(tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
+    assert float(rows[1]["auc"]) == expected.auc and "FOV" in rows[1]["protocol"]
+
+    user.viewer.add_labels(np.eye(50, dtype=np.uint8))
+    user.click(widget.run_button)
+    assert "50x50, but the photograph is 320x300" in widget.job.status.value
+
+
+def test_measure(user, eye, tmp_path):
+    user.viewer.add_image(eye.image, scale=(10, 10), units=("um", "um"))
+    widget = user.open("Measure")
+    user.click(user.open("Segment").run_button)
+    user.click(widget.disc_button)
+    user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
+    user.click(widget.region_button)
+    user.layer("regions").add_rectangles(np.array([[100, 150], [200, 250]]))
+    user.click(widget.run_button)
+    settings = rv.MeasureSettings(pixel_size=10, unit=widget.measured.unit)
+    expected = rv.measure(rv.segment(eye.image), disc=(150, 90, 15), settings=settings)
+    assert widget.measured.unit.endswith("m")
+    assert widget.measured.segments.equals(expected.segments)
+    assert list(widget.measured.regions["region"]) == ["fov", "zone_b", "zone_c", "region_1"]
+
+    longest = int(expected.segments["length"].idxmax())
+    widget.table.setCurrentCell(longest, 0)
+    assert np.allclose(user.layer("selected vessel").data[0, 0], expected.centrelines[longest][0])
+    user.click(widget.artery_button)
+    user.layer("arteries and veins").paint(
+        expected.segments.loc[longest, ["y", "x"]].to_numpy(float), 1
+    )
+    widget.colour.value = "kind"
+    user.click(widget.run_button)
+    assert widget.measured.segments["kind"][longest] == "artery"
+    widget.export(tmp_path / "eye.csv")
+    user.settle()
+    assert "calibre" in (tmp_path / "eye.csv").read_text()
+
+
+def test_measure_a_mask_with_no_photograph(user, eye):
+    user.viewer.add_labels(eye.truth.astype(np.uint8))
+    widget = user.open("Measure")
+    user.click(widget.run_button)
+    assert widget.measured.segments.equals(rv.measure(eye.truth).segments)
