@@ -1,19 +1,13 @@
-"""Print the accuracy, stability, agreement and speed of `measure` as Markdown tables.
+"""The accuracy, stability and agreement of `measure`."""
 
-    RETINAL_VESSELS_DATA=/path/to/data python benchmarks/measurements.py [SECTION...]
-
-The sections are shapes, junctions, rotation, agreement and speed. The last three need the data.
-"""
-
-import os
 import sys
-import timeit
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import Row, cases
 from scipy import ndimage
 
 import retinal_vessels as rv
@@ -32,7 +26,6 @@ COMPARED = (
     *("median_curvature", "mean_tortuosity_density", "median_angle"),
     *("segments", "bifurcations", "crossings", "end_points"),
 )
-Row = dict[str, object]
 
 
 def drawn_shapes() -> Iterator[Row]:
@@ -80,7 +73,7 @@ def rotation() -> Iterator[Row]:
     sets = {"DRIVE/test": 10, "STARE": 10, "CHASE_DB1": 5, "HRF": 2}
     for (name, count), order in product(sets.items(), (1, 0)):
         changes = []
-        for case in cases_of(name)[:count]:
+        for case in cases(name)[:count]:
             masks = case.labels, fov_of(case)
             upright = summary_of(*masks)[list(STABLE)]
             for turn in (15, 30, 45, 70, 90):
@@ -98,7 +91,7 @@ def agreement() -> Iterator[Row]:
     columns = {}
     for name in ("DRIVE/test", "STARE"):
         rows = []
-        for case in cases_of(name):
+        for case in cases(name):
             fov = fov_of(case)
             masks = case.labels, rv.segment(case.image).mask, case.second_labels
             rows.append([summary_of(mask, fov) for mask in masks])
@@ -111,21 +104,6 @@ def agreement() -> Iterator[Row]:
             a, b = found[quantity], expert[quantity]
             row[title] = f"{icc(np.column_stack([a, b])):.2f}, {a.mean() / b.mean() - 1:+.1%}"
         yield row
-
-
-def speed() -> Iterator[Row]:
-    drive, hrf = cases_of("DRIVE/test")[0], cases_of("HRF")[0]
-    frame = np.ones((2336, 3504), bool)
-    noise = np.random.default_rng(0).random(frame.shape) < 0.5
-    for name, mask, fov in [
-        ("DRIVE, 565x584", drive.labels, drive.fov),
-        ("HRF, 3504x2336", hrf.labels, fov_of(hrf)),
-        ("empty, 3504x2336", ~frame, None),
-        ("full, 3504x2336", frame, None),
-        ("noise, 3504x2336", noise, None),
-    ]:
-        times = timeit.repeat(lambda m=mask, f=fov: rv.measure(m, fov=f), number=1, repeat=5)
-        yield {"Mask": name, "Best of 5": f"{min(times):.3f} s"}
 
 
 def icc(ratings: AnyArray) -> float:
@@ -147,33 +125,5 @@ def summary_of(mask: Mask, fov: Mask) -> pd.Series:
     return pd.Series({name: summary[name] for name in COMPARED})
 
 
-def cases_of(name: str) -> list[Case]:
-    if not (folder := os.environ.get("RETINAL_VESSELS_DATA")):
-        sys.exit("Set RETINAL_VESSELS_DATA to the folder of DRIVE, STARE, CHASE_DB1 and HRF.")
-    return rv.open_dataset(Path(folder, name)).labelled()
-
-
 def fov_of(case: Case) -> Mask:
     return case.fov if case.fov_file else rv.segment(case.image).fov
-
-
-SECTIONS = {
-    "shapes": drawn_shapes,
-    "junctions": drawn_junctions,
-    "rotation": rotation,
-    "agreement": agreement,
-    "speed": speed,
-}
-
-
-def main(sections: Sequence[str] = ()) -> None:
-    """Print the named sections, or all of them."""
-    for name in sections or SECTIONS:
-        rows = list(SECTIONS[name]())
-        print(f"\n### Measurements: {name}\n")
-        for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-            print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

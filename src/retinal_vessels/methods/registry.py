@@ -55,7 +55,7 @@ METHODS = {
         "supervised.model:SvmModel",
         {
             "tuned": SvmSettings(),
-            "paper": SvmSettings(**_OSAREH, sigma=2.5, c=7.0),
+            "paper": SvmSettings(**_OSAREH, sigma=2.5, c=7.0, landmarks=448),
         },
     ),
     "gmm": Method(

@@ -1,7 +1,7 @@
 """The colour spaces that the two papers use. Each takes float32 RGB (h, w, 3) from 0 to 1."""
 
 import numpy as np
-from skimage.color import rgb2lab, rgb2luv
+from skimage.color.colorconv import rgb2lab, rgb2luv
 
 from retinal_vessels.arrays import Floats
 

@@ -1,15 +1,15 @@
 """Resizing with antialiasing."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from PIL import Image
 
-from retinal_vessels.arrays import Bytes, Floats, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.threads import parallel_map
 
-Pixels = TypeVar("Pixels", Bytes, Floats)
+Pixels = TypeVar("Pixels", bound=AnyArray)
 
 _STRIP_ROWS = 256
 
@@ -32,7 +32,7 @@ def resize(pixels: Pixels, shape: Sequence[int], *, cubic: bool = False) -> Pixe
         result[top:bottom] = np.asarray(source.resize((width, bottom - top), kernel, box))
 
     parallel_map(resize_strip, range(0, height, _STRIP_ROWS))
-    return result
+    return cast(Pixels, result)
 
 
 def coverage(mask: Mask, shape: tuple[int, ...]) -> Bytes:

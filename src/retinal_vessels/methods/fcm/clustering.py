@@ -10,7 +10,7 @@ from retinal_vessels.methods.settings import FcmSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import map_rows
 
-_SAMPLE = 4000
+_SAMPLE = 7000
 _MOST_CLUSTERS = 6
 _MOST_VESSEL_SHARE = 0.2  # experts mark 8% to 15% of a retina
 _ITERATIONS_PER_REPORT = 25

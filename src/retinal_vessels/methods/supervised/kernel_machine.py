@@ -1,5 +1,6 @@
 """The support vector machine: exact, or on a few landmarks."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ _HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
 _EXACT_ITERATIONS = 5 * 10**6
 _FEWEST_LANDMARKS = 80  # a few strokes need no more, and so redraw quickly
 _NEWTON_STEPS = 15
-_BLOCK_VALUES = 100_000  # kernel values that stay in the processor's cache
+_BLOCK_VALUES = 200_000  # kernel values that stay in the processor's cache
 
 
 class KernelMachine(NamedTuple):
@@ -27,26 +28,28 @@ class KernelMachine(NamedTuple):
         """Return the signed margin of each row: positive for vessel."""
         rows = max(16, _BLOCK_VALUES // len(self.landmarks))
 
-        def block(part: Floats) -> Floats:
-            return kernel(part, self.landmarks, settings) @ self.weights
-
-        return map_rows(block, features, rows) + self.bias
+        kernel = kernel_with(self.landmarks, settings)
+        return map_rows(lambda part: kernel(part) @ self.weights, features, rows) + self.bias
 
 
-def kernel(features: Floats, landmarks: Floats, settings: SvmSettings) -> Floats:
-    """Return (rows, landmarks) of the kernel's values."""
-    if settings.kernel == "rbf":
-        # -gamma·|x - l|² as one product, of rows (x, |x|², 1) and (2l, -1, -|l|²).
-        left = np.ones((len(features), features.shape[1] + 2), np.float32)
-        left[:, :-2], left[:, -2] = features, np.einsum("ij,ij->i", features, features)
-        right = np.full((left.shape[1], len(landmarks)), -1, np.float32)
-        right[:-2], right[-1] = 2 * landmarks.T, -np.einsum("ij,ij->i", landmarks, landmarks)
-        values = left @ (right * np.float32(settings.gamma))
-        return np.exp(values, out=values)
-    values = features @ landmarks.T
+def kernel_with(landmarks: Floats, settings: SvmSettings) -> Callable[[Floats], Floats]:
+    """Return the function from rows of features to the kernel's values, (rows, landmarks)."""
+    if settings.kernel == "linear":
+        return lambda rows: rows @ landmarks.T
     if settings.kernel == "polynomial":
-        values = np.square(np.square(settings.poly_scale * values + settings.poly_offset))
-    return values
+        scaled = np.float32(settings.poly_scale) * landmarks.T
+        return lambda rows: np.square(np.square(rows @ scaled + settings.poly_offset))
+    # -gamma·|x - l|² is one product, of rows (x, |x|², 1) and columns (2l, -1, -|l|²).
+    right = np.vstack([2 * landmarks.T, -np.ones(len(landmarks)), -np.square(landmarks).sum(1)])
+    right = (settings.gamma * right).astype(np.float32)
+
+    def radial(rows: Floats) -> Floats:
+        left = np.ones((len(rows), len(right)), np.float32)
+        left[:, :-2], left[:, -2] = rows, np.einsum("ij,ij->i", rows, rows)
+        values = left @ right
+        return np.exp(values, out=values)
+
+    return radial
 
 
 def fit_machine(
@@ -64,10 +67,11 @@ def fit_machine(
             order[: min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))]
         ]
     # Nyström's map: in these coordinates the kernel machine is a linear one.
-    power, vectors = np.linalg.eigh(kernel(landmarks, landmarks, settings).astype(np.float64))
+    kernel = kernel_with(landmarks, settings)
+    power, vectors = np.linalg.eigh(kernel(landmarks).astype(np.float64))
     kept = power > 1e-6 * power.max()
     whiten = (vectors[:, kept] / np.sqrt(power[kept])).astype(np.float32)
-    mapped = map_rows(lambda part: kernel(part, landmarks, settings) @ whiten, features, 1024)
+    mapped = map_rows(lambda part: kernel(part) @ whiten, features, 1024)
     solution = _solve_squared_hinge(mapped, np.where(vessel, 1, -1), weight, c, progress)
     weights = (whiten @ solution[:-1]).astype(np.float32)
     return KernelMachine(landmarks, weights, solution[-1:].astype(np.float32))

@@ -11,7 +11,6 @@ from retinal_vessels.progress import Progress
 from retinal_vessels.threads import map_rows, parallel_map
 
 _ROWS_PER_DIMENSION = 5  # the fewest rows that each component is given
-_KMEANS_ITERATIONS = 20
 
 
 class Mixtures(NamedTuple):
@@ -45,7 +44,6 @@ def fit_mixtures(
     features: Floats, vessel: Mask, weight: Floats, settings: GmmSettings, progress: Progress
 ) -> Mixtures:
     """Fit each class's rows. The less they weigh in all, the fewer and rounder its components."""
-    from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
@@ -62,15 +60,14 @@ def fit_mixtures(
         fitted = {}
         for count in counts:
             progress((count - 1) / most, f"Fitting {count} Gaussian components")
-            seed = settings.seed
-            start = KMeans(count, max_iter=_KMEANS_ITERATIONS, n_init=1, random_state=seed)
             fitted[count] = GaussianMixture(
                 count,
                 max_iter=settings.iterations,
                 tol=settings.tolerance,
                 reg_covar=settings.regularisation + 2 / (evidence + 2),
-                means_init=start.fit(rows).cluster_centers_,
-                random_state=seed,
+                # One component needs no k-means, whose start-up would slow live training.
+                init_params="kmeans" if count > 1 else "random",
+                random_state=settings.seed,
             ).fit(rows)
             mdl[int(is_vessel), count - 1] = fitted[count].bic(rows) / 2  # eqs. 7 and 8
         return fitted[min(fitted, key=lambda count: mdl[int(is_vessel), count - 1])]

@@ -1,0 +1,114 @@
+"""Accuracy on the test sets."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from common import Row, cases, corrective_strokes, data, trained
+
+import retinal_vessels as rv
+from retinal_vessels.io.datasets import Case
+
+
+def _scores(name: str, model: object) -> str:
+    pooled = rv.evaluate_dataset(cases(name), model).pooled
+    return f"{pooled.auc:.4f} / {pooled.dice:.3f}".replace("nan", "-")
+
+
+def _second(case: Case) -> np.ndarray:
+    return np.asarray(case.second_labels)
+
+
+def network() -> Iterator[Row]:
+    for name, model, target in (
+        ("`default`", "default", "0.975 / 0.795; 0.986 / 0.82"),
+        ("`default`, best", lambda case: rv.segment(case.image, best=True), ""),
+        ("Second observer", _second, ""),
+    ):
+        scores = {set_name: _scores(set_name, model) for set_name in ("DRIVE/test", "STARE")}
+        yield {"AUC / Dice": name, **scores, "Targets": target}
+
+
+def papers() -> Iterator[Row]:
+    for name, published, target in (("svm", "0.965", "0.972 / 0.79"), ("gmm", "", "0.965")):
+        scores = {f"`{p}`": _scores("DRIVE/test", trained(name, p)) for p in ("paper", "tuned")}
+        yield {
+            "DRIVE test": f"{name.upper()}, AUC / Dice",
+            "Published": published,
+            **scores,
+            "Target": target,
+        }
+    results = {
+        f"`{preset}`": rv.evaluate_dataset(cases("DRIVE/test"), model)
+        for preset, model in (("paper", "fcm-paper"), ("tuned", "fcm"))
+    }
+    scores = {name: f"{r.pooled.auc:.4f} / {r.pooled.dice:.3f}" for name, r in results.items()}
+    yield {"DRIVE test": "FCM, AUC / Dice", "Published": "", **scores, "Target": "- / 0.76"}
+    columns = ["centreline_sensitivity", "centreline_specificity"]
+    scores = {
+        n: "{:.1%} at {:.2%}".format(*r.per_image[columns][:5].mean()) for n, r in results.items()
+    }
+    label = "FCM, centreline sensitivity at specificity, images 01-05"
+    yield {
+        "DRIVE test": label,
+        "Published": "84.4% at 99.61%",
+        **scores,
+        "Target": "84.4% at 99.6%",
+    }
+
+
+def transfer() -> Iterator[Row]:
+    for name, model, target in (
+        ("SVM trained on DRIVE", trained("svm"), "Dice 0.72; 0.68"),
+        ("GMM trained on DRIVE", trained("gmm"), ""),
+        ("`fcm`", "fcm", ""),
+    ):
+        scores = {set_name: _scores(set_name, model) for set_name in ("STARE", "CHASE_DB1")}
+        yield {"AUC / Dice": name, **scores, "Targets": target}
+
+
+def strokes() -> Iterator[Row]:
+    painted = cases("DRIVE/test")[:10]
+    unpainted = rv.evaluate_dataset(painted).per_image["dice"]
+    for method, target in (("refine", "0.80; -0.005"), ("svm", "0.76"), ("gmm", "")):
+
+        def predict(case: Case, method: str = method) -> rv.Segmentation:
+            example = rv.Example(case.image, data() / "strokes" / f"{case.name}.png")
+            return rv.segment(case.image, rv.train([example], method))
+
+        scores = rv.evaluate_dataset(painted, predict)
+        worst = (scores.per_image["dice"] - unpainted).min()
+        yield {
+            "Method": f"`{method}`",
+            "Dice": f"{scores.pooled.dice:.3f}",
+            "Worst image, against `default`": f"{worst:+.3f}",
+            "Targets": target,
+        }
+
+
+def corrections() -> Iterator[Row]:
+    for name, target in (("DRIVE/test", "5%"), ("STARE", "12%")):
+        wrong = []
+        for case in cases(name):
+            photograph, truth, fov = rv.Photograph(case.image), case.labels, case.fov
+            before = rv.segment(photograph).mask
+            labels = corrective_strokes(before, truth, fov)
+            after = rv.segment(
+                photograph, rv.train([rv.Example(photograph, labels)], "refine")
+            ).mask
+            wrong.append(
+                [((mask != truth) & fov & (labels == 0)).sum() for mask in (before, after)]
+            )
+        old, new = np.transpose(wrong)
+        yield {
+            "Set": name,
+            "Fall in wrong unpainted pixels": f"{1 - new.sum() / old.sum():.1%}",
+            "Least fall": f"{(1 - new / old).min():.1%}",
+            "Images that got worse": f"{(new > old).sum()} of {len(old)}",
+            "Target": f"{target}, none worse",
+        }
+
+
+def fov() -> Iterator[Row]:
+    for name in ("DRIVE", "STARE", "CHASE_DB1", "HRF"):
+        dice = [rv.evaluate(rv.Photograph(case.image).fov, case.fov).dice for case in cases(name)]
+        yield {"Set": name, "Median Dice": f"{np.median(dice):.4f}", "Worst": f"{min(dice):.4f}"}

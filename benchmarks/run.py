@@ -1,0 +1,40 @@
+"""Measure the figures in the docs, and print them as Markdown tables.
+
+    RETINAL_VESSELS_DATA=/path/to/data xvfb-run -a python benchmarks/run.py [--write] [TABLE...]
+
+With ``--write``, each table replaces the one under its ``<!-- table: NAME -->`` line in docs/.
+"""
+
+import argparse
+import re
+from importlib import import_module
+from pathlib import Path
+
+TABLES = {
+    "accuracy": ("network", "papers", "transfer", "strokes", "corrections", "fov"),
+    "measurements": ("drawn_shapes", "drawn_junctions", "rotation", "agreement"),
+    "peers": ("peers",),
+    "interfaces": ("python", "commands", "studies"),
+    "viewer": ("widgets", "painting", "sessions"),
+}
+
+
+def main() -> None:
+    modules = {name: module for module, names in TABLES.items() for name in names}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=", ".join(modules))
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.tables or modules:
+        rows = list(getattr(import_module(modules[name]), name)())
+        lines = (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows))
+        table = "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
+        marked = f"<!-- table: {name} -->\n{table}"
+        print(marked, flush=True)
+        for page in (Path(__file__).parents[1] / "docs").glob("*.md") if arguments.write else ():
+            parts = re.split(rf"<!-- table: {name} -->\n(?:\|.*\n)*", page.read_text("utf-8"))
+            page.write_text(marked.join(parts), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

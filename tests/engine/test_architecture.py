@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import retinal_vessels as rv
+
+ROAD = [
+    "io",
+    "preprocess",
+    "features",
+    "methods",
+    "evaluation",
+    "measurement",
+    "painting",
+    "batch",
+    "plugin",
+    "cli",
+]
+PACKAGE = Path(rv.__file__).parent
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from ((prefix + alias.name).split(".") for alias in node.names)
+
+
+def test_imports_point_down_the_road_and_only_the_plugin_knows_qt():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__main__.py"}:
+        stage = path.relative_to(PACKAGE).parts[0]
+        later = ROAD[ROAD.index(stage) + 1 :] if stage in ROAD else ROAD
+        for top, *rest in imports(path):
+            assert not (top == "retinal_vessels" and rest and rest[0] in later), (path, rest)
+            assert stage == "plugin" or top not in ("napari", "magicgui", "qtpy"), path
+            assert top not in ("cv2", "PyQt6", "PySide6", "pickle"), path
+
+
+def test_the_engine_runs_without_napari_qt_or_torch():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["napari", "qtpy", "PyQt6", "PySide6", "magicgui", "torch"]))
+import retinal_vessels as rv, retinal_vessels.cli, skimage.data
+[getattr(rv, name) for name in rv.__all__]
+print(len(rv.measure(rv.segment(skimage.data.retina())).segments))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) > 50

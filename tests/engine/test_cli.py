@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+from phantoms import dice, phantom
+
+import retinal_vessels as rv
+
+
+def test_demo(cli, tmp_path):
+    cli("demo", "-o", tmp_path, "--no-viewer")
+    assert 0.05 < rv.read_mask(tmp_path / "sample_vessels.png").mean() < 0.15
+    assert rv.read_image(tmp_path / "sample_overlay.jpg").shape == (1411, 1411, 3)
+
+
+def test_train_segment_and_evaluate_agree_with_a_script(cli, drive, tmp_path):
+    model, out = tmp_path / "m.rvm", tmp_path / "out"
+    said = cli("train", drive, "-o", model, "--method", "gmm", "--set", "samples=2000")
+    assert "not trained on" in said
+    expected = rv.train(rv.open_dataset(drive / "training"), "gmm", samples=2000)
+    assert rv.load_model(model).fingerprint == expected.fingerprint
+    cli("segment", drive / "test", "-o", out, "--model", model)
+    mask = rv.read_mask(out / "images/01_test_vessels.png")
+    assert np.array_equal(mask, rv.segment(phantom(1).image, expected).mask)
+    assert dice(mask, phantom(1).truth) > 0.9
+    for name, source in (("a", ("--model", model)), ("b", ("--predictions", out))):
+        assert "Protocol" in cli("evaluate", drive / "test", *source, "-o", tmp_path / name)
+    a, b = (pd.read_csv(tmp_path / name / "per_image.csv") for name in "ab")
+    assert list(a["dice"]) == list(b["dice"]) and np.allclose(a["auc"], b["auc"], atol=1e-3)
+    assert (tmp_path / "a/roc.png").exists() and "FOV" in a["protocol"][0]
+
+
+def test_three_ways_to_measure_give_the_same_numbers(cli, drive, tmp_path):
+    (tmp_path / "d.csv").write_text("file,x,y,radius\n01_test.tif,90,150,15\n")
+    options = "--discs", tmp_path / "d.csv", "--pixel-size", 10
+    cli("segment", drive / "test/images/01_test.tif", "-o", tmp_path / "a", "--measure", *options)
+    cli("measure", tmp_path / "a", "-o", tmp_path / "b", *options)
+    settings = rv.MeasureSettings(pixel_size=10)
+    row = rv.measure(rv.segment(phantom(1).image), disc=(150, 90, 15), settings=settings).row()
+    for table in ("a/results.csv", "b/measurements.csv"):
+        (found,) = pd.read_csv(tmp_path / table).to_dict("records")
+        for name in ("density", "median_calibre", "length", "zone_b_density", "unit"):
+            assert found[name] == pytest.approx(row[name])
+
+
+def test_cross_validate(cli, drive, tmp_path):
+    said = cli(
+        "cross-validate", drive / "training", "--search", "--set", "samples=600", "-o", tmp_path
+    )
+    assert "Best: --set c=" in said and len(pd.read_csv(tmp_path / "cross_validation.csv")) == 9
+    assert (tmp_path / "pca.png").exists() and (tmp_path / "search.png").exists()
+
+
+def test_papers(cli, drive, tmp_path):
+    cli("papers", drive, "-o", tmp_path)
+    assert len(pd.read_csv(tmp_path / "table1_svm_kernels.csv")) == 12
+    assert (pd.read_csv(tmp_path / "table2_classifiers.csv")["auc"] > 0.98).all()
+    assert "Second observer" in set(pd.read_csv(tmp_path / "centrelines.csv")["method"])
+    assert all((tmp_path / f"{name}.png").exists() for name in ("roc", "mdl_paper", "pca_tuned"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("segment missing.png -o out", "does not exist"),
+        ("segment . -o out --model nothing", "fcm-paper"),
+        ("train . -o m.rvm", "no photographs"),
+        ("train . -o m.rvm --method tree", "gmm"),
+        ("evaluate .", "--model or --predictions"),
+        ("view missing.png", "does not exist"),
+    ],
+)
+def test_wrong_usage_is_one_line(cli, arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (line,) = cli(*arguments.split(), status=2).splitlines()
+    assert message in line and not list(tmp_path.iterdir())
