@@ -119,7 +119,8 @@ def painting() -> Iterator[Row]:
                     times.append(
                         _until(paint, lambda t=train, old=before: t.workspace.shown is not old)
                     )
-                text = f"{median(t for t, _ in times):.3f} s ({max(s for _, s in times) * 1000:.0f} ms)"
+                taken, stalls = zip(*times, strict=True)
+                text = f"{median(taken):.3f} s ({max(stalls) * 1000:.0f} ms)"
                 rows.setdefault(method, {"Stroke to layer": f"`{method}`"})[size] = text
     yield from (*list(rows.values())[1:], rows["forest"])
 

@@ -38,7 +38,8 @@ def main() -> None:
 
     train = panel.stage("Train classifier")
     train.brushes.pick("Vessel")
-    train.brushes.trace((590, 700), (640, 720))
+    train.brushes.trace((720, 505), (682, 645))
+    wait(train.brushes)
     train.doubt.value = True
     viewer.scene.camera.center, viewer.scene.camera.zoom = (0, 640, 620), 1.1
     shoot("paint", train)

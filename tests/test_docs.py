@@ -23,7 +23,7 @@ def examples(page):
     return [(kind, code) for excuse, kind, code in found if not excuse]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, drive, eye, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(drive, "DRIVE")

@@ -40,9 +40,9 @@ def test_imports_point_down_the_road_and_only_the_plugin_knows_qt():
 def test_the_engine_runs_without_napari_qt_or_torch():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["napari", "qtpy", "PyQt6", "PySide6", "magicgui", "torch"]))
 import retinal_vessels as rv, retinal_vessels.cli, skimage.data
 [getattr(rv, name) for name in rv.__all__]
 print(len(rv.measure(rv.segment(skimage.data.retina())).segments))
+assert not {"napari", "qtpy", "PyQt6", "PySide6", "magicgui", "torch"} & set(sys.modules)
 """
     assert int(subprocess.check_output([sys.executable, "-c", script])) > 50

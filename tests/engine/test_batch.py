@@ -12,7 +12,7 @@ import pytest
 from phantoms import phantom, save
 
 import retinal_vessels as rv
-from retinal_vessels.batch.discs import find_disc, read_discs
+from retinal_vessels.batch.discs import match_discs, read_discs
 from retinal_vessels.batch.workers import run_locally
 
 
@@ -100,8 +100,32 @@ def test_inputs_are_not_overwritten_nor_outputs_read_back(eye, tmp_path):
 
 def test_a_namesake_from_another_folder_replaces_nothing(tmp_path):
     for seed in (0, 1):
-        rv.run_batch(save(tmp_path / f"{seed}/a.png", phantom(seed).image), tmp_path / "out")
+        file = save(tmp_path / f"{seed}/a.png", phantom(seed).image)
+        rv.run_batch(file, tmp_path / "out")
+        file.unlink()
     assert len(stamps(tmp_path / "out")) == 2
+    assert (tmp_path / "out/results.csv").read_text().count("a.png,ok") == 2
+
+
+def test_edited_masks_and_results_of_lost_photographs_are_kept(study, tmp_path):
+    out, files = tmp_path / "out", [study / "0.png", study / "1.png"]
+    rv.run_batch(files, out)
+    files[1].unlink()
+    save(out / "0_vessels.png", phantom().truth)
+    before = stamps(out)
+    with pytest.raises(rv.InputError, match="has been edited"):
+        rv.run_batch(files, out, measure=rv.MeasureSettings())
+    assert not rv.run_batch(files, out).failed and stamps(out) == before
+
+
+def test_only_paired_labels_are_passed_over(eye, tmp_path):
+    for name in ("images/a.png", "GT/b.png", "c.png", "d_AH.png"):
+        save(tmp_path / "in" / name, eye.image)
+    for name in ("labels/a.png", "c_1stHO.png"):
+        save(tmp_path / "in" / name, eye.truth)
+    assert str(rv.run_batch(tmp_path / "in", tmp_path / "out")).endswith(
+        "4 segmented, 0 already done, 0 failed, 2 label files passed over"
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -183,4 +207,8 @@ def test_cluster_gives_the_same_masks_though_a_worker_is_killed(study, tmp_path)
 )
 def test_disc_tables(text, tmp_path):
     (tmp_path / "d.csv").write_bytes(text.encode())
-    assert find_disc(read_discs(tmp_path / "d.csv"), "sub/a_vessels.png") == (2, 1.5, 3)
+    discs = read_discs(tmp_path / "d.csv")
+    assert match_discs(discs, ["sub/a_vessels.png", "b.png"]) == {"sub/a_vessels.png": (2, 1.5, 3)}
+    for files, message in ((["1/a.png", "2/a.png"], "Give its path"), (["b.png"], "No row")):
+        with pytest.raises(rv.InputError, match=message):
+            match_discs(discs, files)

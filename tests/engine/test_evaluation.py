@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phantoms import phantom
+from phantoms import phantom, save
 from scipy.special import expit
 from sklearn import metrics
 
 import retinal_vessels as rv
+from retinal_vessels.evaluation.datasets import saved_predictions
 from retinal_vessels.evaluation.scores import error_map
 
 
@@ -69,3 +70,16 @@ def test_cross_validation_keeps_photographs_apart():
     # Each photograph teaches the opposite of the other, so folds that mixed them would score 0.5.
     opposed = [honest[0], rv.Example(eyes[1].image, ~eyes[1].truth)]
     assert rv.cross_validate(opposed, **small)["auc"][0] < 0.2
+
+
+def test_a_prediction_serves_one_photograph(eye, tmp_path):
+    for side in ("left", "right"):
+        save(tmp_path / f"set/images/{side}/a.png", eye.image)
+        save(tmp_path / f"set/labels/{side}/a.png", eye.truth)
+    cases = rv.open_dataset(tmp_path / "set")
+    save(tmp_path / "out/images/left/a.png", eye.truth)
+    with pytest.raises(rv.InputError, match="two photographs"):
+        rv.evaluate_dataset(cases, saved_predictions(tmp_path / "out"))
+    save(tmp_path / "out/images/right/a.png", eye.truth & False)
+    scores = rv.evaluate_dataset(cases, saved_predictions(tmp_path / "out"))
+    assert list(scores.per_image["dice"]) == [1, 0]

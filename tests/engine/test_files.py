@@ -175,6 +175,7 @@ def test_strokes_are_never_taken_for_a_mask(eye, tmp_path):
         (np.uint8([0, 128, 255])[strokes], "more than two levels"),
         (np.eye(300, dtype=np.uint8), "too little"),
         (~eye.truth, "light vessels"),
+        (eye.truth * np.uint8(np.arange(300) // 150 + 1)[:, None], "arteries and veins"),
     ):
         with pytest.raises(rv.InputError, match=message):
             rv.read_labels(save(tmp_path / "unclear.png", array))

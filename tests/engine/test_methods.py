@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from phantoms import dice, phantom, strokes_on
+from phantoms import dice, phantom, save, strokes_on
 from skfuzzy.cluster import cmeans
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
@@ -167,3 +167,9 @@ def test_best_is_the_same_for_a_flipped_photograph(eye):
     result = rv.segment(eye.image, fov=eye.fov, best=True)
     flipped = rv.segment(eye.image[:, ::-1], fov=eye.fov[:, ::-1], best=True)
     assert dice(result.mask, flipped.mask[:, ::-1]) > 0.999
+
+
+def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
+    painted = rv.Example(eye.image, strokes_on(eye))
+    blank = rv.Example(phantom(1).image, save(tmp_path / "blank.png", eye.truth & False))
+    assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8

@@ -19,7 +19,8 @@ def test_every_stage_opens_on_an_empty_viewer_and_says_what_it_lacks(user):
         assert name == "Batch" or "Open a photograph" in stage.job.status.value
         assert stage.native.minimumSizeHint().width() <= 345, name
         assert panel.widget().sizeHint().height() < 720, name
-        for control in stage.native.findChildren((QAbstractButton, QComboBox, QLineEdit, QSlider)):
+        kinds = QAbstractButton, QComboBox, QLineEdit, QSlider
+        for control in (child for kind in kinds for child in stage.native.findChildren(kind)):
             owner = control
             while owner is not None and not owner.toolTip():
                 owner = owner.parent()

@@ -7,8 +7,9 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.datasets import folder_role, list_images
 from retinal_vessels.io.files import Source, is_clutter
+from retinal_vessels.io.listing import list_images
+from retinal_vessels.io.naming import group_files
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import SUFFIXES, result_paths
 
@@ -34,17 +35,21 @@ def find_inputs(inputs: Inputs) -> dict[Source, PurePosixPath]:
     return dict(sorted(found.items(), key=lambda item: item[1]))
 
 
-def find_photographs(inputs: Inputs, stems: Collection[Path]) -> dict[Source, PurePosixPath]:
-    """Like `find_inputs`, without results (those at `stems` too) and a data set's labels."""
-    found = find_inputs(inputs)
-    roles = {source: list(map(folder_role, name.parent.parts)) for source, name in found.items()}
-    is_dataset = any("image" in folders for folders in roles.values())
-    return {
+def find_photographs(
+    inputs: Inputs, stems: Collection[Path]
+) -> tuple[dict[Source, PurePosixPath], int]:
+    """Like `find_inputs`, without results (those at `stems` too), and without photographs' labels.
+
+    The number of label files comes second.
+    """
+    found = {
         source: name
-        for source, name in found.items()
-        if not (is_dataset and set(roles[source]) - {None, "image"})
-        and not (isinstance(source, Path) and is_result(source, stems))
+        for source, name in find_inputs(inputs).items()
+        if not (isinstance(source, Path) and is_result(source, stems))
     }
+    groups = (group for group in group_files(found.values()).values() if group.pop("image", None))
+    labels = {name for group in groups for names in group.values() for name in names}
+    return {source: name for source, name in found.items() if name not in labels}, len(labels)
 
 
 def is_result(path: Path, stems: Collection[Path] = ()) -> bool:

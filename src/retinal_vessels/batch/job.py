@@ -130,6 +130,7 @@ def _work(
     small = picture.reduce(-(-max(picture.size) // _THUMBNAIL))
     thumbnail = encode_jpeg(small, 60)
     write_result(output / record.stem, result.mask, result.probability, result.fov, picture)
+    record = replace(record, mask_digest=digest_of(result_paths(output / record.stem)[0]))
     record.save(output, thumbnail)
     return record
 

@@ -1,12 +1,13 @@
 """Measuring many masks into one folder."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from retinal_vessels.batch.discs import find_disc, read_discs
-from retinal_vessels.batch.inputs import Inputs, candidate_stems, find_inputs, is_result
+from retinal_vessels.batch.discs import match_discs, read_discs
+from retinal_vessels.batch.inputs import Inputs, candidate_stems, find_inputs
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.files import Source, file_of
+from retinal_vessels.io.files import Source, ZipMember, file_of
 from retinal_vessels.io.labels import read_values
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import SUFFIXES
@@ -17,6 +18,7 @@ from retinal_vessels.progress import Progress, silent, tracked
 
 MEASUREMENTS_FILE = "measurements.csv"
 _KINDS = "_kinds.png"
+_COMPANIONS = (_KINDS, *SUFFIXES[1:])  # files that belong to a mask, and are not one
 
 
 def measure_masks(
@@ -29,21 +31,22 @@ def measure_masks(
     progress: Progress = silent,
 ) -> list[dict[str, Any]]:
     """Write each mask's tables, and one table with a row for each mask. Return those rows."""
-    masks = [entry for entry in find_inputs(inputs).items() if not _is_companion(entry[0])]
+    found = find_inputs(inputs)
+    masks = [entry for entry in found.items() if not entry[1].name.endswith(_COMPANIONS)]
     if not any(file_of(source).exists() for source, _ in masks):
         raise InputError("No masks were found. Check the paths.")
-    circles = read_discs(discs) if discs else {}
+    circles = match_discs(read_discs(discs), [str(name) for _, name in masks]) if discs else {}
     rows: list[dict[str, Any]] = []
     taken: set[str] = set()
     for source, name in tracked(masks, progress, "Measuring"):
         stem = next(stem for stem in candidate_stems(name) if stem.casefold() not in taken)
         taken.add(stem.casefold())
         try:
-            kinds = _beside(source, _KINDS)
+            kinds = _beside(source, _KINDS, found)
             measured = measure(
                 source,
-                fov=fov or _beside(source, "_fov.png"),
-                disc=find_disc(circles, str(name)),
+                fov=fov or _beside(source, "_fov.png", found),
+                disc=circles.get(str(name)),
                 kinds=read_values(kinds) if kinds else None,
                 settings=settings,
             )
@@ -58,17 +61,9 @@ def measure_masks(
     return rows
 
 
-def _is_companion(source: Source) -> bool:
-    """Say whether a file belongs to a mask, as its FOV does, and is not one itself."""
-    if not isinstance(source, Path):
-        return False
-    return source.name.endswith((_KINDS, "_fov.png")) or (
-        is_result(source) and not source.name.endswith(SUFFIXES[0])
-    )
-
-
-def _beside(mask: Source, suffix: str) -> Path | None:
-    if not isinstance(mask, Path):
-        return None
-    path = mask.with_name((image_stem(mask.name) or mask.stem).removesuffix("_vessels") + suffix)
-    return path if path.exists() else None
+def _beside(mask: Source, suffix: str, found: Collection[Source]) -> Source | None:
+    whole = mask.member if isinstance(mask, ZipMember) else str(mask)
+    name = (image_stem(whole) or whole).removesuffix("_vessels") + suffix
+    if isinstance(mask, ZipMember):
+        return member if (member := ZipMember(mask.archive, name)) in found else None
+    return Path(name) if Path(name).exists() else None

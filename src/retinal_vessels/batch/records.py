@@ -33,6 +33,7 @@ class Record:
     measuring: str = ""
     stamp: str = ""
     digest: str = ""
+    mask_digest: str = ""
     values: dict[str, Any] = field(default_factory=dict)
 
     def locate(self, output: Path) -> Source:
@@ -40,14 +41,20 @@ class Record:
         return ZipMember(path, self.member) if self.member else path
 
     def is_current(self, output: Path) -> bool:
-        """Say whether the results are all there, and the photograph is still the same."""
+        """Say whether the results are all there, and the photograph has not changed."""
         if self.status != "ok" or not all(map(Path.exists, result_paths(output / self.stem))):
             return False
         source = self.locate(output)
         try:
             return stamp_of(source) == self.stamp or digest_of(source) == self.digest
-        except (OSError, KeyError):
-            return False
+        except (OSError, KeyError):  # it has gone, and its results are all that is left
+            return True
+
+    def edited_mask(self, output: Path) -> Path | None:
+        """Return the mask's file if somebody has changed it since it was written."""
+        mask = result_paths(output / self.stem)[0]
+        edited = self.mask_digest and mask.exists() and digest_of(mask) != self.mask_digest
+        return mask if edited else None
 
     def thumbnail(self, output: Path) -> Path:
         return self._path(output).with_suffix(".thumbnail")

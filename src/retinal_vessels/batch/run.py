@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from retinal_vessels.batch.discs import find_disc, read_discs
+from retinal_vessels.batch.discs import read_discs
 from retinal_vessels.batch.inputs import Inputs
 from retinal_vessels.batch.job import SETTINGS_FILE, Recipe, fail, run_job
 from retinal_vessels.batch.plan import make_plan
@@ -38,6 +38,7 @@ class BatchResult:
     output: Path
     records: list[Record]
     reused: int
+    labels: int  # files passed over as the photographs' labels
 
     @property
     def failed(self) -> list[Record]:
@@ -45,7 +46,8 @@ class BatchResult:
 
     def __str__(self) -> str:
         new = len(self.records) - len(self.failed) - self.reused
-        return f"{new} segmented, {self.reused} already done, {len(self.failed)} failed"
+        passed = f", {self.labels} label files passed over" if self.labels else ""
+        return f"{new} segmented, {self.reused} already done, {len(self.failed)} failed{passed}"
 
 
 def run_batch(
@@ -82,7 +84,7 @@ def run_batch(
     threads = 1 if scheduler else max(1, thread_count() // workers)
 
     def task(record: Record) -> Callable[[], Record]:
-        return partial(run_job, record, folder, recipe, find_disc(circles, record.file), threads)
+        return partial(run_job, record, folder, recipe, plan.discs.get(record.file), threads)
 
     outcomes: Any
     if scheduler:
@@ -104,7 +106,9 @@ def run_batch(
                 progress(finished / total, f"{finished} of {total} photographs")
     finally:
         _write_tables(folder, [*records.values(), *plan.earlier], recipe)
-    return BatchResult(folder, sorted(records.values(), key=lambda r: r.file), len(plan.done))
+    return BatchResult(
+        folder, sorted(records.values(), key=lambda r: r.file), len(plan.done), plan.labels
+    )
 
 
 def _prepare(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
@@ -132,5 +136,7 @@ def _write_tables(folder: Path, records: list[Record], recipe: Recipe) -> None:
             mask = record.stem + SUFFIXES[0] if record.status == "ok" else ""
             yield {**record.values, **vars(record), "mask": mask}
 
-    write_csv(folder / RESULTS_FILE, rows(), ["file", "status", "message", "mask", *values])
+    write_csv(
+        folder / RESULTS_FILE, rows(), ["file", "status", "message", "mask", "source", *values]
+    )
     write_report(folder / REPORT_FILE, records, f"{recipe.model.method} {recipe.model.fingerprint}")

@@ -38,9 +38,11 @@ def train(
         settings["minutes"] = minutes
     if from_scratch:
         settings["start"] = "scratch"
-    find_method(method).preset(preset)
+    if method != "network" and (minutes or from_scratch or checkpoint):
+        raise InputError("--minutes, --from-scratch and --checkpoint need --method network.")
+    find_method(method).preset(preset, **settings)
     temporary = output.with_name(f"{output.name}.checkpoint")
-    if method == "network" or checkpoint:
+    if method == "network":
         settings["checkpoint"] = checkpoint or temporary
     if output.exists() and output.suffix != ".rvm":
         raise InputError(f"{output} exists and is no .rvm file. Choose another name.")

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.errors import InputError
+from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.evaluation.scores import SCORES, EvaluationSettings, Scores, evaluate
-from retinal_vessels.io.datasets import Case, list_images, split_stem
+from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
-from retinal_vessels.io.labels import read_mask
+from retinal_vessels.io.labels import read_mask, read_vessels
+from retinal_vessels.io.listing import list_images
+from retinal_vessels.io.naming import place_of, split_stem
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import read_probability
 from retinal_vessels.io.tables import write_table
@@ -81,14 +83,19 @@ def evaluate_dataset(
     pooled, rows = None, []
     for case in tracked(labelled, progress, "Scoring"):
         try:
+            truth = np.asarray(case.labels)
+            if truth.dtype != bool:
+                raise InputError("Its labels are blank or only strokes. Give a complete mask.")
             result, fov = predict(case), case.fov
+            if not isinstance(result, Segmentation):
+                require_size("the prediction", result, truth.shape)
             if fov is None and not isinstance(result, Segmentation):
                 fov = Photograph(case.image_file).fov
-            scores = evaluate(result, np.asarray(case.labels), fov, settings=settings)
+            scores = evaluate(result, truth, fov, settings=settings)
         except InputError as error:
             raise InputError(f"{case.name}: {error}") from None
         pooled = scores if pooled is None else pooled + scores
-        rows.append({"image": case.name, **scores.to_dict()})
+        rows.append({"image": case.name, "folder": case.folder, **scores.to_dict()})
     if pooled is None:
         raise InputError("No photograph has labels to score against.")
     return DatasetScores(pooled, pd.DataFrame(rows))
@@ -102,15 +109,17 @@ def saved_predictions(folder: str | os.PathLike[str]) -> Predictor:
         base, _, kind = stem.rpartition("_")
         if kind not in ("probability", "overlay", "fov"):
             base, kind = stem.removesuffix("_vessels"), "vessels"
-        files.setdefault((split_stem(base)[0], kind), []).append((str(path), source))
+        files.setdefault((split_stem(base)[0], kind), []).append((place_of(path), source))
+    owners: dict[Source, Case] = {}
 
     def find(case: Case, kind: str) -> Source | None:
         found = files.get((split_stem(case.name)[0], kind), [])
-        if len(found) > 1:
-            found = [entry for entry in found if entry[0].startswith(case.folder)]
-        if len(found) > 1:
-            raise InputError(f"Both {found[0][0]} and {found[1][0]} match. Move one away.")
-        return found[0][1] if found else None
+        sources = [source for place, source in found if len(found) == 1 or place == case.folder]
+        if len(sources) > 1:
+            raise InputError(f"Both {sources[0]} and {sources[1]} match. Move one away.")
+        if sources and owners.setdefault(sources[0], case) != case:
+            raise InputError(f"{sources[0]} matches two photographs. Give each its own prediction.")
+        return sources[0] if sources else None
 
     def predict(case: Case) -> Segmentation | AnyArray:
         mask, grey = find(case, "vessels"), find(case, "probability")
@@ -121,9 +130,10 @@ def saved_predictions(folder: str | os.PathLike[str]) -> Predictor:
         if not (only := mask or grey):
             raise InputError(f"{folder} has no prediction for it. Name one {case.name}.png.")
         values = read_probability(only)
+        two_levels = ((values == values.min()) | (values == values.max())).all()
         lossy = str(only).lower().endswith((".jpg", ".jpeg"))
-        is_mask = ((values == values.min()) | (values == values.max())).all()
-        return read_mask(only) if is_mask or (lossy and mask) else values
+        ringing = lossy and np.count_nonzero(abs(values - 0.5) < 0.25) < values.size / 1000
+        return read_vessels(only) if two_levels or ringing else values
 
     return predict
 

@@ -14,7 +14,7 @@ from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.evaluation.centrelines import CentrelineCounts, count_centrelines
 from retinal_vessels.evaluation.curves import Curves
 from retinal_vessels.io.files import Source
-from retinal_vessels.io.labels import as_mask, load_mask
+from retinal_vessels.io.labels import as_mask, load_mask, load_vessels
 from retinal_vessels.segmentation import THRESHOLD, Segmentation
 from retinal_vessels.settings import Settings, setting
 
@@ -188,7 +188,7 @@ def _align(
             raise InputError("Probabilities must lie from 0 to 1. Scale them, or give a mask.")
         mask = as_mask(values, "The result") if probability is None else probability >= THRESHOLD
         inside, region = np.ones(mask.shape, bool), "the whole frame (no FOV was given)"
-    reference = load_mask(truth, "The reference")
+    reference = load_vessels(truth, "The reference")
     require_size("the reference", reference, mask.shape)
     if fov is not None:
         inside, region = load_mask(fov, "The FOV"), "the given FOV mask"

@@ -1,35 +1,18 @@
-"""Finding the photographs of a folder or zip, and pairing each with its labels.
-
-The public data sets and users' own folders differ only in the words that mark a file as a label
-or a field of view, so one rule reads them all: take those words off, and pair what is left.
-"""
+"""The photographs of a folder or zip, each paired with its labels."""
 
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal, overload
+from typing import overload
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.files import Source, ZipMember, is_clutter, open_zip, reading
+from retinal_vessels.io.files import Source
 from retinal_vessels.io.labels import read_labels, read_mask
+from retinal_vessels.io.listing import list_images
+from retinal_vessels.io.naming import folder_role, group_files, split_stem
 from retinal_vessels.io.photographs import image_stem, read_image
-
-# A "mask" is the field of view in DRIVE and HRF, and the vessels in many users' folders.
-Role = Literal["image", "labels", "second", "fov", "mask"]
-_WORDS: dict[Role, str] = {
-    "second": r"2nd[ _-]?manual|manual2|2ndho|labels-vk|vk",
-    "fov": r"fovs?(?:[ _-]?masks?)?|(?:training|test)_mask",
-    "labels": r"1st[ _-]?manual|manual1?|1stho|labels-ah|ah|labels?|ground[ _-]?truths?|gt"
-    r"|truths?|annotations?|vessels?(?:[ _-]?masks?)?|segmentations?|seg|strokes",
-    "mask": r"masks?",
-    "image": r"(?:stare-)?images?|imgs?|originals?|photos?|photographs?|training|test",
-}
-_PRODUCTS = re.compile(r"_(probability|overlay)$")
-_SPLITS = ("training", "test")
 
 
 @dataclass(frozen=True)
@@ -130,68 +113,10 @@ def find_case(photograph: Path) -> Case:
     return next(found, Case(name, photograph))
 
 
-def list_images(path: Path) -> Iterator[tuple[PurePosixPath, Source]]:
-    """Yield each image file under a folder or zip, with its path from there."""
-    archive = next((part for part in (path, *path.parents) if part.is_file()), None)
-    found: list[tuple[str, Source]]
-    if archive:
-        inner = "".join(f"{part}/" for part in path.relative_to(archive).parts)
-        with reading(archive, "a zip"), open_zip(archive, archive.name) as opened:
-            found = [
-                (f"/{name}".split(f"/{inner}", 1)[1], ZipMember(archive, name))
-                for name in opened.namelist()
-                if f"/{inner}" in f"/{name}"
-            ]
-    elif path.is_dir():
-        found = [
-            (Path(folder, name).relative_to(path).as_posix(), Path(folder, name))
-            for folder, _, names in os.walk(path)
-            for name in names
-        ]
-    else:
-        raise InputError(f"{path} does not exist. Check the path.")
-    for name, source in found:
-        if image_stem(name) and not is_clutter(PurePosixPath(name)):
-            yield PurePosixPath(name), source
-
-
-def folder_role(name: str) -> Role | None:
-    """Say what a folder of this name holds, if its name tells."""
-    if name.lower() in _SPLITS:
-        return None
-    return next((role for role, words in _WORDS.items() if re.fullmatch(words, name.lower())), None)
-
-
-def split_stem(stem: str) -> tuple[str, Role | None]:
-    """Return the part of a name that a photograph shares with its labels, and what it holds."""
-    for role, words in _WORDS.items():
-        if match := re.fullmatch(rf"(.+?)[ _.-](?:{words})", stem.lower()):
-            return match[1], role
-    return stem.lower(), None
-
-
 def _pair(files: dict[PurePosixPath, Source]) -> tuple[list[Case], list[str]]:
-    groups: dict[tuple[str, ...], dict[Role, list[PurePosixPath]]] = defaultdict(dict)
-    for path in sorted(files):
-        stem = image_stem(path.name) or ""
-        if _PRODUCTS.search(stem):
-            continue
-        key, by_name = split_stem(stem)
-        roles = [role for folder in path.parent.parts if (role := folder_role(folder))]
-        role = by_name or "image"
-        if roles and roles[-1] != "image" and role in ("image", "mask"):
-            role = roles[-1]
-        place = (folder for folder in path.parent.parts if not folder_role(folder))
-        groups[(*place, key)].setdefault(role, []).append(path)
-
-    if any("mask" in group and "labels" in group for group in groups.values()):
-        masks_are: Role = "fov"
-    else:
-        masks_are = "labels"
     cases: list[Case] = []
     unpaired: list[str] = []
-    for (*folders, _), group in groups.items():
-        group.setdefault(masks_are, []).extend(group.pop("mask", []))
+    for (place, _), group in group_files(files).items():
         photographs = group.pop("image", [])
         if not photographs:
             unpaired += [str(path) for paths in group.values() for path in paths]
@@ -210,7 +135,7 @@ def _pair(files: dict[PurePosixPath, Source]) -> tuple[list[Case], list[str]]:
                 own.get("labels"),
                 own.get("second"),
                 own.get("fov"),
-                "/".join(folders),
+                place,
             )
             for path in photographs
         ]

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.photographs import decoded
 
 UNPAINTED, VESSEL, BACKGROUND = 0, 1, 2
-_FEWEST_VESSELS = 0.005  # of the frame, in any complete labelling of a retina
+_FEWEST_VESSELS = 0.03  # of the box around them, in any complete labelling of a retina
 _STROKE_CODES = "0 (unpainted), 1 (vessel) and 2 (background)"
 
 
@@ -23,16 +23,29 @@ def load_mask(mask: ArrayLike | Source, name: str) -> Mask:
     return read_mask(mask) if isinstance(mask, FILES) else as_mask(np.asarray(mask), name)
 
 
+def read_vessels(source: Source) -> Mask:
+    """Read a mask of vessels, and refuse one that is dark on light."""
+    return _light_on_dark(read_mask(source), source_name(source))
+
+
+def load_vessels(mask: ArrayLike | Source, name: str) -> Mask:
+    """Like `load_mask`, for vessels."""
+    return read_vessels(mask) if isinstance(mask, FILES) else load_mask(mask, name)
+
+
 def read_labels(source: Source) -> Mask | Bytes:
-    """Read painted strokes as uint8 (H, W) if the file holds a 2, and otherwise a complete mask."""
+    """Read a complete mask as bool (H, W), or strokes as uint8 if the file holds a 2 or nothing."""
     name, values = source_name(source), read_values(source)
-    if values.max() == BACKGROUND:
-        return _one_channel(values, name).astype(np.uint8)
-    mask = as_mask(values, name)
-    share = np.count_nonzero(mask) / mask.size
-    if share > 0.5:
-        raise InputError(f"Most of {name} is marked. Save it with light vessels on a dark ground.")
-    if 0 < share < _FEWEST_VESSELS:
+    if values.max() in (UNPAINTED, BACKGROUND):
+        strokes = _one_channel(values, name).astype(np.uint8)
+        if _marks_two_trees(strokes):
+            raise InputError(
+                f"{name} looks like arteries and veins, not like strokes with {_STROKE_CODES}. "
+                "Save all of its vessels as 255."
+            )
+        return strokes
+    mask = _light_on_dark(as_mask(values, name), name)
+    if not mask.any() or mask[bounding_box(mask)].mean() < _FEWEST_VESSELS:
         raise InputError(
             f"{name} marks too little to be a complete mask. If it holds strokes, paint some "
             f"background too, and save it with the values {_STROKE_CODES}."
@@ -63,7 +76,10 @@ def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
         return values
     low, high = float(values.min()), float(values.max())
     if high == BACKGROUND:
-        raise InputError(f"{name} holds painted strokes, but a complete mask is needed.")
+        raise InputError(
+            f"{name} has the values of painted strokes, but a complete mask is needed. "
+            "Save all of its vessels as 255."
+        )
     if low == high:
         return values > 0
     mask = values > (low + high) / 2
@@ -76,6 +92,22 @@ def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
             f"and strokes with {_STROKE_CODES}."
         )
     return mask
+
+
+def _light_on_dark(mask: Mask, name: str) -> Mask:
+    if 0.7 < np.count_nonzero(mask) / mask.size < 1:
+        raise InputError(f"Most of {name} is marked. Save it with light vessels on a dark ground.")
+    return mask
+
+
+def _marks_two_trees(labels: Bytes) -> bool:
+    """Say whether both labels are thin, and each covers as much as half of a retina's vessels."""
+    first, second = labels == VESSEL, labels == BACKGROUND
+    shares = first.mean(), second.mean()
+    reach = len(labels) // 40
+    wide = second[reach:, reach:] & second[: -reach or None, : -reach or None]
+    wide &= second[reach:, : -reach or None] & second[: -reach or None, reach:]
+    return bool(max(0.02, max(shares) / 2) < min(shares) and wide.mean() < shares[1] / 10)
 
 
 def _one_channel(array: AnyArray, name: str) -> AnyArray:

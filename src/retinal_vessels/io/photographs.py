@@ -15,7 +15,7 @@ from retinal_vessels.io.limits import require_one_image, too_large
 
 _TIFF, _DICOM = (".tif", ".tiff"), (".dcm", ".dicom")
 IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".ppm", ".pgm", ".ppm.gz", ".bmp", ".gif", ".webp"),
+    *(".jpg", ".jpeg", ".png", ".ppm", ".pgm", ".ppm.gz", ".bmp", ".gif", ".webp", ".jfif", ".jp2"),
     *_TIFF,
     *_DICOM,
 )

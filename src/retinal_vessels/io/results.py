@@ -8,7 +8,8 @@ from imagecodecs import png_encode
 from PIL import Image
 
 from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
-from retinal_vessels.io.files import Source, atomic_write
+from retinal_vessels.errors import InputError
+from retinal_vessels.io.files import Source, atomic_write, source_name
 from retinal_vessels.io.photographs import read_image
 
 SUFFIXES = ("_vessels.png", "_probability.png", "_fov.png", "_overlay.jpg")
@@ -62,6 +63,8 @@ def write_result(
 def read_probability(source: Source) -> Floats:
     """Read a grey image whose white is probability 1."""
     values = read_image(source)
+    if values.ndim == 3 and np.ptp(values[::8, ::8], axis=2).any():
+        raise InputError(f"{source_name(source)} is in colour. A prediction must be a grey image.")
     values = values[..., 0] if values.ndim == 3 else values
     white = 1 if values.dtype.kind == "f" else 255 if values.dtype == np.uint8 else _WHITE
     return values.astype(np.float32) / np.float32(white)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from retinal_vessels.arrays import Mask
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.files import Source
-from retinal_vessels.io.labels import load_mask
+from retinal_vessels.io.labels import load_mask, load_vessels
 from retinal_vessels.measurement import tables
 from retinal_vessels.measurement.cleaning import why_untraceable
 from retinal_vessels.measurement.equivalents import equivalents, no_equivalents
@@ -92,7 +92,7 @@ def measure(
 def _mask_and_fov(
     source: Segmentation | ArrayLike | Source, fov: ArrayLike | Source | None
 ) -> tuple[Mask, Mask, str]:
-    mask = source.mask if isinstance(source, Segmentation) else load_mask(source, "The mask")
+    mask = source.mask if isinstance(source, Segmentation) else load_vessels(source, "The mask")
     if mask.ndim != 2 or not mask.size:
         raise InputError(f"The mask has the shape {mask.shape}. Give one 2-D image.")
     if fov is not None:

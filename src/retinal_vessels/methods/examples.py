@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.io.files import FILES, Source
+from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.labels import BACKGROUND, VESSEL, as_mask, read_labels
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 
@@ -29,14 +29,21 @@ class Example:
     labels: ArrayLike | Source
     fov: ArrayLike | Source | None = None
 
-    def photograph(self) -> Photograph:
-        return as_photograph(self.image, self.fov)
+    def read(self) -> tuple[Photograph, Mask, Mask, bool]:
+        """Return the photograph, its vessel and background pixels, and whether those are all."""
+        photograph, labels = as_photograph(self.image, self.fov), self._labels()
+        fov = photograph.fov
+        name = source_name(self.labels) if isinstance(self.labels, FILES) else "the labels"
+        require_size(name, labels, fov.shape)
+        if labels.dtype == bool:
+            return photograph, np.logical_and(labels, fov), np.logical_not(labels) & fov, True
+        return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` derives from the labels, which may have been painted on since."""
         return compute()
 
-    def read_labels(self) -> Mask | Bytes:
+    def _labels(self) -> Mask | Bytes:
         """Return a complete mask as bool (H, W), or strokes as uint8 (H, W)."""
         if isinstance(self.labels, FILES):
             return read_labels(self.labels)
@@ -80,15 +87,6 @@ def as_examples(items: Iterable[Example | Case]) -> list[Example]:
     if not examples:
         raise InputError("There is nothing to train on. Give at least one photograph with labels.")
     return examples
-
-
-def split_classes(labels: Mask | Bytes, photograph: Photograph) -> tuple[Mask, Mask]:
-    """Return the pixels labelled vessel, and those labelled background, inside the FOV."""
-    fov = photograph.fov
-    require_size("the labels", labels, fov.shape)
-    if labels.dtype == bool:
-        return np.logical_and(labels, fov), np.logical_not(labels) & fov
-    return (labels == VESSEL) & fov, (labels == BACKGROUND) & fov
 
 
 def require_both_classes(vessel: int, background: int) -> None:

@@ -45,7 +45,7 @@ _STYLES = {
     "clusters": ("labels", {"visible": False}),
     "probability": _map("magma", visible=False),
     "memberships": _map("viridis", visible=False),
-    "uncertainty": _map("magenta", blending="additive"),
+    "uncertainty": _map("magenta", blending="additive", opacity=0.5),
     "Gabor orientations": _map("hsv", contrast_limits=(0, 180)),
     "Gabor responses": _map("gray"),
     "centrelines": ("vectors", {"vector_style": "line", "opacity": 1}),

@@ -45,6 +45,10 @@ def _to_bytes(pixels: AnyArray) -> Bytes:
     if pixels.dtype.kind in "bf":
         pixels = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
     low, high = float(pixels.min()), float(pixels.max())
+    usual = float(np.quantile(pixels[::7, ::7], 0.98))
+    if 255 < usual < high / 12:  # white text or hot pixels, on 12 bits in 16
+        high = 2.0 ** max(12, int(usual).bit_length()) - 1
+        pixels = pixels.clip(max=int(high))
     if low >= 0 and 16 <= high < 2**16:
         bits = next(bits for bits in (8, 10, 12, 14, 16) if round(high) < 2**bits or bits == 16)
         whole = pixels if pixels.dtype.kind != "f" else np.rint(pixels).clip(max=2**16 - 1)

@@ -1,5 +1,6 @@
 """The working image: the FOV cut out and resampled to the size that a model was made for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +24,13 @@ class WorkingImage:
 
     def restore(self, values: Floats) -> Floats:
         """Bring a float32 (h, w) map back to the photograph's own frame."""
-        restored = np.zeros(self.photograph_shape, np.float32)
-        restored[self.box] = resize(values, restored[self.box].shape)
+        return self.restore_all([values])[0]
+
+    def restore_all(self, planes: Sequence[Floats] | Floats) -> Floats:
+        """Bring n maps back, as (n, H, W)."""
+        restored = np.zeros((len(planes), *self.photograph_shape), np.float32)
+        for whole, plane in zip(restored, planes, strict=True):
+            whole[self.box] = resize(plane, whole[self.box].shape)
         return restored
 
     def coverage(self, mask: Mask) -> Bytes:

@@ -34,7 +34,7 @@ class FcmModel(Model[FcmSettings]):
         working = photograph.working(self.settings.diameter)
         features, clusters = self._cluster(photograph, progress)
         columns = memberships(features, clusters.centres, self.settings.exponent).T
-        planes = np.array([working.restore(working.spread(column)) for column in columns])
+        planes = working.restore_all([working.spread(column) for column in columns])
         planes *= photograph.fov
         return planes, (planes.argmax(axis=0) + 1).astype(np.uint8) * photograph.fov
 

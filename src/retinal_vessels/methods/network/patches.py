@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.methods.examples import Example, require_both_classes, split_classes
+from retinal_vessels.methods.examples import Example, require_both_classes
 from retinal_vessels.methods.network.draws import Draws
 from retinal_vessels.methods.network.model import LARGEST, SMALLEST, working_image
 from retinal_vessels.progress import Progress, tracked
@@ -38,8 +38,7 @@ def make_sheets(
     sheets = []
     counts = np.zeros(2, int)
     for example in tracked(examples, progress, "Preparing photographs"):
-        photograph = example.photograph()
-        vessel, background = split_classes(example.read_labels(), photograph)
+        photograph, vessel, background, _ = example.read()
         counts += np.count_nonzero(vessel), np.count_nonzero(background)
         working = working_image(photograph)
         masks = [working.coverage(mask) for mask in (photograph.fov, vessel, vessel | background)]

@@ -10,7 +10,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
-from retinal_vessels.methods.examples import Example, split_classes
+from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel
 from retinal_vessels.methods.refine.head import head_statistics, solve_head
@@ -100,12 +100,12 @@ def _stroke_names(photograph: Photograph) -> list[str]:
 
 
 def _learn(network: NetworkModel, example: Example) -> _Lesson:
-    photograph, labels = example.photograph(), example.read_labels()
-    classes = split_classes(labels, photograph)
+    photograph, vessel, background, complete = example.read()
+    classes = vessel, background
     view = network_view(network, photograph)
-    vessel, background = view.grid.classes(*classes, complete=labels.dtype == bool)
+    vessel, background = view.grid.classes(*classes, complete=complete)
     strokes = {}
-    if labels.dtype != bool:
+    if not complete:
         painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
         strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
     with serial_blas:

@@ -8,7 +8,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.methods.examples import Example, require_both_classes, split_classes
+from retinal_vessels.methods.examples import Example, require_both_classes
 from retinal_vessels.methods.settings import SupervisedSettings
 from retinal_vessels.progress import Progress, tracked
 
@@ -53,12 +53,11 @@ def join(samples: Sequence[Sample]) -> Sample:
 
 def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
     """Draw from one example's labelled pixels, and note what its other pixels look like."""
-    photograph, labels = example.photograph(), example.read_labels()
-    classes = split_classes(labels, photograph)
+    photograph, vessel, background, is_mask = example.read()
     working = photograph.working(settings.diameter)
     features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
     vessel, background = (
-        mask[working.fov] for mask in working.classes(*classes, complete=labels.dtype == bool)
+        mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
     )
     rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.

@@ -1,10 +1,8 @@
 """The Gabor features widget."""
 
-import uuid
 from collections.abc import Iterator
 from typing import Any
 
-import dask.array as da
 import numpy as np
 from magicgui.widgets import CheckBox
 from qtpy.QtGui import QPixmap
@@ -19,7 +17,6 @@ from retinal_vessels.plugin.controls import SettingsForm, choice, column, fold, 
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_channel
 from retinal_vessels.preprocess.resample import resize
-from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress
 
 _TILE = 22
@@ -66,7 +63,7 @@ class GaborWidget(Stage):
             for role, step in steps.items():
                 progress(0.5, "Filtering")
                 planes = np.moveaxis(step(image, bank), 2, 0) * working.fov
-                stacks[role] = _at_full_size(working, planes)
+                stacks[role] = working.restore_all(planes)
             return stacks, float(np.quantile(planes[:, ::3, ::3], 0.995)), kernel_picture(bank)
 
         def finish(filtered: tuple[dict[str, Any], float, Bytes]) -> Iterator[None]:
@@ -108,14 +105,3 @@ def kernel_picture(bank: GaborBank) -> Bytes:
     step = -(-bank.orientations // _MOST_TILES)
     sheet = np.block([[tile(kernel) for kernel in kernels[::step]] for kernels in filters])
     return (128 + 127 * sheet).astype(np.uint8)
-
-
-def _at_full_size(working: WorkingImage, planes: Floats) -> Any:
-    """Enlarge each plane only when it is looked at, which can spare gigabytes."""
-    shape = working.photograph_shape
-    return da.map_blocks(
-        lambda block_id: working.restore(planes[block_id[0]])[None],
-        chunks=((1,) * len(planes), *((side,) for side in shape)),
-        meta=np.empty((0, 0, 0), np.float32),
-        name=f"gabor-{uuid.uuid4().hex}",
-    )
