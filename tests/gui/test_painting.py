@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,3 +166,63 @@ def test_unsaved_work_is_offered_back(user, train, eye, make_napari_viewer):
     assert np.array_equal(later.viewer.layers[0].data, eye.image)
     assert np.array_equal(later.layer("strokes").data, strokes_on(eye))
     later.workspace.close()
+
+
+def test_a_final_mask_is_replaced_only_by_withdrawing_it(user, photo):
+    user.click(user.open("Segment").run_button)
+    export, measure = user.open("Accept and export"), user.open("Measure")
+    user.layer("vessels").paint((20, 20), 1)
+    assert user.workspace.current()[1].final
+    user.layer("vessels").undo()
+    assert not user.workspace.current()[1].final
+
+    user.click(export.accept_button)
+    user.layer("final mask").paint((20, 20), 1)
+    edited = user.mask("final mask")
+    assert not export.accept_button.enabled
+    user.click(export.withdraw_button)
+    assert not user.workspace.current()[1].final
+    assert np.array_equal(user.viewer.layers["eye withdrawn mask (edited)"].data, edited)
+
+    user.click(measure.run_button)
+    user.viewer.add_image(phantom(1).image)
+    user.settle()
+    assert measure.measured is None and not measure.run_button.enabled
+
+
+def test_stepping_quickly_keeps_marks_and_leaves_no_strays(user, tmp_path):
+    for index in range(5):
+        save(tmp_path / f"{index}.png", phantom(index % 2).image)
+    browser, train, measure = map(user.open, ("Open", "Train classifier", "Measure"))
+    browser.open(tmp_path)
+    user.click(train.brushes.buttons["Vessel"])
+    user.paint(strokes_on(phantom()))
+    user.click(measure.disc_button)
+    user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
+    for _ in range(4):
+        browser.next_button.native.click()
+        user.qtbot.wait(40)
+    user.settle()
+    assert {layer.name for layer in user.viewer.layers if layer.visible} == {"4", "4 vessels"}
+    browser.listing.setCurrentRow(0)
+    user.click(measure.run_button)
+    assert "zone_b" in set(measure.measured.regions["region"])
+
+
+def test_live_mode_knows_what_the_model_has_learnt(user, photo, eye, tmp_path):
+    saved = Path(__file__).parents[1] / "saved/project-1.rvproj"
+    user.open("Open").open(saved)
+    user.settle()
+    model = user.workspace.project.model
+    user.layer("strokes").paint((150, 200), 2)
+    train = user.open("Train classifier")
+    user.settle()
+    assert user.workspace.project.model is not model
+    user.open("Open").open(saved)
+    user.settle()
+    assert user.workspace.project.model.fingerprint == model.fingerprint
+    train.load(saved.with_name("gmm-1.rvm"))
+    user.settle()
+    user.paint(strokes_on(eye))
+    user.click(user.open("Segment").run_button)
+    assert user.workspace.shown.model.method == "gmm"

@@ -15,6 +15,7 @@ _NO_VESSELS = (
     "Hardly any vessels can be seen: the photograph is too dark or blurred, or shows no retina. "
     "Use another."
 )
+_NOTHING_FOUND = "The model finds hardly any vessels. Paint more of them, or use another model."
 _UNUSUAL = (
     "The photograph looks unusual, so check the result. For a close-up or a wide field, set the "
     "diameter."
@@ -29,7 +30,9 @@ def judge(photograph: Photograph, mask: Mask) -> tuple[str, str]:
     density = np.count_nonzero(mask) / np.count_nonzero(photograph.fov)
     if (dominance < 1.15 and texture > 0.08) or (dominance < 1.3 and texture > 0.13):
         return _NOT_A_RETINA, ""
-    if density < 0.002 or (dominance < 1.25 and (density < 0.025 or look.dark_lines < 0.3)):
+    if dominance < 1.25 and (density < 0.025 or look.dark_lines < 0.3):
         return _NO_VESSELS, ""
+    if density < 0.002:
+        return _NOTHING_FOUND, ""
     usual = dominance > 1.12 and texture < 0.12 and 0.03 < density < 0.25
     return "", "" if usual else _UNUSUAL

@@ -59,6 +59,11 @@ class Project:
     model: Model[Any] | None = None
     cache: Cache = field(default_factory=Cache, repr=False)
 
+    @property
+    def painted(self) -> list[tuple[Photograph, Packed]]:
+        """What training depends on. It compares equal until strokes or a FOV change."""
+        return [(entry.photograph, entry.strokes) for entry in self.entries if entry.strokes]
+
     def examples(self) -> list[Example]:
         """Return the strokes on every photograph."""
         examples: list[Example] = [entry.example for entry in self.entries if entry.example]
@@ -81,7 +86,7 @@ class Project:
         photograph = Photograph(image, fov=fov, settings=self.settings, cache=self.cache)
         return Entry(name, photograph, case, **drawings)
 
-    def with_cases(self, cases: Iterable[Case], *, keep_all: bool = False) -> "Project":
+    def with_cases(self, cases: Iterable[Case]) -> "Project":
         """Return the project with these photographs last, after the others that were worked on."""
         known = {entry.case.image_file: entry for entry in self.entries if entry.case}
         added = [
@@ -89,9 +94,7 @@ class Project:
             for case in cases
         ]
         fresh = set(added)
-        kept = (
-            entry for entry in self.entries if (keep_all or entry.has_work) and entry not in fresh
-        )
+        kept = (entry for entry in self.entries if entry.has_work and entry not in fresh)
         return replace(self, entries=(*kept, *added))
 
     def with_drawings(self, entry: Entry, **drawings: Packed | None) -> "Project":

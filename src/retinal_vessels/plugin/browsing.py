@@ -10,10 +10,11 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.photographs import read_pixel_size
 from retinal_vessels.painting.project import Entry
-from retinal_vessels.plugin.roles import KEY, LayerData, layer_data, new_tag, tag_of
+from retinal_vessels.plugin.roles import KEY, SET_ASIDE, LayerData, layer_data, new_tag, tag_of
 from retinal_vessels.plugin.target import Target
 from retinal_vessels.plugin.workspace import Workspace
 
+_MARKS = ("optic disc", "regions", "arteries and veins")  # hidden until the photograph is back
 _KEPT_IN_PROJECT = ("strokes", "final mask", "FOV", "found FOV")
 
 
@@ -52,6 +53,7 @@ def entry_layers(entry: Entry) -> list[LayerData]:
             layers = [layer for layer in layers if layer[1]["metadata"][KEY]["role"] != role]
             token = first["metadata"][KEY]["token"]
             layers.append(layer_data(np.asarray(drawing), role, entry.name, token, **place))
+            layers[-1][1]["metadata"][KEY]["checksums"].clear()  # the user's, not a result
     return layers
 
 
@@ -66,20 +68,30 @@ def show_entry(workspace: Workspace, entry: Entry, layers: list[LayerData]) -> I
     for description in layers[1:]:
         yield
         viewer.add_layer(Layer.create(*description))
+    for layer in list(viewer.layers):
+        if (tag := tag_of(layer)).get("parked_from") is entry.key:
+            layer.metadata[KEY] = new_tag(tag["parked_role"], tag_of(photograph)["token"])
+            layer.visible = True
+            viewer.layers.move(viewer.layers.index(photograph), 0)
     viewer.layers.selection.active = photograph
 
 
 def close_browsed(workspace: Workspace) -> Iterator[None]:
     """Close the browsed photograph. What the user drew goes into the project, or stays open."""
-    viewer = workspace.viewer
+    layers = workspace.viewer.layers
     for photograph in [layer for layer in workspace.photographs if tag_of(layer).get("browsed")]:
-        target = Target(viewer, photograph)
-        for layer in target.children():
-            role = tag_of(layer)["role"]
-            drawn = target.is_edited(layer) or (role in ("regions", "optic disc") and layer.data)
-            if drawn and role not in _KEPT_IN_PROJECT:
+        target = Target(workspace.viewer, photograph)
+        entry = workspace.bound_entry(target)
+        while children := target.children():  # asked anew, since a result may still arrive
+            layer, role = children[-1], tag_of(children[-1])["role"]
+            if role in _MARKS and entry:
+                layer.metadata[KEY] = new_tag(SET_ASIDE, parked_from=entry.key, parked_role=role)
+                layer.visible = False
+            elif target.is_edited(layer) and role not in _KEPT_IN_PROJECT:
                 target.set_aside(layer)
-        for layer in (*target.children()[::-1], photograph):
-            if layer in viewer.layers:
-                viewer.layers.remove(layer)
+            else:
+                layers.remove(layer)
                 yield
+        if target.is_open:
+            layers.remove(photograph)
+            yield

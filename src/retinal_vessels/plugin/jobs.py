@@ -74,8 +74,8 @@ class JobBar(Container[Any]):
 
     def start(
         self, work: Callable[[Progress], R], finish: Callable[[R], Any], *, quiet: bool = False
-    ) -> None:
-        """Run `work` in the background, and then `finish` here.
+    ) -> object:
+        """Run `work` in the background, and then `finish` here. Return a handle to the job.
 
         If `finish` is a generator, it is resumed once for each turn of the event loop. A `quiet`
         job's errors are shown in the widget alone.
@@ -85,6 +85,10 @@ class JobBar(Container[Any]):
         job.future = self._thread.submit(work, job.report)
         self._jobs.append(job)
         self._timer.start()
+        return job
+
+    def is_running(self, handle: object) -> bool:
+        return handle in self._jobs
 
     def cancel(self) -> None:
         if self.busy:

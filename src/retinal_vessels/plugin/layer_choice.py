@@ -6,7 +6,7 @@ from typing import Any
 from napari.layers import Labels
 
 from retinal_vessels.plugin.controls import choice
-from retinal_vessels.plugin.roles import MASKS, tag_of
+from retinal_vessels.plugin.roles import MASKS, SET_ASIDE, tag_of
 from retinal_vessels.plugin.workspace import Workspace
 
 
@@ -49,7 +49,9 @@ class LayerChoice:
         own = [target.find(role) for role in MASKS if target and "FOV" not in role]
         layers = self._workspace.viewer.layers
         foreign = [
-            layer for layer in layers[::-1] if isinstance(layer, Labels) and not tag_of(layer)
+            layer
+            for layer in layers[::-1]
+            if isinstance(layer, Labels) and tag_of(layer).get("role") in (None, SET_ASIDE)
         ]
 
         def rank(layer: Any) -> int:

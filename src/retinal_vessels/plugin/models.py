@@ -27,7 +27,14 @@ class ModelChoice:
             ],
             "'default' is the built-in network. 'trained here' is the Train widget's model.",
         )
+        self._following = True
         self.box.changed.connect(self._browse)
+
+    def refresh(self) -> None:
+        """Follow the project's model, so that corrections count, until the user chooses."""
+        if self._following:
+            with self.box.changed.blocked():
+                self.box.value = TRAINED if self._workspace.project.model else BUILT_IN[0]
 
     def read(self) -> ModelLike:
         if self.box.value != TRAINED:
@@ -37,6 +44,7 @@ class ModelChoice:
         return self._workspace.project.model
 
     def _browse(self, value: Any) -> None:
+        self._following = False
         if value == _BROWSE:
             path = ask_path("Choose a model", "open", "*.rvm")
             if path:

@@ -43,4 +43,5 @@ class Plot(Container[Any]):
         figure.set_facecolor(paper)
         with rc_context(style):
             yield figure.add_axes((0.17, 0.19, 0.8, 0.76))
+        self.native.show()
         self.canvas.draw_idle()

@@ -17,6 +17,7 @@ from retinal_vessels.io.results import VESSEL_COLOUR
 
 KEY = "retinal_vessels"
 PHOTOGRAPH = "photograph"
+SET_ASIDE = "set aside"  # given to the user, and no longer any photograph's
 MASKS = ("final mask", "vessels", "expert", "second observer", "FOV", "found FOV")
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -39,6 +40,7 @@ _STYLES = {
     "second observer": _labels({1: _YELLOW}, opacity=0.6, visible=False),
     "vessels": _labels({1: np.divide(VESSEL_COLOUR, 255)}, opacity=0.55),
     "final mask": _labels({1: "white"}, opacity=0.7),
+    "withdrawn mask": _labels({1: "white"}, visible=False),
     "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
     "errors": _labels({HIT: "white", MISS: _SKY, FALSE_ALARM: _ORANGE}, opacity=1),
     "arteries and veins": _labels({1: _RED, 2: _BLUE}, opacity=1),

@@ -8,7 +8,15 @@ from napari.layers import Image, Labels, Layer
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
-from retinal_vessels.plugin.roles import KEY, PHOTOGRAPH, checksum, layer_data, new_tag, tag_of
+from retinal_vessels.plugin.roles import (
+    KEY,
+    PHOTOGRAPH,
+    SET_ASIDE,
+    checksum,
+    layer_data,
+    new_tag,
+    tag_of,
+)
 from retinal_vessels.preprocess.pixels import stack_depth
 
 
@@ -90,7 +98,7 @@ class Target:
             tag_of(layer)["role"] = "final mask"
             layer.name = f"{self.layer.name} final mask"
         else:
-            del layer.metadata[KEY]
+            layer.metadata[KEY] = new_tag(SET_ASIDE)
             layer.name = f"{layer.name} (edited)"
 
     def put(self, role: str, data: AnyArray) -> Any:

@@ -1,7 +1,7 @@
 """What the widgets of one viewer share: the project, the chosen photograph, the last result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ from qtpy.QtWidgets import QApplication
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import find_case
 from retinal_vessels.methods.model import Model
-from retinal_vessels.painting.packed import Packed
 from retinal_vessels.painting.project import Entry, Project
 from retinal_vessels.plugin.autosave import Autosave
+from retinal_vessels.plugin.drawings import read_drawings
 from retinal_vessels.plugin.roles import KEY, PHOTOGRAPH, checksum, tag_of
 from retinal_vessels.plugin.target import Target, full_data, is_photograph
 from retinal_vessels.segmentation import Segmentation
@@ -37,6 +37,7 @@ class _Binding:
     target: Target
     entry_key: object
     signature: tuple[int, ...]
+    drawn_on: dict[str, Any] = field(default_factory=dict)  # the layer that gave each drawing
 
 
 class Workspace(QObject):
@@ -56,6 +57,7 @@ class Workspace(QObject):
         self.project = Project()
         self.path: Path | None = None
         self.shown: Shown | None = None
+        self.learnt: list[Any] = []  # what was painted when training was last tried
         self.autosave = Autosave()
         self._saved = self._autosaved = self.project
         self._bindings: dict[tuple[str, int | None], _Binding] = {}
@@ -102,7 +104,12 @@ class Workspace(QObject):
         self._autosave()
         self.autosave.close()
         self.autosave = Autosave(recovered)
+        for binding in self._bindings.values():  # their drawings belong to the old project
+            for role in ("strokes", "final mask"):
+                if (layer := binding.target.find(role)) is not None:
+                    binding.target.set_aside(layer)
         self._bindings.clear()
+        self.learnt = project.painted if project.model else []
         self.project, self._autosaved, self.path = project, project, path
         self._saved = Project() if recovered else project
         self._notify()
@@ -156,7 +163,7 @@ class Workspace(QObject):
         before = self.project
         for binding in self._bindings.values():
             if entry := self.bound_entry(binding.target):
-                drawings = dict(_drawings(binding.target))
+                drawings = dict(read_drawings(binding.target, binding.drawn_on))
                 if any(getattr(entry, name) != drawing for name, drawing in drawings.items()):
                     self.project = self.project.with_drawings(entry, **drawings)
         if self.project is not before:
@@ -205,6 +212,8 @@ class Workspace(QObject):
 
     def _on_removing(self, event: Any) -> None:
         self._autosave()
+        # napari 0.10 frees textures in whichever OpenGL context is current, and can crash.
+        self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _on_removed(self, event: Any) -> None:
         if tag_of(event.value).get("role") == PHOTOGRAPH:
@@ -229,21 +238,3 @@ def _signature(target: Target) -> tuple[int, ...]:
     data = target.read(target.layer)
     sampled = checksum(data[::13, ::13]) if isinstance(data, np.ndarray) else 0
     return id(full_data(target.layer)) if not target.layer.multiscale else 0, sampled
-
-
-def _drawings(target: Target) -> Iterator[tuple[str, Packed | None]]:
-    """Yield what the user has drawn. A result that they edited counts as their drawing."""
-    candidates = {
-        "strokes": ["strokes"],
-        "final": ["final mask", "vessels"],
-        "fov": ["found FOV", "FOV"],
-    }
-    for name, roles in candidates.items():
-        for role in roles:
-            layer = target.find(role)
-            if layer is not None and (role in ("strokes", "final mask") or target.is_edited(layer)):
-                data = np.asarray(target.read(layer))
-                if name != "strokes":
-                    data = data > 0
-                yield name, Packed.of(data) if data.any() else None
-                break

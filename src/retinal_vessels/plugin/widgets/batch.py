@@ -58,7 +58,7 @@ class BatchWidget(Stage):
             "Run batch", "Segment what is not yet done, on every core.", self.run, self._has_folders
         )
         for path in (self.inputs, self.output):
-            path.changed.connect(self.refresh)
+            path.changed.connect(lambda: self.refresh())
         self.lay_out(
             column(self.inputs, self.output, self.model.box, self.threshold, labels=True),
             fold("Measurement settings", column(self.discs, labels=True), self.form),
@@ -85,6 +85,10 @@ class BatchWidget(Stage):
 
         self.job.start(work, self._show_records)
 
+    def refresh(self) -> None:
+        super().refresh()
+        self.model.refresh()
+
     def open_result(self, index: int) -> None:
         if index < 0:
             return
@@ -92,8 +96,7 @@ class BatchWidget(Stage):
         case = Case(Path(record.stem).name, record.locate(self._folder))
         mask, probability, *_ = result_paths(self._folder / record.stem)
         workspace.sync()
-        workspace.update(entries=workspace.project.with_cases([case], keep_all=True).entries)
-        entry = workspace.project.entries[-1]
+        entry = workspace.project.with_cases([case]).entries[-1]
 
         def work(_: Progress) -> tuple[Any, dict[str, Any]]:
             if record.status != "ok":
@@ -102,6 +105,9 @@ class BatchWidget(Stage):
             return entry_layers(entry), maps
 
         def finish(outcome: tuple[Any, dict[str, Any]]) -> Iterator[None]:
+            if all(known.key is not entry.key for known in workspace.project.entries):
+                workspace.update(entries=(*workspace.project.entries, entry))
+            workspace.shown = None
             if workspace.target_of(entry) is None:
                 yield from show_entry(workspace, entry, outcome[0])
             for role, data in outcome[1].items():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Brushes:
     def __init__(self, stage: Stage) -> None:
         self._stage, self._workspace = stage, stage.workspace
         self.tool = "Vessel"
+        self._closed = Event()
+        stage.native.destroyed.connect(lambda *_, closed=self._closed: closed.set())
         self._first_click: tuple[float, float] | None = None
         self.job = JobBar()  # its own, so that retraining never drops a trace
         self.buttons = {
@@ -99,7 +102,7 @@ class Brushes:
             self.import_labels(path)
 
     def _key(self, tool: str) -> Callable[[Any], None]:
-        return lambda layer: self.pick(tool)
+        return lambda layer: None if self._closed.is_set() else self.pick(tool)
 
     def _on_mouse(self, layer: Any, event: Any) -> Iterator[None]:
         pressed, point = np.array(event.pos), tuple(layer.world_to_data(event.position)[-2:])
@@ -107,7 +110,12 @@ class Brushes:
         while event.type == "mouse_move":
             yield
         clicked = np.abs(event.pos - pressed).max() <= 4  # a drag pans, as usual
-        if self.tool == "Trace" and layer.mode == "pan_zoom" and clicked:
+        if (
+            self.tool == "Trace"
+            and layer.mode == "pan_zoom"
+            and clicked
+            and not self._closed.is_set()
+        ):
             first, self._first_click = self._first_click, None if self._first_click else point
             if first:
                 self.trace(first, point)

@@ -40,7 +40,7 @@ class EvaluateWidget(Stage):
         self.table = Table("Each result scored so far on this photograph.", 250)
         self.plot = Plot(self.viewer, "ROC curves. A dot marks each mask's threshold.")
         self.scores: dict[str, Scores] = {}
-        self._compared: object = None
+        self._compared: tuple[object, object] = None, None
         self.run_button = self.button(
             "Evaluate",
             "Score inside the field of view, and show the errors. Run another method and press "
@@ -118,6 +118,12 @@ class EvaluateWidget(Stage):
     def refresh(self) -> None:
         self.result.refresh()
         self.truth.refresh()
+        target = self.workspace.target
+        if self.scores and (target is None or target.key != self._compared[0]):
+            self.scores = {}  # they are another photograph's
+            self.table.hide()
+            self.plot.native.hide()
+            self.job.say("")
         super().refresh()
 
     def _ask(self) -> None:

@@ -5,6 +5,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.painting.exports import export_entries
@@ -23,6 +24,13 @@ class ExportWidget(Stage):
             "Make the result the final mask, which you can edit and nothing overwrites.",
             self.accept,
             self._has_vessels,
+            lambda: "There is a final mask. Withdraw it first." if self._has_final() else "",
+        )
+        self.withdraw_button = self.button(
+            "Withdraw",
+            "Stop using the final mask. Its layer stays open.",
+            self.withdraw,
+            lambda: "" if self._has_final() else "This photograph has no final mask.",
         )
         self.export_button = self.button(
             "Export…",
@@ -36,25 +44,48 @@ class ExportWidget(Stage):
             self.copy_script,
             self.has_result,
         )
-        self.lay_out(row(self.accept_button, self.export_button, self.script_button))
+        self.lay_out(
+            row(self.accept_button, self.withdraw_button),
+            row(self.export_button, self.script_button),
+        )
 
     def accept(self) -> None:
         target, _ = self.workspace.current()
-        vessels = target.find("vessels")
-        layer = target.put("final mask", target.read(vessels) > 0)
+        layer = target.find("final mask")
+        if layer is None:
+            layer = target.put("final mask", target.read(target.find("vessels")) > 0)
+        else:  # another plane of a stack has made the layer
+            target.read(layer)[:] = target.read(target.find("vessels")) > 0
+            layer.refresh()
         self.workspace.sync()
-        vessels.visible = False
         self.viewer.layers.selection.active = layer
-        self.job.say("Accepted. Edit the final mask with napari's brush and eraser.")
+        self.job.say("Accepted. Edit the final mask with napari's brush. Strokes do not change it.")
+
+    def withdraw(self) -> None:
+        target, entry = self.workspace.current()
+        kept = np.array(entry.final)
+        if (layer := target.find("final mask")) is not None and target.plane is not None:
+            target.read(layer)[:] = 0
+            layer.refresh()
+        else:
+            target.remove("final mask")
+        if (layer := target.find("vessels")) is not None and target.is_edited(layer):
+            target.remove("vessels")
+        target.set_aside(target.put("withdrawn mask", kept))
+        _, entry = self.workspace.current()
+        self.workspace.update(
+            entries=self.workspace.project.with_drawings(entry, final=None).entries
+        )
 
     def export(self, folder: Path) -> None:
         entry = self.workspace.current()[1] if self.workspace.target else None
         shown = None if self.has_result() else self.workspace.shown
         results = {entry: shown.result} if entry and shown else {}
         entries = self.workspace.project.entries
+        finals = sum(bool(entry.final) for entry in entries)
         self.job.start(
             lambda progress: export_entries(entries, results, folder, progress),
-            lambda count: self.job.say(f"Exported {count} to {folder}."),
+            lambda count: self.job.say(f"Exported {count} to {folder}, {finals} from final masks."),
         )
 
     def copy_script(self) -> None:
@@ -78,6 +109,10 @@ class ExportWidget(Stage):
     def _ask(self) -> None:
         if folder := ask_path("Export to", "folder"):
             self.export(folder)
+
+    def _has_final(self) -> bool:
+        entry = self.workspace.bound_entry(self.workspace.target)
+        return bool(entry and entry.final)
 
     def _has_vessels(self) -> str:
         target = self.workspace.target

@@ -50,6 +50,7 @@ class MeasureWidget(Stage):
         self.plot = Plot(self.viewer, "Histogram over segments, in the centrelines' colours.")
         self.measured: Measurements | None = None
         self._target: Target | None = None
+        self._mask_name = ""
         self.run_button = self.button("Measure", "Measure the mask.", self.run, self.mask.is_chosen)
         export = self.button(
             "Export…",
@@ -118,7 +119,7 @@ class MeasureWidget(Stage):
                 progress=progress,
             )
 
-        self.job.start(work, partial(self._show, target))
+        self.job.start(work, partial(self._show, target, layer.name))
 
     def show_segment(self, index: int) -> None:
         if self.measured and self._target and self._target.is_open and index >= 0:
@@ -128,6 +129,7 @@ class MeasureWidget(Stage):
         """Write the segments to `path`, and the other tables beside it."""
         assert self.measured is not None
         tables = self.measured.tables()
+        tables["summary"].insert(0, "mask", self._mask_name)
 
         def work(_: Progress) -> None:
             for name, table in tables.items():
@@ -139,12 +141,18 @@ class MeasureWidget(Stage):
 
     def refresh(self) -> None:
         self.mask.refresh()
+        shown = self.workspace.target
+        if self._target and (not self._target.is_open or (shown and shown.key != self._target.key)):
+            self.measured = self._target = None  # they are another photograph's numbers
+            for part in (self.summary, self.table, self.plot.native):
+                part.hide()
+            self.job.say("")
         super().refresh()
 
-    def _show(self, target: Target, measured: "Measurements") -> Iterator[None]:
-        self.measured, self._target = measured, target
+    def _show(self, target: Target, name: str, measured: "Measurements") -> Iterator[None]:
+        self.measured, self._target, self._mask_name = measured, target, name
         regions = measured.regions.set_index("region").T
-        vessels = [(name, measured.summary[name]) for name in ("crae", "crve", "avr")]
+        vessels = [(key, measured.summary[key]) for key in ("crae", "crve", "avr")]
         self.summary.fill(["", *regions.columns], [*regions.itertuples(), *vessels])
         self.table.fill(
             _COLUMNS, list(measured.segments[_COLUMNS][:_MOST_ROWS].itertuples(index=False))
@@ -154,9 +162,12 @@ class MeasureWidget(Stage):
         if target.is_open:
             target.remove("selected vessel")
             geometry.show_junctions(target, measured.junctions)
+        shown = self.workspace.shown
+        problem = shown.result.problem if shown and shown.key == target.key else ""
         self.job.say(
-            f"{len(measured.segments)} segments, in {measured.unit}. White dots are bifurcations, "
-            "and orange ones crossings."
+            problem
+            or f"{len(measured.segments)} segments, in {measured.unit}. White dots are "
+            "bifurcations, and orange ones crossings."
         )
         self.refresh()
 

@@ -14,7 +14,7 @@ from retinal_vessels.plugin.autosave import left_behind
 from retinal_vessels.plugin.browsing import close_browsed, entry_layers, show_entry
 from retinal_vessels.plugin.controls import Text, ask_path, column, native, row
 from retinal_vessels.plugin.jobs import JobBar
-from retinal_vessels.plugin.roles import LayerData
+from retinal_vessels.plugin.roles import LayerData, tag_of
 from retinal_vessels.plugin.stage import Stage
 
 
@@ -27,6 +27,7 @@ class OpenWidget(Stage):
         )
         self.listing.setFixedHeight(96)
         self.listing.currentRowChanged.connect(self.go_to)
+        self._wanted: object = None
         self._listed: tuple[Entry, ...] = ()
         self._left_behind = left_behind()
         self._offer = Text()
@@ -77,7 +78,11 @@ class OpenWidget(Stage):
         if not 0 <= index < len(self.workspace.project.entries):
             return
         entry = self.workspace.project.entries[index]
-        if target := self.workspace.target_of(entry):
+        target = self.workspace.target_of(entry)
+        # While another is loading, a browsed one may be half closed, and is opened anew.
+        if target and not (self._loading and tag_of(target.layer).get("browsed")):
+            if self._loading:
+                self.job.cancel()
             self.viewer.layers.selection.active = target.layer
             if target.plane is not None:
                 self.viewer.dims.set_current_step(-3, target.plane)
@@ -86,8 +91,14 @@ class OpenWidget(Stage):
         def finish(layers: list[LayerData]) -> Iterator[None]:
             yield from show_entry(self.workspace, entry, layers)
             self.job.say(remark)
+            self._wanted = None
+            self.refresh()
 
-        self.job.start(lambda _: entry_layers(entry), finish)
+        self._wanted = self.job.start(lambda _: entry_layers(entry), finish)
+
+    @property
+    def _loading(self) -> bool:
+        return self.job.is_running(self._wanted)
 
     def save(self, path: Path) -> None:
         if target := self.workspace.target:
@@ -119,7 +130,7 @@ class OpenWidget(Stage):
                 if new is not old:
                     self.listing.item(index).setText(_caption(new))
         self._listed = entries
-        if not self.job.busy or self._position() >= 0:
+        if not self._loading:
             self.listing.setCurrentRow(self._position())
         self.listing.blockSignals(False)
         self._browser.visible = len(entries) > (self._position() >= 0)
@@ -149,6 +160,7 @@ class OpenWidget(Stage):
     ) -> Iterator[None]:
         yield from close_browsed(self.workspace)
         self.workspace.adopt(project, path, recovered)
+        self._left_behind = left_behind()
         worked_on = (index for index, entry in enumerate(project.entries) if entry.has_work)
         self.go_to(next(worked_on, 0))
 

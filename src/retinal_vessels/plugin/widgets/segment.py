@@ -40,6 +40,7 @@ class SegmentWidget(Stage):
 
     def refresh(self) -> None:
         super().refresh()
+        self.model.refresh()
         if not self.has_result() and self.workspace.shown:
             with self.threshold.changed.blocked():
                 self.threshold.value = self.workspace.shown.result.provenance["threshold"]

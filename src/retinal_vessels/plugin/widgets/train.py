@@ -56,7 +56,7 @@ class TrainWidget(Stage):
             self.has_photograph,
             self.has_model,
         )
-        self._seen: object = None
+        self._applied_to: object = None
         self._shown_choices: object = None
         self._check_soon = QTimer(self.native, singleShot=True, interval=1, timeout=self._check)
         QTimer(self.native, interval=_WATCH_MS, timeout=self._check).start()
@@ -95,13 +95,15 @@ class TrainWidget(Stage):
     def run(self, *, quiet: bool = False) -> None:
         """Train with the settings as they are filled in, and show the result."""
         examples = self.examples()
+        if examples is None and not self.workspace.project.painted and not quiet:
+            self.brushes.pick("Vessel")  # the message will ask for strokes, so give them a layer
         method, preset = self.method.value, self.preset.value
         usual, chosen = METHODS[method].preset(preset).to_dict(), self.form.read().to_dict()
         changes = {name: value for name, value in chosen.items() if value != usual[name]}
         self._shown_choices = method, preset, changes
         self.workspace.update(method=method, preset=preset, changes=changes)
         project = self.workspace.project
-        self._seen = self._state()
+        self.workspace.learnt = project.painted
         self._segment(lambda progress: project.train(examples, progress), quiet=quiet)
 
     def apply(self) -> None:
@@ -111,7 +113,8 @@ class TrainWidget(Stage):
     def load(self, path: Path) -> None:
         def finish(model: Model[Any]) -> None:
             self.workspace.update(model=model)
-            self.job.say(f"Loaded a {model.method} model. Press Apply to run it.")
+            self.live.value = False  # or the next stroke would replace it
+            self.job.say(f"Loaded a {model.method} model, and turned live off. Press Apply.")
 
         self.job.start(lambda _: load_model(path), finish)
 
@@ -143,6 +146,7 @@ class TrainWidget(Stage):
 
     def _segment(self, learn: Any, *, quiet: bool = False, keep: bool = True) -> None:
         target, entry = self.workspace.current()
+        self._applied_to = target.key
         shown, doubt = self.workspace.shown, self.doubt.value
         threshold = shown.result.provenance["threshold"] if shown else THRESHOLD
 
@@ -164,33 +168,28 @@ class TrainWidget(Stage):
 
         self.job.start(work, finish, quiet=quiet)
 
-    def _state(self) -> tuple[object, object]:
-        """Return what the model depends on, and which photograph it is shown on."""
-        entries, target = self.workspace.project.entries, self.workspace.target
-        painted = [(entry.photograph, entry.strokes) for entry in entries if entry.strokes]
-        return painted, target.key if target else None
-
     def _on_paint(self, event: object) -> None:
         with suppress(RuntimeError):  # the widget has been closed
             self._check_soon.start()
 
     def _check(self) -> None:
         """In live mode, catch up with any stroke, erasure, undo or step to another photograph."""
-        if not (self.live.value and self.workspace.target and self.source.value == _STROKES):
+        target = self.workspace.target
+        if not (self.live.value and target and self.source.value == _STROKES):
             return
         with self.job.reporting(quiet=True):
             if self._watched is not None:
                 self.workspace.current()
-            seen: Any = self._seen or ([], None)
-            self._seen = painted, where = self._state()
-            model = self.workspace.project.model
-            if painted != seen[0] and (seen[1] is not None or model is None):
-                if painted or self.method.value != "refine":
+            project, model = self.workspace.project, self.workspace.project.model
+            if project.painted != self.workspace.learnt:
+                if project.painted or self.method.value != "refine":
+                    self.workspace.learnt = project.painted
                     self.run(quiet=True)
                 else:  # the last stroke is gone, and with it the refinement
+                    self.workspace.learnt = []
                     self.workspace.update(model=None)
                     self._segment(lambda _: load_model("default"), quiet=True, keep=False)
-            elif where != seen[1] and model and painted and self.has_result():
+            elif model and target.key != self._applied_to and target.find("vessels") is None:
                 self._segment(lambda _: model, quiet=True)
 
     def _choose_method(self) -> None:
@@ -199,7 +198,7 @@ class TrainWidget(Stage):
         self._shown_choices = None
         self.workspace.update(method=self.method.value, preset=self.preset.value, changes={})
         self.refresh()
-        if self.live.value and self.workspace.target and self._state()[0]:
+        if self.live.value and self.workspace.target and self.workspace.project.painted:
             with self.job.reporting(quiet=True):
                 self.run(quiet=True)
 
