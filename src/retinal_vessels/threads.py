@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -62,24 +62,27 @@ def _controller() -> ThreadpoolController:
 
 
 class _SerialBlas:
-    """Keeps BLAS on one thread while any caller is inside, since its limit is process-wide."""
+    """Keeps BLAS on one thread while any caller is inside, since its limit is process-wide.
+
+    That also makes results repeat: BLAS rounds differently on different numbers of threads.
+    """
 
     def __init__(self) -> None:
         self._lock = Lock()
         self._callers = 0
-        self._limiter: Any = None
+        self._limits = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             if self._callers == 0:
-                self._limiter = _controller().limit(limits=1, user_api="blas")
+                self._limits.enter_context(_controller().limit(limits=1, user_api="blas"))
             self._callers += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._callers -= 1
             if self._callers == 0:
-                self._limiter.restore_original_limits()
+                self._limits.close()
 
 
 serial_blas = _SerialBlas()

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from phantoms import dice, phantom, save, strokes_on
@@ -36,12 +38,14 @@ def test_runs_repeat_on_any_number_of_threads_and_leave_global_state(eye, method
     def run():
         return rv.segment(
             eye.image, rv.train([rv.Example(eye.image, strokes_on(eye))], method)
-        ).mask
+        ).probability
 
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     with limited_threads(1):
         first = run()
     assert np.array_equal(run(), first)
+    with ThreadPoolExecutor(1) as background:  # as the widgets run it
+        assert np.array_equal(background.submit(run).result(), first)
     assert np.array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
 

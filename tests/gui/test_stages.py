@@ -44,7 +44,9 @@ def test_outputs_keep_scale_and_units_and_are_updated_in_place(user, eye):
     responses = np.asarray(user.layer("Gabor responses").data)
     assert responses.shape == (9, 300, 320)
     assert responses[0][eye.truth].mean() > 3 * responses[0][eye.fov & ~eye.truth].mean()
-    assert np.array_equal(user.mask(), rv.segment(eye.image, "fcm").mask)
+    expected = rv.segment(eye.image, "fcm")
+    assert user.workspace.shown.result.provenance == expected.provenance
+    assert np.array_equal(user.mask(), expected.mask)
     assert np.allclose(user.layer("memberships").data.sum(axis=0)[100:200, 100:200], 1, atol=1e-3)
 
 

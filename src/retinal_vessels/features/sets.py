@@ -9,7 +9,6 @@ from retinal_vessels.features.papers import bhuiyan_features, osareh_features
 from retinal_vessels.features.vesselness import classifier_features, cluster_features
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.working import WorkingImage
-from retinal_vessels.threads import serial_blas
 
 Use = Literal["classifier", "clusters"]
 _SETS: dict[tuple[Use, str], Callable[[WorkingImage], Floats]] = {
@@ -22,7 +21,6 @@ _SETS: dict[tuple[Use, str], Callable[[WorkingImage], Floats]] = {
 
 def pixel_features(photograph: Photograph, use: Use, preset: str, diameter: float) -> Floats:
     """Return a row for each FOV pixel of ``photograph.working(diameter)``. Do not change it."""
-    with serial_blas:
-        return photograph.remember(
-            (use, preset, diameter), lambda: _SETS[use, preset](photograph.working(diameter))
-        )
+    return photograph.remember(
+        (use, preset, diameter), lambda: _SETS[use, preset](photograph.working(diameter))
+    )

@@ -21,6 +21,7 @@ from retinal_vessels.preprocess.pixels import stack_depth
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, between, silent, tracked
 from retinal_vessels.segmentation import THRESHOLD, Segmentation, stacked
+from retinal_vessels.threads import serial_blas
 
 ModelLike = str | os.PathLike[str] | Model[Any]
 
@@ -66,7 +67,8 @@ def segment(
     photograph = as_photograph(image, fov, settings)
     progress(0, "Finding the field of view")
     inside = photograph.fov
-    probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
+    with serial_blas:
+        probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
     probability *= inside
     made = provenance(model, photograph.settings, best=best)
     problem, doubt = judge(photograph, probability >= THRESHOLD)
@@ -114,7 +116,8 @@ def train(
     found = find_method(method)
     extras = {name: settings.pop(name) for name in found.model.fit_options if name in settings}
     chosen = found.preset(preset, **settings)
-    model = found.model.fit(as_examples(examples), chosen, progress, **extras)
+    with serial_blas:
+        model = found.model.fit(as_examples(examples), chosen, progress, **extras)
     model.card["version"] = __version__
     progress(1, "Done")
     return model

@@ -20,7 +20,7 @@ from retinal_vessels.methods.registry import built_in_network
 from retinal_vessels.methods.settings import NetworkSettings, RefineSettings
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, tracked
-from retinal_vessels.threads import parallel_map, serial_blas
+from retinal_vessels.threads import parallel_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +71,7 @@ class RefinedModel(Model[RefineSettings]):
         progress(0, "Running the network")
         view = network_view(self.network, photograph)
         head = self.parts["head"]
-        with serial_blas:
-            change = view.features @ head[:-1] + head[-1]
+        change = view.features @ head[:-1] + head[-1]
         none = np.empty(0, int)
         strokes = [self.parts.get(name, none) for name in _stroke_names(photograph)]
         log_odds = view.log_odds + change
@@ -108,6 +107,5 @@ def _learn(network: NetworkModel, example: Example) -> _Lesson:
     if not complete:
         painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
         strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
-    with serial_blas:
-        statistics = head_statistics(view, vessel, background)
+    statistics = head_statistics(view, vessel, background)
     return _Lesson(statistics, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))

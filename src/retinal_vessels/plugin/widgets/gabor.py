@@ -19,7 +19,7 @@ from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_cha
 from retinal_vessels.preprocess.resample import resize
 from retinal_vessels.progress import Progress
 
-_TILE = 22
+_TILE = 16
 _MOST_TILES = 12
 
 
