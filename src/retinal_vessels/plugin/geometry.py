@@ -78,13 +78,8 @@ def show_junctions(target: Target, junctions: Any) -> None:
 
 def point_out(target: Target, line: AnyArray) -> None:
     """Highlight one centreline, and bring it to the middle of the canvas."""
-    layer = target.find("selected vessel")
-    if layer is None:
-        layer = target.replace(
-            "selected vessel", _vectors(line, 2), edge_width=5 * line_width(target)
-        )
-    else:
-        layer.data = _vectors(line, 2)
+    width = 5 * line_width(target)
+    layer = target.replace("selected vessel", _vectors(line, 2), edge_width=width, visible=True)
     target.viewer.scene.camera.center = layer.data_to_world(line[len(line) // 2])
 
 

@@ -29,6 +29,13 @@ def full_data(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
+def _updated(layer: Any, data: Any, options: dict[str, Any]) -> Any:
+    """Reuse a layer. Removing one makes napari collect garbage, which stalls the window."""
+    for name, value in {"data": data, **options}.items():
+        setattr(layer, name, value)
+    return layer
+
+
 @dataclass(frozen=True)
 class Target:
     """An image layer, or one `plane` of it if it is a stack."""
@@ -127,8 +134,9 @@ class Target:
 
     def replace(self, role: str, data: Any, **options: Any) -> Any:
         """Show points, vectors or shapes, in place of the role's last ones."""
-        self.remove(role)
-        return self._add(role, data, self._placement(2) | options)
+        if (layer := self.find(role)) is None:
+            return self._add(role, data, self._placement(2) | options)
+        return _updated(layer, data, options)
 
     def put_series(self, role: str, images: Any, **options: Any) -> Any:
         """Show (n, H, W) on a slider of its own."""
@@ -136,6 +144,8 @@ class Target:
         if self.plane is not None:
             place["translate"][0] += self.plane * place["scale"][0]
             images = images[:, None]
+        elif (layer := self.find(role)) is not None:
+            return _updated(layer, images, options)
         first = {"scale": 1, "translate": 0, "units": "pixel"}
         self.remove(role)
         return self._add(role, images, {n: [v, *place[n]] for n, v in first.items()} | options)

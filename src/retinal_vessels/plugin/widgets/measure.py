@@ -160,7 +160,8 @@ class MeasureWidget(Stage):
         yield
         yield from self._colour_in()
         if target.is_open:
-            target.remove("selected vessel")
+            if (selected := target.find("selected vessel")) is not None:
+                selected.visible = False
             geometry.show_junctions(target, measured.junctions)
         shown = self.workspace.shown
         problem = shown.result.problem if shown and shown.key == target.key else ""
