@@ -133,7 +133,10 @@ def test_only_paired_labels_are_passed_over(eye, tmp_path):
 def test_an_interrupted_batch_is_finished(study, tmp_path, stop):
     out = tmp_path / "out"
     command = [sys.executable, "-m", "retinal_vessels", "segment", study, "-o", out]
-    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as running:
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs do not
+    with subprocess.Popen(
+        command, start_new_session=True, stderr=subprocess.DEVNULL, preexec_fn=hear_ctrl_c
+    ) as running:
         while len(stamps(out)) < 3 and running.poll() is None:
             time.sleep(0.01)
         os.killpg(running.pid, getattr(signal, stop))
