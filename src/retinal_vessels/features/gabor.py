@@ -17,7 +17,7 @@ from scipy import fft
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
 from retinal_vessels.features.banks import GaborBank, find_bank
-from retinal_vessels.threads import parallel_map, thread_count
+from retinal_vessels.threads import parallel_map
 
 Summary = Literal["even", "weakest", "odd", "energy", "orientation"]
 
@@ -78,7 +78,7 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
     margin = max(basis.kernels.shape[1] for basis in bases) // 2
     rows, columns = (fft.next_fast_len(side + 2 * margin, real=True) for side in image.shape)
     padding = (margin, rows - height - margin), (margin, columns - width - margin)
-    spectrum = fft.rfft2(np.pad(image - image.mean(), padding, "symmetric"), workers=thread_count())
+    spectrum = fft.rfft2(np.pad(image - image.mean(), padding, "symmetric"))
     result = np.empty((len(summaries), len(bases), height, width), np.float32)
     strip = max(1, _STRIP_PIXELS // columns)
 

@@ -85,10 +85,10 @@ class JobBar(Container[Any]):
         job.future = self._thread.submit(work, job.report)
         self._jobs.append(job)
         self._timer.start()
-        return job
+        return job.cancelled  # not the job, which would keep its result and its error alive
 
     def is_running(self, handle: object) -> bool:
-        return handle in self._jobs
+        return any(job.cancelled is handle for job in self._jobs)
 
     def cancel(self) -> None:
         if self.busy:
