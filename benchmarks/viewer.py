@@ -13,7 +13,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from common import SIZES, Row, cases, cost, photograph, process, seconds
+from common import SIZES, Row, cases, photograph, process, seconds
 from qtpy.QtWidgets import QApplication
 from skimage.feature import multiscale_basic_features
 from skimage.morphology import skeletonize
@@ -134,7 +134,7 @@ def sessions() -> Iterator[Row]:
         "Measured": f"{max(slowest, whole):.2f} s",
         "Target": "0.5 s",
     }
-    measured = cost(process(__file__))
+    measured = f"{process(__file__)[1]:.0f} MB"
     yield {
         "In the viewer": "Opening, painting and saving 50 HRF images",
         "Measured": measured,
