@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import Source, open_source, open_zip, reading, source_name
 
 _HEADER = "header.json"
+_COMPRESSED = (".rvm", ".zst")
 _MAX_HEADER_BYTES = 20 * 10**6
 
 Parts = Mapping[str, AnyArray | bytes]
@@ -37,12 +39,9 @@ class ArchiveFormat:
         with zipfile.ZipFile(stream, "w") as archive:
             for name, part in {_HEADER: text, **parts}.items():
                 entry = zipfile.ZipInfo(name if isinstance(part, bytes) else f"{name}.npy")
-                entry.compress_type = zipfile.ZIP_DEFLATED
-                with archive.open(entry, "w") as member:
-                    if isinstance(part, bytes):
-                        member.write(part)
-                    else:
-                        np.save(member, part, allow_pickle=False)
+                content = part if isinstance(part, bytes) else _encode_array(part)
+                method = zipfile.ZIP_STORED if name.endswith(_COMPRESSED) else zipfile.ZIP_DEFLATED
+                archive.writestr(entry, content, method, compresslevel=1)
 
     @contextmanager
     def read(self, source: Source) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
@@ -65,6 +64,12 @@ class ArchiveFormat:
                 )
             names = (name for name in archive.namelist() if name != _HEADER)
             yield header, {name.removesuffix(".npy"): _read_part(archive, name) for name in names}
+
+
+def _encode_array(array: AnyArray) -> bytes:
+    stream = BytesIO()
+    np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
 
 
 def _read_part(archive: zipfile.ZipFile, name: str) -> AnyArray | bytes:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from retinal_vessels.cache import Cache
-from retinal_vessels.errors import InputError
+from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.methods.api import train
 from retinal_vessels.methods.examples import Example, FixedExample
@@ -16,14 +16,28 @@ from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 
-DRAWINGS = ("strokes", "final", "fov")
+DRAWINGS = ("strokes", "final", "fov", "kinds")
+OUTLINES = ("disc", "regions")
+Outlines = tuple[tuple[str, tuple[tuple[float, float], ...]], ...]
+_SHAPES = ("ellipse", "line", "path", "polygon", "rectangle")
+
+
+def as_outlines(shapes: Iterable[tuple[str, Any]]) -> Outlines | None:
+    """Freeze shapes, each a kind and its (y, x) corners as napari has them. None if none."""
+    outlines = tuple(
+        (str(kind), tuple((float(y), float(x)) for y, x in corners)) for kind, corners in shapes
+    )
+    for kind, _ in outlines:
+        require_choice("shape", kind, _SHAPES)
+    return outlines or None
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One photograph, as a data set's `Case` or as an array, and the user's work on it.
 
-    `final` is the accepted mask, and `fov` a corrected field of view.
+    `final` is the accepted mask, and `fov` a corrected field of view. `kinds` marks arteries (1)
+    and veins (2), and `disc` and `regions` are outlines to measure by.
     """
 
     name: str
@@ -32,11 +46,14 @@ class Entry:
     strokes: Packed | None = None
     final: Packed | None = None
     fov: Packed | None = None
+    kinds: Packed | None = None
+    disc: Outlines | None = None
+    regions: Outlines | None = None
     key: object = field(default_factory=object, repr=False)  # stays the same through changes
 
     @property
     def has_work(self) -> bool:
-        return any(getattr(self, name) for name in DRAWINGS)
+        return any(getattr(self, name) for name in (*DRAWINGS, *OUTLINES))
 
     @cached_property
     def example(self) -> FixedExample | None:
@@ -97,9 +114,9 @@ class Project:
         kept = (entry for entry in self.entries if entry.has_work and entry not in fresh)
         return replace(self, entries=(*kept, *added))
 
-    def with_drawings(self, entry: Entry, **drawings: Packed | None) -> "Project":
-        """Return the project with one entry's strokes, final mask or FOV replaced."""
-        new = replace(entry, **drawings)  # type: ignore[arg-type]
+    def with_drawings(self, entry: Entry, **drawings: Any) -> "Project":
+        """Return the project with some of one entry's drawings replaced."""
+        new = replace(entry, **drawings)
         if new.fov != entry.fov:
             new = self._renewed(new)
         return replace(self, entries=tuple(new if old is entry else old for old in self.entries))

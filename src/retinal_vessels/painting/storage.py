@@ -15,11 +15,11 @@ from retinal_vessels.io.limits import require_one_image
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.methods.registry import find_method, read_model
 from retinal_vessels.painting.packed import Packed
-from retinal_vessels.painting.project import DRAWINGS, Entry, Project
+from retinal_vessels.painting.project import DRAWINGS, OUTLINES, Entry, Project, as_outlines
 from retinal_vessels.preprocess.settings import PhotographSettings
 
 PROJECT_SUFFIX = ".rvproj"
-PROJECT_FORMAT = ArchiveFormat("project", version=1, max_bytes=4 * 10**9)
+PROJECT_FORMAT = ArchiveFormat("project", version=2, max_bytes=4 * 10**9)
 _FILES = ("image_file", "labels_file", "second_file", "fov_file")
 _MODEL = "model.rvm"
 
@@ -40,6 +40,7 @@ def save_project(project: Project, path: str | os.PathLike[str]) -> None:
                 "name": entry.name,
                 "files": {name: _refer(file, folder) for name, file in files.items() if file},
                 "shapes": {name: image.shape for name, image in packed.items()},
+                **{name: getattr(entry, name) for name in OUTLINES if getattr(entry, name)},
             }
         )
     header = {name: getattr(project, name) for name in ("method", "preset", "changes")}
@@ -69,7 +70,8 @@ def load_project(path: str | os.PathLike[str]) -> Project:
             files: Any = {name: _find(file, path.parent) for name, file in saved["files"].items()}
             case = Case(str(saved["name"]), **files) if files else None
             image = case.image_file if case else packed.pop("pixels")
-            entries.append(project.new_entry(str(saved["name"]), image, case, **packed))
+            outlines = {name: as_outlines(saved.get(name, ())) for name in OUTLINES}
+            entries.append(project.new_entry(str(saved["name"]), image, case, **packed, **outlines))
     return replace(project, entries=tuple(entries))
 
 

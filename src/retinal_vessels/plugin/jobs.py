@@ -16,6 +16,7 @@ from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.plugin.controls import Text, row
+from retinal_vessels.plugin.roles import warm_up
 from retinal_vessels.progress import Cancelled, Progress
 
 R = TypeVar("R")
@@ -82,6 +83,7 @@ class JobBar(Container[Any]):
         """
         self._drop()
         job = _Job(finish, quiet)
+        self._thread.submit(warm_up, "probability", "vessels")
         job.future = self._thread.submit(work, job.report)
         self._jobs.append(job)
         self._timer.start()

@@ -50,7 +50,7 @@ class LayerChoice:
         layers = self._workspace.viewer.layers
         foreign = [
             layer
-            for layer in layers[::-1]
+            for layer in reversed(layers)
             if isinstance(layer, Labels) and tag_of(layer).get("role") in (None, SET_ASIDE)
         ]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from retinal_vessels.io.datasets import find_case
-from retinal_vessels.plugin.browsing import case_layers
+from retinal_vessels.plugin.browsing import Contents
 from retinal_vessels.plugin.roles import LayerData
 from retinal_vessels.sample import sample_photograph
 
@@ -19,9 +19,9 @@ def read_photographs(paths: str | list[str]) -> list[LayerData]:
     layers = []
     for path in [paths] if isinstance(paths, str) else paths:
         case = find_case(Path(path))
-        layers += case_layers(case.name, case.image, case, file=str(case.image_file))
+        layers += Contents.read(case.name, case.image, case).layers(file=str(case.image_file))
     return layers
 
 
 def sample_layers() -> list[LayerData]:
-    return case_layers("retina", sample_photograph(), None)
+    return Contents.read("retina", sample_photograph(), None).layers()

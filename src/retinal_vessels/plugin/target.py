@@ -1,6 +1,6 @@
 """A photograph in the viewer, and the layers that belong to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from napari.layers import Image, Labels, Layer
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
+from retinal_vessels.plugin import spares
 from retinal_vessels.plugin.roles import (
     KEY,
     PHOTOGRAPH,
@@ -29,20 +30,24 @@ def full_data(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
-def _updated(layer: Any, data: Any, options: dict[str, Any]) -> Any:
-    """Reuse a layer. Removing one makes napari collect garbage, which stalls the window."""
-    for name, value in {"data": data, **options}.items():
-        setattr(layer, name, value)
-    return layer
+def _token(layer: Any) -> str:
+    return tag_of(layer).get("token") or layer.unique_id.hex
 
 
 @dataclass(frozen=True)
 class Target:
-    """An image layer, or one `plane` of it if it is a stack."""
+    """An image layer, or one `plane` of it if it is a stack.
+
+    It is no longer open once the layer is removed, or shows another photograph.
+    """
 
     viewer: Any
     layer: Any
     plane: int | None = None
+    token: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "token", _token(self.layer))
 
     @classmethod
     def shown(cls, viewer: Any, layer: Any) -> "Target":
@@ -55,10 +60,6 @@ class Target:
         return cls(viewer, layer, int(np.clip(round(position), 0, depth - 1)))
 
     @property
-    def token(self) -> str:
-        return tag_of(self.layer).get("token") or self.layer.unique_id.hex
-
-    @property
     def key(self) -> tuple[str, int | None]:
         return self.token, self.plane
 
@@ -68,7 +69,7 @@ class Target:
 
     @property
     def is_open(self) -> bool:
-        return self.layer in self.viewer.layers
+        return self.layer in self.viewer.layers and _token(self.layer) == self.token
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -136,7 +137,8 @@ class Target:
         """Show points, vectors or shapes, in place of the role's last ones."""
         if (layer := self.find(role)) is None:
             return self._add(role, data, self._placement(2) | options)
-        return _updated(layer, data, options)
+        spares.refill(layer, data, options)
+        return layer
 
     def put_series(self, role: str, images: Any, **options: Any) -> Any:
         """Show (n, H, W) on a slider of its own."""
@@ -145,13 +147,16 @@ class Target:
             place["translate"][0] += self.plane * place["scale"][0]
             images = images[:, None]
         elif (layer := self.find(role)) is not None:
-            return _updated(layer, images, options)
+            spares.refill(layer, images, options)
+            return layer
         first = {"scale": 1, "translate": 0, "units": "pixel"}
         self.remove(role)
         return self._add(role, images, {n: [v, *place[n]] for n, v in first.items()} | options)
 
     def remove(self, role: str) -> None:
-        if (layer := self.find(role)) is not None:
+        if (layer := self.find(role)) is not None and self.plane is None:
+            spares.retire(layer, self.layer)
+        elif layer is not None:
             self.viewer.layers.remove(layer)
 
     def pixel_size(self) -> tuple[float, str] | None:
@@ -166,6 +171,12 @@ class Target:
     def _add(self, role: str, data: Any, options: dict[str, Any]) -> Any:
         data, style, kind = layer_data(data, role, self.layer.name, self.token, **options)
         layers = self.viewer.layers
+        spare = spares.spares_of(self.layer, layers).get(role)
+        if spare is not None and spares.lies_on(spare, self.layer):
+            spares.refill(spare, data, options | {n: style[n] for n in ("name", "metadata")})
+            return spare
+        if spare is not None:
+            layers.remove(spare)
         active, strokes = layers.selection.active, self.find("strokes")
         layer = Layer.create(data, style, kind)
         layers.insert(len(layers) if strokes is None else layers.index(strokes), layer)

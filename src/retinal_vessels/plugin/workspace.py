@@ -1,5 +1,6 @@
 """What the widgets of one viewer share: the project, the chosen photograph, the last result."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,13 +15,18 @@ from retinal_vessels.io.datasets import find_case
 from retinal_vessels.methods.model import Model
 from retinal_vessels.painting.project import Entry, Project
 from retinal_vessels.plugin.autosave import Autosave
-from retinal_vessels.plugin.drawings import read_drawings
+from retinal_vessels.plugin.drawings import DRAWN_ROLES, drawing_layer, read_drawings
 from retinal_vessels.plugin.roles import KEY, PHOTOGRAPH, checksum, tag_of
 from retinal_vessels.plugin.target import Target, full_data, is_photograph
 from retinal_vessels.segmentation import Segmentation
 
 NO_PHOTOGRAPH = "There is no image layer. Open a photograph first."
 _AUTOSAVE_MS = 1500
+# Importing a large library sets off a full garbage collection, which holds every thread for a
+# quarter of a second. So they are made rarer while a viewer is open. napari still does one for each
+# layer that is removed, which is when much memory can be freed.
+_USUAL_COLLECTION = gc.get_threshold()
+_RARE_COLLECTION = (*_USUAL_COLLECTION[:2], 1000)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,7 @@ class Workspace(QObject):
         self._chosen: Any = None
         self._timer = QTimer(self, interval=_AUTOSAVE_MS, timeout=self._autosave)
         self._timer.start()
+        gc.set_threshold(*_RARE_COLLECTION)
         layers = viewer.layers
         layers.events.inserted.connect(self._on_inserted)
         layers.events.removing.connect(self._on_removing)
@@ -105,7 +112,7 @@ class Workspace(QObject):
         self.autosave.close()
         self.autosave = Autosave(recovered)
         for binding in self._bindings.values():  # their drawings belong to the old project
-            for role in ("strokes", "final mask"):
+            for role in DRAWN_ROLES:
                 if (layer := binding.target.find(role)) is not None:
                     binding.target.set_aside(layer)
         self._bindings.clear()
@@ -146,7 +153,15 @@ class Workspace(QObject):
         return found
 
     def bind(self, target: Target, entry: Entry) -> None:
+        self._release(but=entry)
         self._bindings[target.key] = _Binding(target, entry.key, _signature(target))
+
+    def drawing_layer(self, role: str) -> tuple[Target, Any]:
+        """Return the photograph being worked on, and its layer to draw this role on."""
+        target, _ = self.current()
+        planes = target.planes if target.find(role) is None else []
+        entries = {plane: entry for plane in planes if (entry := self.bound_entry(plane))}
+        return target, drawing_layer(target, role, entries)
 
     def bound_entry(self, target: Target | None) -> Entry | None:
         binding = self._bindings.get(target.key) if target else None
@@ -182,6 +197,7 @@ class Workspace(QObject):
         if self._timer.isActive():
             self._autosave()
             self._timer.stop()
+            gc.set_threshold(*_USUAL_COLLECTION)
             self.autosave.close()
 
     def eventFilter(self, watched: QObject, event: Any) -> bool:
@@ -217,17 +233,21 @@ class Workspace(QObject):
 
     def _on_removed(self, event: Any) -> None:
         if tag_of(event.value).get("role") == PHOTOGRAPH:
-            gone = {b.entry_key for b in self._bindings.values() if not b.target.is_open}
-            self._bindings = {key: b for key, b in self._bindings.items() if b.target.is_open}
-            entries = self.project.entries
-            kept = tuple(e for e in entries if e.case or e.has_work or e.key not in gone)
-            if len(kept) < len(entries):
-                self.project = replace(self.project, entries=kept)
+            self._release()
         self._notify()
+
+    def _release(self, but: Entry | None = None) -> None:
+        """Forget the photographs that were closed, unless they are files or were worked on."""
+        gone = {b.entry_key for b in self._bindings.values() if not b.target.is_open}
+        self._bindings = {key: b for key, b in self._bindings.items() if b.target.is_open}
+        entries = self.project.entries
+        kept = tuple(e for e in entries if e.case or e.has_work or e is but or e.key not in gone)
+        if len(kept) < len(entries):
+            self.project = replace(self.project, entries=kept)
 
     def _on_selected(self, event: object = None) -> None:
         active = self.viewer.layers.selection.active
-        token = tag_of(active).get("token") if active is not None else None
+        token = tag_of(active).get("token")
         for layer in self.photographs:
             if layer is active or (token and tag_of(layer).get("token") == token):
                 self._chosen = layer

@@ -11,7 +11,7 @@ from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.labels import read_mask
 from retinal_vessels.io.results import read_probability, result_paths
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.plugin.browsing import entry_layers, show_entry
+from retinal_vessels.plugin.browsing import Contents, show_entry
 from retinal_vessels.plugin.controls import (
     SettingsForm,
     column,
@@ -98,13 +98,13 @@ class BatchWidget(Stage):
         workspace.sync()
         entry = workspace.project.with_cases([case]).entries[-1]
 
-        def work(_: Progress) -> tuple[Any, dict[str, Any]]:
+        def work(_: Progress) -> tuple[Contents, dict[str, Any]]:
             if record.status != "ok":
-                return entry_layers(entry), {}
+                return Contents.of(entry), {}
             maps = {"probability": read_probability(probability), "vessels": read_mask(mask)}
-            return entry_layers(entry), maps
+            return Contents.of(entry), maps
 
-        def finish(outcome: tuple[Any, dict[str, Any]]) -> Iterator[None]:
+        def finish(outcome: tuple[Contents, dict[str, Any]]) -> Iterator[None]:
             if all(known.key is not entry.key for known in workspace.project.entries):
                 workspace.update(entries=(*workspace.project.entries, entry))
             workspace.shown = None

@@ -22,6 +22,7 @@ _TOOLS = {
     "Erase": ("E", "Remove strokes."),
     "Trace": ("T", "Click two points on a vessel to paint it between them."),
 }
+_PIXELS_A_TURN = 300_000  # that napari writes, with their undo, in about 40 ms
 
 
 class Brushes:
@@ -32,7 +33,7 @@ class Brushes:
         self.tool = "Vessel"
         self._closed = Event()
         stage.native.destroyed.connect(lambda *_, closed=self._closed: closed.set())
-        self._first_click: tuple[float, float] | None = None
+        self._first_click: dict[object, tuple[float, float]] = {}  # under its photograph's key
         self.job = JobBar()  # its own, so that retraining never drops a trace
         self.buttons = {
             name: stage.button(
@@ -53,14 +54,7 @@ class Brushes:
 
     def strokes(self) -> tuple[Target, Any]:
         """Return the photograph and its strokes layer, with the keys and the trace tool on it."""
-        target, _ = self._workspace.current()
-        layer = target.find("strokes")
-        if layer is None:
-            layer = target.put("strokes", np.zeros(target.shape, np.uint8))
-            for plane in target.planes:
-                if (known := self._workspace.bound_entry(plane)) and known.strokes:
-                    plane.read(layer)[:] = np.asarray(known.strokes)
-            layer.refresh()
+        target, layer = self._workspace.drawing_layer("strokes")
         if self._on_mouse not in layer.mouse_drag_callbacks:
             layer.mouse_drag_callbacks.append(self._on_mouse)
             for name, (key, _) in _TOOLS.items():
@@ -69,7 +63,7 @@ class Brushes:
 
     def pick(self, tool: str) -> None:
         target, layer = self.strokes()
-        self.tool, self._first_click = tool, None
+        self.tool, self._first_click = tool, {}
         self._stage.viewer.layers.selection.active = layer
         layer.visible = True
         layer.mode = {"Erase": "erase", "Trace": "pan_zoom"}.get(tool, "paint")
@@ -91,9 +85,16 @@ class Brushes:
         target, layer = self.strokes()
         photograph = self._workspace.entry(target).photograph
 
-        def finish(labels: AnyArray) -> None:
-            where = np.nonzero((labels > 0) & (target.read(layer) == 0))
-            _paint(target, layer, where, labels[where])
+        def finish(labels: AnyArray) -> Iterator[None]:
+            rows = max(1, _PIXELS_A_TURN // labels.shape[1])
+            with layer.block_history():
+                for top in range(0, len(labels), rows):
+                    if layer is not target.find("strokes"):
+                        return
+                    band = slice(top, top + rows)
+                    y, x = np.nonzero((labels[band] > 0) & (target.read(layer)[band] == 0))
+                    _paint(target, layer, (y + top, x), labels[band][y, x])
+                    yield
 
         self.job.start(lambda _: as_strokes(read_labels(path), photograph.fov), finish)
 
@@ -116,13 +117,15 @@ class Brushes:
             and clicked
             and not self._closed.is_set()
         ):
-            first, self._first_click = self._first_click, None if self._first_click else point
-            if first:
+            key = self._workspace.current()[0].key
+            if first := self._first_click.pop(key, None):
                 self.trace(first, point)
             else:
+                self._first_click = {key: point}
                 self._stage.job.say("Now click where it ends.")
 
 
 def _paint(target: Target, layer: Any, where: tuple[AnyArray, ...], value: Any) -> None:
     plane = () if target.plane is None else (np.full(len(where[0]), target.plane),)
-    layer.data_setitem((*plane, *where), value)
+    if layer is target.find("strokes"):  # or it shows another photograph by now
+        layer.data_setitem((*plane, *where), value)

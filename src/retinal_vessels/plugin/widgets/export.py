@@ -64,13 +64,17 @@ class ExportWidget(Stage):
     def withdraw(self) -> None:
         target, entry = self.workspace.current()
         kept = np.array(entry.final)
-        if (layer := target.find("final mask")) is not None and target.plane is not None:
-            target.read(layer)[:] = 0
-            layer.refresh()
+        final, vessels = target.find("final mask"), target.find("vessels")
+        if vessels is not None and target.is_edited(vessels):
+            if final is None:  # the corrected vessels are the final mask
+                target.remove("vessels")
+            else:
+                target.set_aside(vessels)
+        if final is not None and target.plane is not None:
+            target.read(final)[:] = 0
+            final.refresh()
         else:
             target.remove("final mask")
-        if (layer := target.find("vessels")) is not None and target.is_edited(layer):
-            target.remove("vessels")
         target.set_aside(target.put("withdrawn mask", kept))
         _, entry = self.workspace.current()
         self.workspace.update(

@@ -22,6 +22,7 @@ from retinal_vessels.plugin.controls import (
 )
 from retinal_vessels.plugin.layer_choice import LayerChoice
 from retinal_vessels.plugin.plot import Plot, load_matplotlib
+from retinal_vessels.plugin.roles import warm_up
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.target import Target
 from retinal_vessels.progress import Progress
@@ -108,6 +109,7 @@ class MeasureWidget(Stage):
             from retinal_vessels.measurement.api import measure
 
             load_matplotlib()
+            warm_up("centrelines", "junctions")
             fov = photograph.fov if photograph else None
             return measure(
                 mask,
@@ -163,6 +165,7 @@ class MeasureWidget(Stage):
             if (selected := target.find("selected vessel")) is not None:
                 selected.visible = False
             geometry.show_junctions(target, measured.junctions)
+            yield
         shown = self.workspace.shown
         problem = shown.result.problem if shown and shown.key == target.key else ""
         self.job.say(
@@ -193,18 +196,15 @@ class MeasureWidget(Stage):
         yield
 
     def _draw(self, role: str, mode: str) -> None:
-        target, _ = self.workspace.current()
-        layer = target.find(role)
-        if layer is None:
-            layer = target.replace(role, None, edge_width=geometry.line_width(target))
-        self.viewer.layers.selection.active = layer
-        layer.mode = mode
+        def finish(_: None) -> None:
+            layer = self.workspace.drawing_layer(role)[1]
+            self.viewer.layers.selection.active = layer
+            layer.mode = mode
+
+        self.job.start(lambda _: warm_up(role), finish)
 
     def _assign(self, kind: int) -> None:
-        target, _ = self.workspace.current()
-        layer = target.find("arteries and veins")
-        if layer is None:
-            layer = target.put("arteries and veins", np.zeros(target.shape, np.uint8))
+        target, layer = self.workspace.drawing_layer("arteries and veins")
         self.viewer.layers.selection.active = layer
         layer.mode, layer.selected_label = "paint", kind
         layer.brush_size = round(5 * geometry.line_width(target))

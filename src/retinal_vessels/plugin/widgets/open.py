@@ -11,10 +11,10 @@ from retinal_vessels.io.datasets import Dataset, open_dataset
 from retinal_vessels.painting.project import Entry, Project
 from retinal_vessels.painting.storage import PROJECT_SUFFIX, load_project, save_project
 from retinal_vessels.plugin.autosave import left_behind
-from retinal_vessels.plugin.browsing import close_browsed, entry_layers, show_entry
+from retinal_vessels.plugin.browsing import Contents, put_away, show_entry
 from retinal_vessels.plugin.controls import Text, ask_path, column, native, row
 from retinal_vessels.plugin.jobs import JobBar
-from retinal_vessels.plugin.roles import LayerData, tag_of
+from retinal_vessels.plugin.roles import tag_of
 from retinal_vessels.plugin.stage import Stage
 
 
@@ -44,7 +44,7 @@ class OpenWidget(Stage):
         )
         save = self.button(
             "Save project…",
-            "Save the list, the strokes, the final masks, the settings and the model.",
+            "Save the list, all that you drew, the settings and the model.",
             self._ask_to_save,
             self._has_entries,
         )
@@ -88,13 +88,13 @@ class OpenWidget(Stage):
                 self.viewer.dims.set_current_step(-3, target.plane)
             return
 
-        def finish(layers: list[LayerData]) -> Iterator[None]:
-            yield from show_entry(self.workspace, entry, layers)
+        def finish(contents: Contents) -> Iterator[None]:
+            yield from show_entry(self.workspace, entry, contents)
             self.job.say(remark)
             self._wanted = None
             self.refresh()
 
-        self._wanted = self.job.start(lambda _: entry_layers(entry), finish)
+        self._wanted = self.job.start(lambda _: Contents.of(entry), finish)
 
     @property
     def _loading(self) -> bool:
@@ -158,7 +158,7 @@ class OpenWidget(Stage):
     def _adopt(
         self, project: Project, path: Path | None, recovered: Path | None = None
     ) -> Iterator[None]:
-        yield from close_browsed(self.workspace)
+        yield from put_away(self.workspace)
         self.workspace.adopt(project, path, recovered)
         self._left_behind = left_behind()
         worked_on = (index for index, entry in enumerate(project.entries) if entry.has_work)

@@ -17,7 +17,7 @@ from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import METHODS, PRESETS, load_model
 from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.controls import SettingsForm, ask_path, choice, column, fold, row
-from retinal_vessels.plugin.roles import MASKS, tag_of
+from retinal_vessels.plugin.roles import MASKS, SPARE, tag_of
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.brushes import Brushes
 from retinal_vessels.plugin.widgets.experiments import Experiments
@@ -26,7 +26,6 @@ from retinal_vessels.segmentation import THRESHOLD, Segmentation
 
 _METHODS = [("Refine the network", "refine"), ("SVM", "svm"), ("GMM", "gmm")]
 _STROKES = "strokes, on all photographs"
-_WATCH_MS = 400  # napari tells nobody about an undo on a hidden layer
 _DENSE = 0.02  # of the frame: a mask that marks this much is taken to be complete
 
 
@@ -59,7 +58,6 @@ class TrainWidget(Stage):
         self._applied_to: object = None
         self._shown_choices: object = None
         self._check_soon = QTimer(self.native, singleShot=True, interval=1, timeout=self._check)
-        QTimer(self.native, interval=_WATCH_MS, timeout=self._check).start()
         self._watched: Any = None
         self.method.changed.connect(self._choose_method)
         self.preset.changed.connect(self._choose_method)
@@ -211,7 +209,8 @@ class TrainWidget(Stage):
             target.remove("uncertainty")
 
     def _label_choices(self, _: object) -> list[tuple[str, Any]]:
-        layers = (layer for layer in self.viewer.layers if isinstance(layer, Labels))
+        used = (layer for layer in self.viewer.layers if tag_of(layer).get("role") != SPARE)
+        layers = (layer for layer in used if isinstance(layer, Labels))
         return [(_STROKES, _STROKES), *((layer.name, layer) for layer in layers)]
 
     def _ask_to_save(self) -> None:
