@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from common import Row, cases, corrective_strokes, data, trained
+from common import Row, cases, data, trained
+from simulated import corrective_strokes
 
 import retinal_vessels as rv
 from retinal_vessels.io.datasets import Case

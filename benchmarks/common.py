@@ -1,5 +1,6 @@
-"""What the benchmarks share: the data, timing, and simulated strokes."""
+"""What the benchmarks share: the data, and timing."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,11 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
-from skimage.morphology import skeletonize
+from PIL import Image
 
 import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes, Mask
@@ -21,6 +22,7 @@ from retinal_vessels.preprocess.resample import resize
 
 Row = dict[str, Any]
 SIZES = ("565x584", "2048x2048", "3504x2336", "6000x4000")
+_SCRATCH = TemporaryDirectory()
 
 
 def data() -> Path:
@@ -37,7 +39,7 @@ def cases(name: str) -> list[Case]:
 
 @cache
 def photograph(size: str) -> tuple[Bytes, Mask]:
-    """Return a photograph and its vessels. The largest is an HRF one, enlarged."""
+    """Return a photograph and its vessels. All but the first two sizes are one from HRF, resized."""
     case = cases({SIZES[0]: "DRIVE/test", SIZES[1]: "FIVES"}.get(size, "HRF"))[4]
     shape = [int(side) for side in size.split("x")[::-1]]
     return resize(case.image, shape), resize(np.uint8(255) * case.labels, shape) > 127
@@ -46,6 +48,28 @@ def photograph(size: str) -> tuple[Bytes, Mask]:
 @cache
 def trained(method: str, preset: str = "tuned") -> rv.Model[Any]:
     return rv.train(cases("DRIVE/training"), method, preset=preset)
+
+
+@cache
+def folder_of(size: str) -> Path:
+    """Return a data set of a photograph and two mirror images. ``SIZE.png`` has its strokes."""
+    from simulated import minute_of_strokes
+
+    folder, (image, truth) = Path(_SCRATCH.name, size), photograph(size)
+    for kind, suffix, array in (("images", "jpg", image), ("labels", "png", truth)):
+        (folder / kind).mkdir(parents=True)
+        for index, axes in enumerate(((), 0, 1)):
+            Image.fromarray(np.flip(array, axes)).save(
+                folder / kind / f"{index}.{suffix}", quality=95
+            )
+    Image.fromarray(minute_of_strokes(truth)).save(folder.with_name(f"{size}.png"))
+    return folder
+
+
+@cache
+def model_file(method: str) -> Path:
+    trained(method).save(path := Path(_SCRATCH.name, f"{method}.rvm"))
+    return path
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -60,10 +84,13 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 def process(*arguments: object) -> tuple[float, float]:
     """Run Python, and return its seconds and the peak megabytes of its largest process."""
-    # Through a small parent, because a child's peak starts at the size of what forked it.
-    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-    taken, peak = map(float, subprocess.check_output(command).split())
-    return taken, _megabytes(peak)
+    return _launch(arguments)[:2]
+
+
+def isolated(script: str, *arguments: object) -> tuple[Any, float]:
+    """Run a script, and return the JSON that it prints and its peak megabytes."""
+    _, peak, printed = _launch((script, *arguments))
+    return json.loads(printed), peak
 
 
 def command(*arguments: object) -> tuple[float, float]:
@@ -74,19 +101,11 @@ def cost(measured: Sequence[float]) -> str:
     return f"{measured[0]:.2f} s, {measured[1]:.0f} MB"
 
 
-def corrective_strokes(mask: Mask, truth: Mask, fov: Mask, count: int = 20) -> Bytes:
-    """Simulate strokes along the centrelines of the largest errors."""
-    missed, first = ndimage.label(truth & ~mask & fov, np.ones((3, 3)))
-    false, _ = ndimage.label(mask & ~truth & fov, np.ones((3, 3)))
-    errors = np.where(false, false + first, missed)
-    strokes = np.zeros(mask.shape, np.uint8)
-    for error in np.argsort(-np.bincount(errors.ravel())[1:])[:count] + 1:
-        strokes[skeletonize(errors == error)] = 1 if error <= first else 2
-    return strokes
-
-
-def _megabytes(peak: float) -> float:
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+def _launch(arguments: Sequence[object]) -> tuple[float, float, str]:
+    # Through a small parent, because a child's peak starts at the size of what forked it.
+    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    taken, peak, printed = subprocess.check_output(command, text=True).split(" ", 2)
+    return float(taken), float(peak) / (1e6 if sys.platform == "darwin" else 1e3), printed
 
 
 _LAUNCHER = """
@@ -94,5 +113,6 @@ import resource, subprocess, sys, time
 start = time.perf_counter()
 done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
 assert done.returncode == 0, done.stderr
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak, done.stdout)
 """

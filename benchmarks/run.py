@@ -14,7 +14,8 @@ TABLES = {
     "accuracy": ("network", "papers", "transfer", "strokes", "corrections", "fov"),
     "measurements": ("drawn_shapes", "drawn_junctions", "rotation", "agreement"),
     "peers": ("peers",),
-    "interfaces": ("python", "commands", "studies"),
+    "library": ("python", "scaling"),
+    "command_line": ("commands", "studies"),
     "viewer": ("widgets", "painting", "sessions"),
 }
 

@@ -1,6 +1,8 @@
 """Time through the widgets, in a real window. On a server, run it under ``xvfb-run``."""
 
+import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,13 +15,10 @@ from typing import Any
 
 import napari
 import numpy as np
-from common import SIZES, Row, cases, photograph, process, seconds
+from common import SIZES, Row, cases, folder_of, isolated, photograph, process, seconds
 from qtpy.QtWidgets import QApplication
-from skimage.feature import multiscale_basic_features
-from skimage.morphology import skeletonize
-from sklearn.ensemble import RandomForestClassifier
+from simulated import minute_of_strokes
 
-from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.plugin.widgets.workflow import STAGES, WorkflowWidget
 
 
@@ -42,50 +41,66 @@ def _until(action: Callable[[], object], done: Callable[[], bool]) -> tuple[floa
     action()
     while True:
         times.append(time.perf_counter())
-        if done():
+        finished = done()
+        times.append(time.perf_counter())
+        if finished:
             return times[-1] - times[0], max(b - a for a, b in pairwise(times))
         time.sleep(0.001)
         QApplication.processEvents()
 
 
-def _strokes(truth: Mask) -> Bytes:
-    """Simulate a minute of painting: some centrelines, and some bands of background."""
-    height, width = truth.shape
-    labels, middle = np.zeros(truth.shape, np.uint8), slice(width // 3, 2 * width // 3)
-    labels[height // 4 : -height // 4 : height // 20, middle] = 2
-    labels[truth] = 0
-    band = slice(height // 4, height // 4 + height // 10)
-    labels[band][skeletonize(truth[band])] = 1
-    return labels
-
-
 def widgets() -> Iterator[Row]:
-    rows: dict[str, Row] = {}
-    for size in SIZES:
-        with _panel() as (viewer, panel):
-            image, truth = photograph(size)
-            viewer.add_image(image)
-            viewer.add_labels(truth.astype(np.uint8))
-            for name in (
-                "Segment",
-                "Preprocess",
-                "Gabor features",
-                "FCM clustering",
-                "Evaluate",
-                "Measure",
-            ):
-                stage = panel.stage(name)
-                stage.refresh()
-                taken, stall = _until(stage.run, lambda stage=stage: not stage.job.busy)
-                rows.setdefault(name, {"First click": name})[size] = (
-                    f"{taken:.2f} s ({stall * 1000:.0f} ms)"
-                )
-    yield from rows.values()
+    runs = {size: isolated(__file__, folder_of(size)) for size in SIZES}
+    for name in runs[SIZES[0]][0]:
+        cells = {size: times[name] for size, (times, _) in runs.items()}
+        yield {"Action": name, **{s: f"{t:.2f} s ({h * 1000:.0f})" for s, (t, h) in cells.items()}}
+    yield {"Action": "Peak memory", **{size: f"{runs[size][1]:.0f} MB" for size in SIZES}}
+
+
+def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
+    """Do everything once, in the order that a user might."""
+    times = {}
+    with _panel() as (_, panel), TemporaryDirectory() as name:
+        out = Path(name)
+
+        def timed(label: str, action: Callable[..., object], *arguments: object) -> None:
+            idle()
+            times[label] = _until(partial(action, *arguments), idle)
+
+        def idle() -> bool:
+            QApplication.processEvents()  # a job may be about to follow
+            return not any(job.busy for job in jobs)
+
+        stages = {name: panel.stage(name) for name in STAGES}
+        browser, train, export, batch = (
+            stages[name] for name in ("Open", "Train classifier", "Accept and export", "Batch")
+        )
+        jobs = [browser.saving, train.brushes.job, batch.opening, *(s.job for s in stages.values())]
+        timed("Open a folder", browser.open, folder)
+        timed("Segment", stages["Segment"].run)
+        timed("Move the threshold", setattr, stages["Segment"].threshold, "value", 0.4)
+        timed("Next photograph", browser.go_to, 1)
+        timed("Pick a brush", train.brushes.pick, "Vessel")
+        timed("Import a mask, and refine", train.brushes.import_labels, folder / "labels/1.png")
+        timed("Show uncertainty", setattr, train.doubt, "value", True)
+        timed("Accept", export.accept)
+        timed("Export", export.export, out)
+        for name in ("Evaluate", "Measure", "Preprocess", "Gabor features", "FCM clustering"):
+            timed(name, stages[name].run)
+        timed("Save the project", browser.save, out / "p.rvproj")
+        timed("Next, with all layers open, and refine", browser.go_to, 2)
+        timed("Open the project", browser.open, out / "p.rvproj")
+        batch.inputs.value, batch.output.value = folder, out / "batch"
+        timed("Batch of three", batch.run)
+    return times
 
 
 def painting() -> Iterator[Row]:
+    from skimage.feature import multiscale_basic_features
+    from sklearn.ensemble import RandomForestClassifier
+
     image, truth = photograph(SIZES[0])
-    labels = _strokes(truth)
+    labels = minute_of_strokes(truth)
 
     def forest() -> None:
         features = multiscale_basic_features(image, channel_axis=-1)
@@ -107,7 +122,7 @@ def painting() -> Iterator[Row]:
             viewer.add_image(image)
             train = panel.stage("Train classifier")
             layer = train.brushes.strokes()[1]
-            layer.data = _strokes(truth)
+            layer.data = minute_of_strokes(truth)
             spots = np.argwhere(truth)[:: int(truth.sum() / 20)][4:].tolist()
             for method in ("refine", "svm", "gmm"):
                 train.method.value = method
@@ -151,11 +166,14 @@ def _paint_fifty() -> None:
         _until(partial(browser.open, Path(folder)), lambda: not browser.job.busy)
         for index, case in enumerate(sources):
             _until(partial(browser.go_to, index), lambda: not browser.job.busy)
-            train.brushes.strokes()[1].data = _strokes(case.labels)
+            train.brushes.strokes()[1].data = minute_of_strokes(case.labels)
             _until(train.run, lambda: not train.job.busy)
         assert train.workspace.project.model.card["photographs"] == 50
         _until(partial(browser.save, Path(folder, "p.rvproj")), lambda: not browser.saving.busy)
 
 
 if __name__ == "__main__":
-    _paint_fifty()
+    if sys.argv[1:]:
+        print(json.dumps(_walk_through(Path(sys.argv[1]))))
+    else:
+        _paint_fifty()

@@ -177,3 +177,27 @@ def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
     painted = rv.Example(eye.image, strokes_on(eye))
     blank = rv.Example(phantom(1).image, save(tmp_path / "blank.png", eye.truth & False))
     assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8
+
+
+def test_polynomial_landmarks_keep_the_linear_terms():
+    rows = np.random.default_rng(0).normal(size=(4000, 15)).astype(np.float32)
+    vessel, settings = rows[:, 0] > 0, SvmSettings(kernel="polynomial", landmarks=200)
+    machine = fit_machine(rows[:3000], vessel[:3000], np.ones(3000, np.float32), settings, silent)
+    assert roc_auc_score(vessel[3000:], machine.decide(rows[3000:], settings)) > 0.98
+
+
+def test_strokes_numbered_the_other_way_round_are_refused(eye):
+    swapped = np.array([0, 2, 1], np.uint8)[strokes_on(eye)]
+    with pytest.raises(rv.InputError, match="swapped"):
+        rv.train([rv.Example(eye.image, swapped)], "svm")
+
+
+def test_only_a_model_that_learnt_nothing_takes_other_settings(eye, cli, tmp_path):
+    model = rv.load_model("fcm-paper", clusters=4, vessel_clusters=1)
+    expected = rv.segment(eye.image, model).mask
+    assert 0 < expected.sum() < rv.segment(eye.image, "fcm-paper").mask.sum()
+    changes = "--model", "fcm-paper", "--set", "clusters=4", "--set", "vessel_clusters=1"
+    cli("segment", save(tmp_path / "eye.png", eye.image), "-o", tmp_path, *changes)
+    assert np.array_equal(rv.read_mask(tmp_path / "eye_vessels.png"), expected)
+    with pytest.raises(rv.InputError, match="fixed when it is trained"):
+        rv.load_model("default", threshold=0.3)

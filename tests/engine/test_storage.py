@@ -49,6 +49,14 @@ def test_format_1_project_still_opens():
         assert dice(rv.segment(entry.photograph, model).mask, np.asarray(entry.final) > 0) > 0.85
 
 
+def test_format_2_project_still_opens():
+    (entry,) = rv.load_project(SAVED / "project-2.rvproj").entries
+    assert entry.disc == (("ellipse", ((10, 10), (10, 20), (20, 20), (20, 10))),)
+    assert entry.regions == (("polygon", ((1, 1), (30, 5), (12, 28))),)
+    assert np.array_equal(entry.kinds, np.tri(32, dtype=np.uint8) + 1)
+    assert np.array_equal(entry.photograph.pixels, np.eye(32) * 255)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -85,7 +93,9 @@ def test_a_network_may_not_name_other_files(tmp_path):
         lambda h, p: h["entries"][0]["files"].update(
             image_file={"relative": "../notes.txt", "member": None}
         ),
-        lambda h, p: h.update(format_version=2),
+        lambda h, p: h["entries"][0].update(disc=[["blob", [[1, 2]]]]),
+        lambda h, p: h["entries"][0].update(disc=[["ellipse", [[1, 2]]]]),
+        lambda h, p: h.update(format_version=3),
     ],
 )
 def test_bad_projects_are_refused(change, tmp_path):

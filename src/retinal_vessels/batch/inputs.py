@@ -11,7 +11,7 @@ from retinal_vessels.io.files import Source, is_clutter
 from retinal_vessels.io.listing import list_images
 from retinal_vessels.io.naming import group_files
 from retinal_vessels.io.photographs import image_stem
-from retinal_vessels.io.results import SUFFIXES, result_paths
+from retinal_vessels.io.results import KINDS_SUFFIX, SUFFIXES, result_paths
 
 Inputs = Sequence[str | os.PathLike[str]]
 
@@ -54,7 +54,9 @@ def find_photographs(
 
 def is_result(path: Path, stems: Collection[Path] = ()) -> bool:
     """Say whether a file is named like one of a result's, and the others lie beside it."""
-    suffix = next((suffix for suffix in SUFFIXES if path.name.endswith(suffix)), None)
+    suffix = next(
+        (suffix for suffix in (*SUFFIXES, KINDS_SUFFIX) if path.name.endswith(suffix)), None
+    )
     if suffix is None or path.name == suffix:
         return False
     stem = path.with_name(path.name.removesuffix(suffix))

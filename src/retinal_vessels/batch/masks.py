@@ -10,15 +10,14 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import Source, ZipMember, file_of
 from retinal_vessels.io.labels import read_values
 from retinal_vessels.io.photographs import image_stem
-from retinal_vessels.io.results import SUFFIXES
+from retinal_vessels.io.results import KINDS_SUFFIX, SUFFIXES
 from retinal_vessels.io.tables import write_csv, write_json, write_table
 from retinal_vessels.measurement.api import measure
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.progress import Progress, silent, tracked
 
 MEASUREMENTS_FILE = "measurements.csv"
-_KINDS = "_kinds.png"
-_COMPANIONS = (_KINDS, *SUFFIXES[1:])  # files that belong to a mask, and are not one
+_COMPANIONS = (KINDS_SUFFIX, *SUFFIXES[1:])  # files that belong to a mask, and are not one
 
 
 def measure_masks(
@@ -42,7 +41,7 @@ def measure_masks(
         stem = next(stem for stem in candidate_stems(name) if stem.casefold() not in taken)
         taken.add(stem.casefold())
         try:
-            kinds = _beside(source, _KINDS, found)
+            kinds = _beside(source, KINDS_SUFFIX, found)
             measured = measure(
                 source,
                 fov=fov or _beside(source, "_fov.png", found),

@@ -21,7 +21,7 @@ from retinal_vessels.io.results import SUFFIXES
 from retinal_vessels.io.tables import write_csv, write_json
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.api import ModelLike
-from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.segmentation import THRESHOLD, require_threshold
@@ -53,7 +53,7 @@ class BatchResult:
 def run_batch(
     inputs: Inputs,
     output: str | os.PathLike[str],
-    model: ModelLike = "default",
+    model: ModelLike = DEFAULT_MODEL,
     *,
     settings: PhotographSettings | None = None,
     threshold: float = THRESHOLD,

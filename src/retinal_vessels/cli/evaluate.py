@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 
 from retinal_vessels.cli.console import progress_bar, say
-from retinal_vessels.cli.options import MODEL_HELP, open_labelled
+from retinal_vessels.cli.options import MODEL_HELP, ModelChanges, open_labelled, parse_changes
 from retinal_vessels.errors import InputError
+from retinal_vessels.methods.registry import load_model
 
 
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="A folder or zip of labelled photographs.")],
     model: Annotated[str | None, typer.Option(help=MODEL_HELP)] = None,
+    changes: ModelChanges = None,
     predictions: Annotated[
         Path | None, typer.Option(help="A folder of results to score, in place of a model.")
     ] = None,
@@ -27,12 +29,18 @@ def evaluate(
     """Score a model or saved results against the first observer."""
     if bool(model) == bool(predictions):
         raise InputError("Give either --model or --predictions.")
+    if changes and predictions:
+        raise InputError("--set changes a model, so it does not go with --predictions.")
     from retinal_vessels.evaluation.datasets import evaluate_dataset, saved_predictions
     from retinal_vessels.evaluation.scores import SCORES, EvaluationSettings
 
     settings = None if tolerance is None else EvaluationSettings(tolerance=tolerance)
     cases = open_labelled(dataset)
-    source = saved_predictions(predictions) if predictions else str(model)
+    source = (
+        saved_predictions(predictions)
+        if predictions
+        else load_model(str(model), **parse_changes(changes))
+    )
     with progress_bar() as progress:
         result = evaluate_dataset(cases, source, settings=settings, progress=progress)
     table = result.summary().set_index("scope")[list(SCORES)].T.rename_axis(columns=None)

@@ -8,14 +8,14 @@ import typer
 import retinal_vessels as rv
 from retinal_vessels.cli import options
 from retinal_vessels.cli.console import progress_bar, say, show_table
-from retinal_vessels.methods.registry import PRESETS, find_method
+from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
 from retinal_vessels.progress import between
 
 
 def cross_validate(
     datasets: options.Datasets,
-    method: Annotated[str, typer.Option(help="svm or gmm.")] = "svm",
-    preset: options.Preset = PRESETS[0],
+    method: Annotated[str, typer.Option(help="svm or gmm.")] = DEFAULT_METHOD,
+    preset: options.Preset = DEFAULT_PRESET,
     changes: options.Changes = None,
     search: Annotated[
         bool, typer.Option("--search", help="Try values around C and the kernel's parameters.")

@@ -14,6 +14,7 @@ from retinal_vessels.methods.registry import BUILT_IN, PRESETS
 if TYPE_CHECKING:
     from retinal_vessels.io.datasets import Case, Dataset
 
+_TAKEN = ("model", "method", "preset", "grid", "progress", "examples")  # by the functions called
 MODEL_HELP = f"An .rvm file, or one of: {', '.join(BUILT_IN)}."
 OutputFolder = Annotated[
     Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write to.")
@@ -29,6 +30,10 @@ DiscTable = Annotated[
 ]
 PixelSize = Annotated[float | None, typer.Option(help=MeasureSettings.help("pixel_size"))]
 Unit = Annotated[str, typer.Option(help=MeasureSettings.help("unit"))]
+ModelChanges = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of fcm or fcm-paper."),
+]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change one of the method's settings."),
@@ -42,6 +47,10 @@ def parse_changes(changes: list[str] | None) -> dict[str, Any]:
         name, equals, value = change.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {change!r}.")
+        if name in _TAKEN:
+            raise InputError(
+                f"{name} is not a setting. Give it as --{name}, if the command has that."
+            )
         try:
             parsed[name] = json.loads(value)
         except ValueError:

@@ -7,9 +7,18 @@ import typer
 
 import retinal_vessels as rv
 from retinal_vessels.cli.console import note, progress_bar, say
-from retinal_vessels.cli.options import MODEL_HELP, DiscTable, OutputFolder, PixelSize, Unit
+from retinal_vessels.cli.options import (
+    MODEL_HELP,
+    DiscTable,
+    ModelChanges,
+    OutputFolder,
+    PixelSize,
+    Unit,
+    parse_changes,
+)
 from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.segmentation import THRESHOLD
 
@@ -24,7 +33,8 @@ def segment(
         ),
     ],
     output: OutputFolder,
-    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "default",
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
+    changes: ModelChanges = None,
     threshold: Annotated[
         float, typer.Option(help="A higher one gives thinner vessels.")
     ] = THRESHOLD,
@@ -58,7 +68,7 @@ def segment(
         result = rv.run_batch(
             inputs,
             output,
-            model,
+            rv.load_model(model, **parse_changes(changes)),
             settings=PhotographSettings.from_dict({"diameter": diameter, "vessels": vessels}),
             threshold=threshold,
             best=best,

@@ -9,7 +9,12 @@ import retinal_vessels as rv
 from retinal_vessels.cli.console import progress_bar, say
 from retinal_vessels.cli.options import Changes, Datasets, Preset, parse_changes, training_cases
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.registry import PRESETS, TRAINABLE, find_method
+from retinal_vessels.methods.registry import (
+    DEFAULT_METHOD,
+    DEFAULT_PRESET,
+    TRAINABLE,
+    find_method,
+)
 
 
 def train(
@@ -17,8 +22,8 @@ def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", dir_okay=False, help="The .rvm file to write.")
     ],
-    method: Annotated[str, typer.Option(help=f"One of: {', '.join(TRAINABLE)}.")] = "svm",
-    preset: Preset = PRESETS[0],
+    method: Annotated[str, typer.Option(help=f"One of: {', '.join(TRAINABLE)}.")] = DEFAULT_METHOD,
+    preset: Preset = DEFAULT_PRESET,
     changes: Changes = None,
     minutes: Annotated[float | None, typer.Option(help="Network: the time budget.")] = None,
     from_scratch: Annotated[

@@ -21,7 +21,7 @@ from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import read_probability
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.methods.api import ModelLike, segment
-from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent, tracked
 from retinal_vessels.segmentation import Segmentation
@@ -68,7 +68,7 @@ class DatasetScores:
 
 def evaluate_dataset(
     cases: Sequence[Case],
-    model: ModelLike | Predictor = "default",
+    model: ModelLike | Predictor = DEFAULT_MODEL,
     *,
     settings: EvaluationSettings | None = None,
     progress: Progress = silent,

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.methods.examples import Example, as_examples
-from retinal_vessels.methods.registry import find_method
+from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
 from retinal_vessels.methods.settings import SupervisedSettings, SvmSettings
 from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
 from retinal_vessels.progress import Progress, between, silent, tracked
@@ -24,9 +24,9 @@ Grid = Mapping[str, Sequence[Any]]
 
 def cross_validate(
     examples: Iterable[Example | Case],
-    method: str = "svm",
+    method: str = DEFAULT_METHOD,
     *,
-    preset: str = "tuned",
+    preset: str = DEFAULT_PRESET,
     grid: Grid | None = None,
     folds: int = FOLDS,
     progress: Progress = silent,

@@ -22,7 +22,7 @@ _WORDS: dict[Role, str] = {
     "mask": r"masks?",
     "image": r"(?:stare-)?images?|imgs?|originals?|photos?|photographs?|training|test",
 }
-_PRODUCTS = re.compile(r"_(probability|overlay)$")
+_PRODUCTS = re.compile(r"_(probability|overlay|kinds)$")
 _SPLITS = ("training", "test")
 Group = dict[Role, list[PurePosixPath]]
 

@@ -13,6 +13,7 @@ from retinal_vessels.io.files import Source, atomic_write, source_name
 from retinal_vessels.io.photographs import read_image
 
 SUFFIXES = ("_vessels.png", "_probability.png", "_fov.png", "_overlay.jpg")
+KINDS_SUFFIX = "_kinds.png"  # the user's artery and vein marks, beside a result
 VESSEL_COLOUR = (0, 255, 255)
 _WHITE = 2**16 - 1
 _PNG_RUN_LENGTHS, _PNG_FILTER_UP = 3, 32  # as small as the default here, in half the time

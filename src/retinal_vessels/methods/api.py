@@ -15,7 +15,13 @@ from retinal_vessels.io.files import Source
 from retinal_vessels.methods.examples import Example, as_examples
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.quality import judge
-from retinal_vessels.methods.registry import find_method, load_model
+from retinal_vessels.methods.registry import (
+    DEFAULT_METHOD,
+    DEFAULT_MODEL,
+    DEFAULT_PRESET,
+    find_method,
+    load_model,
+)
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.preprocess.pixels import stack_depth
 from retinal_vessels.preprocess.settings import PhotographSettings
@@ -28,7 +34,7 @@ ModelLike = str | os.PathLike[str] | Model[Any]
 
 def segment(
     image: Photograph | ArrayLike | Source,
-    model: ModelLike = "default",
+    model: ModelLike = DEFAULT_MODEL,
     *,
     fov: ArrayLike | Source | None = None,
     settings: PhotographSettings | None = None,
@@ -93,9 +99,9 @@ def provenance(model: Model[Any], settings: PhotographSettings, *, best: bool) -
 
 def train(
     examples: Iterable[Example | Case],
-    method: str = "svm",
+    method: str = DEFAULT_METHOD,
     *,
-    preset: str = "tuned",
+    preset: str = DEFAULT_PRESET,
     progress: Progress = silent,
     **settings: Any,
 ) -> Model[Any]:

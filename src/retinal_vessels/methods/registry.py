@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from retinal_vessels.methods.model import Model
     from retinal_vessels.methods.network.model import NetworkModel
 
-PRESETS = ("tuned", "paper")
+DEFAULT_MODEL, DEFAULT_METHOD, DEFAULT_PRESET = "default", "svm", "tuned"
+PRESETS = (DEFAULT_PRESET, "paper")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ METHODS = {
     ),
 }
 TRAINABLE = ("refine", "svm", "gmm", "network")
-BUILT_IN = ("default", "fcm", "fcm-paper")
+_FCM_PRESETS = {"fcm": "tuned", "fcm-paper": "paper"}
+BUILT_IN = (DEFAULT_MODEL, *_FCM_PRESETS)
 _SHIPPED = Path(__file__).parent / "network" / "default.rvm"
 
 
@@ -87,8 +89,19 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def load_model(model: "str | os.PathLike[str] | Model[Any]") -> "Model[Any]":
-    """Return a built-in model by name, or read an ``.rvm`` file. A model is returned as it is."""
+def load_model(model: "str | os.PathLike[str] | Model[Any]", **changes: Any) -> "Model[Any]":
+    """Return a built-in model by name, or read an ``.rvm`` file. A model is returned as it is.
+
+    `changes` alter the settings of a model that has learnt nothing, such as ``clusters`` of "fcm".
+    """
+    if changes:
+        loaded = load_model(model)
+        if loaded.parts:
+            raise InputError(
+                f"The settings of a {loaded.method} model are fixed when it is trained. "
+                "Train another with these."
+            )
+        return type(loaded)(loaded.settings.changed(**changes))
     if not isinstance(model, str | os.PathLike):
         return model
     if model in BUILT_IN:
@@ -106,7 +119,7 @@ def read_model(source: "Source", *, trusted: bool = False) -> "Model[Any]":
 
     with MODEL_FORMAT.read(source) as (header, parts):
         method = find_method(header["method"])
-        saved = type(method.preset("tuned")).from_dict(header["settings"])
+        saved = type(method.preset(DEFAULT_PRESET)).from_dict(header["settings"])
         model = method.model(saved, parts, header["card"])
         if not trusted:
             model.check()
@@ -114,12 +127,12 @@ def read_model(source: "Source", *, trusted: bool = False) -> "Model[Any]":
 
 
 def built_in_network() -> "NetworkModel":
-    return cast("NetworkModel", _built_in("default"))
+    return cast("NetworkModel", _built_in(DEFAULT_MODEL))
 
 
 @cache
 def _built_in(name: str) -> "Model[Any]":
-    if name == "default":
+    if name == DEFAULT_MODEL:
         return read_model(_SHIPPED, trusted=True)
     fcm = METHODS["fcm"]
-    return fcm.model(fcm.preset("paper" if name == "fcm-paper" else "tuned"))
+    return fcm.model(fcm.preset(_FCM_PRESETS[name]))

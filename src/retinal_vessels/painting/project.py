@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from retinal_vessels.cache import Cache
-from retinal_vessels.errors import InputError, require_choice
+from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.methods.api import train
 from retinal_vessels.methods.examples import Example, FixedExample
 from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.registry import DEFAULT_PRESET
 from retinal_vessels.painting.packed import Packed
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.settings import PhotographSettings
@@ -19,7 +20,7 @@ from retinal_vessels.progress import Progress, silent
 DRAWINGS = ("strokes", "final", "fov", "kinds")
 OUTLINES = ("disc", "regions")
 Outlines = tuple[tuple[str, tuple[tuple[float, float], ...]], ...]
-_SHAPES = ("ellipse", "line", "path", "polygon", "rectangle")
+_FEWEST_CORNERS = {"ellipse": 4, "rectangle": 4, "polygon": 1, "path": 1, "line": 1}
 
 
 def as_outlines(shapes: Iterable[tuple[str, Any]]) -> Outlines | None:
@@ -27,8 +28,8 @@ def as_outlines(shapes: Iterable[tuple[str, Any]]) -> Outlines | None:
     outlines = tuple(
         (str(kind), tuple((float(y), float(x)) for y, x in corners)) for kind, corners in shapes
     )
-    for kind, _ in outlines:
-        require_choice("shape", kind, _SHAPES)
+    if any(len(corners) < _FEWEST_CORNERS[kind] for kind, corners in outlines):
+        raise ValueError("not a shape")
     return outlines or None
 
 
@@ -70,7 +71,7 @@ class Project:
 
     entries: tuple[Entry, ...] = ()
     method: str = "refine"
-    preset: str = "tuned"
+    preset: str = DEFAULT_PRESET
     changes: dict[str, Any] = field(default_factory=dict)
     settings: PhotographSettings = field(default_factory=PhotographSettings)
     model: Model[Any] | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import napari
 
 from retinal_vessels.arrays import Bytes
-from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.plugin.workspace import Workspace
 from retinal_vessels.segmentation import Segmentation
 
@@ -28,5 +28,5 @@ def show_sample(image: Bytes, result: Segmentation) -> None:
     viewer, _ = open_viewer()
     viewer.add_image(image, name="retina")
     workspace = Workspace.of(viewer)
-    list(workspace.show(workspace.current()[0], result, load_model("default")))
+    list(workspace.show(workspace.current()[0], result, load_model(DEFAULT_MODEL)))
     napari.run()

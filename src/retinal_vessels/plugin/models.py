@@ -4,7 +4,7 @@ from typing import Any
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.methods.api import ModelLike
-from retinal_vessels.methods.registry import BUILT_IN
+from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL
 from retinal_vessels.plugin.controls import ask_path, choice
 from retinal_vessels.plugin.workspace import Workspace
 
@@ -34,7 +34,7 @@ class ModelChoice:
         """Follow the project's model, so that corrections count, until the user chooses."""
         if self._following:
             with self.box.changed.blocked():
-                self.box.value = TRAINED if self._workspace.project.model else BUILT_IN[0]
+                self.box.value = TRAINED if self._workspace.project.model else DEFAULT_MODEL
 
     def read(self) -> ModelLike:
         if self.box.value != TRAINED:
@@ -50,4 +50,4 @@ class ModelChoice:
             if path:
                 self._files.append((path.name, path))
                 self.box.reset_choices()
-            self.box.value = path or BUILT_IN[0]
+            self.box.value = path or DEFAULT_MODEL

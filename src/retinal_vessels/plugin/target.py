@@ -140,18 +140,18 @@ class Target:
         spares.refill(layer, data, options)
         return layer
 
-    def put_series(self, role: str, images: Any, **options: Any) -> Any:
+    def put_series(self, role: str, images: Any) -> Any:
         """Show (n, H, W) on a slider of its own."""
         place = self._placement(2 if self.plane is None else 3)
         if self.plane is not None:
             place["translate"][0] += self.plane * place["scale"][0]
             images = images[:, None]
         elif (layer := self.find(role)) is not None:
-            spares.refill(layer, images, options)
+            spares.refill(layer, images, {})
             return layer
         first = {"scale": 1, "translate": 0, "units": "pixel"}
         self.remove(role)
-        return self._add(role, images, {n: [v, *place[n]] for n, v in first.items()} | options)
+        return self._add(role, images, {n: [v, *place[n]] for n, v in first.items()})
 
     def remove(self, role: str) -> None:
         if (layer := self.find(role)) is not None and self.plane is None:

@@ -22,7 +22,7 @@ from retinal_vessels.methods.network.export import from_onnx, to_onnx
 from retinal_vessels.methods.network.model import GRAPH, STRIDE
 from retinal_vessels.methods.network.patches import Sheet, cut_patches, make_sheets
 from retinal_vessels.methods.network.variety import vary
-from retinal_vessels.methods.registry import load_model
+from retinal_vessels.methods.registry import built_in_network
 from retinal_vessels.methods.settings import NetworkSettings
 from retinal_vessels.progress import Progress, between
 from retinal_vessels.segmentation import THRESHOLD
@@ -83,7 +83,7 @@ class _Run:
             if settings.start == "scratch":
                 self.network = UNet(folded=False)
             else:
-                self.network = from_onnx(load_model("default").parts[GRAPH])
+                self.network = from_onnx(built_in_network().parts[GRAPH])
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimiser = torch.optim.AdamW(
             self.network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True

@@ -13,6 +13,7 @@ from retinal_vessels.threads import map_rows
 _HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
 _EXACT_ITERATIONS = 5 * 10**6
 _FEWEST_LANDMARKS = 80  # a few strokes need no more, and so redraw quickly
+_SHORTEST = 0.005  # of a landmark's own length
 _NEWTON_STEPS = 15
 _BLOCK_VALUES = 200_000  # kernel values that stay in the processor's cache
 
@@ -66,11 +67,18 @@ def fit_machine(
         landmarks = features[
             order[: min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))]
         ]
+    if settings.kernel == "polynomial":
+        # At a pixel's length the fourth power drowns the lower ones. Shorter landmarks keep them.
+        landmarks = (
+            landmarks * np.geomspace(_SHORTEST, 1, len(landmarks), dtype=np.float32)[:, None]
+        )
     # Nyström's map: in these coordinates the kernel machine is a linear one.
     kernel = kernel_with(landmarks, settings)
-    power, vectors = np.linalg.eigh(kernel(landmarks).astype(np.float64))
+    gram = kernel(landmarks).astype(np.float64)
+    sizes = np.sqrt(np.diag(gram))[:, None] + 1e-30
+    power, vectors = np.linalg.eigh(gram / sizes / sizes.T)
     kept = power > 1e-6 * power.max()
-    whiten = (vectors[:, kept] / np.sqrt(power[kept])).astype(np.float32)
+    whiten = (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
     mapped = map_rows(lambda part: kernel(part) @ whiten, features, 1024)
     solution = _solve_squared_hinge(mapped, np.where(vessel, 1, -1), weight, c, progress)
     weights = (whiten @ solution[:-1]).astype(np.float32)

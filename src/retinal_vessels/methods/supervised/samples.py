@@ -7,12 +7,18 @@ from functools import partial
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.errors import InputError
 from retinal_vessels.features.sets import pixel_features
 from retinal_vessels.methods.examples import Example, require_both_classes
 from retinal_vessels.methods.settings import SupervisedSettings
+from retinal_vessels.preprocess.contrast import darkness
+from retinal_vessels.preprocess.surround import fill_surround
+from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress, tracked
 
 _UNPAINTED_ROWS = 4000
+_FEWEST_TO_JUDGE = 50
+_PLAIN, _VESSEL_LIKE = 0.25, 1  # darkness: background strokes have about -0.2, and vessel ones 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,8 @@ def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
     vessel, background = (
         mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
     )
+    if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_JUDGE:
+        _refuse_swapped(working, vessel, background)
     rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.
     complete = (vessel | background).mean() > 0.5
@@ -80,6 +88,16 @@ def draw_samples(
     vessels = sum(int(sample.vessel.sum()) for sample in samples)
     require_both_classes(vessels, sum(map(len, samples)) - vessels)
     return samples
+
+
+def _refuse_swapped(working: WorkingImage, vessel: Mask, background: Mask) -> None:
+    """Refuse strokes numbered the other way round, as several other tools number them."""
+    dark = darkness(fill_surround(working)[..., 1], working.fov)[working.fov]
+    if np.median(dark[vessel]) < _PLAIN and np.median(dark[background]) > _VESSEL_LIKE:
+        raise InputError(
+            "Label 1 lies on plain retina and label 2 on vessels, so they seem to be swapped. "
+            "Paint vessels with 1, and background with 2."
+        )
 
 
 def _draw(vessel: Mask, background: Mask, count: int, seed: int) -> tuple[AnyArray, Floats]:

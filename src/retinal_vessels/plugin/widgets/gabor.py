@@ -56,7 +56,7 @@ class GaborWidget(Stage):
         steps = {"Gabor orientations": gabor_orientations} if self.orientations.value else {}
         steps["Gabor responses"] = gabor_features
 
-        def work(progress: Progress) -> tuple[dict[str, Any], float, Bytes]:
+        def work(progress: Progress) -> tuple[dict[str, Any], Bytes]:
             progress(0, "Finding the field of view")
             working = entry.photograph.working(GaborSettings.diameter)
             image, stacks = prepare_channel(working, channel, contrast), {}
@@ -64,15 +64,15 @@ class GaborWidget(Stage):
                 progress(0.5, "Filtering")
                 planes = np.moveaxis(step(image, bank), 2, 0) * working.fov
                 stacks[role] = working.restore_all(planes)
-            return stacks, float(np.quantile(planes[:, ::3, ::3], 0.995)), kernel_picture(bank)
+            return stacks, kernel_picture(bank)
 
-        def finish(filtered: tuple[dict[str, Any], float, Bytes]) -> Iterator[None]:
-            stacks, high, picture = filtered
+        def finish(filtered: tuple[dict[str, Any], Bytes]) -> Iterator[None]:
+            stacks, picture = filtered
             self._draw(picture)
             for role, stack in stacks.items():
-                limits = {"contrast_limits": (0, high + 1e-6)} if role == "Gabor responses" else {}
                 if target.is_open:
-                    target.put_series(role, stack, **limits)
+                    # Wide filters answer far more strongly, so each gets a contrast of its own.
+                    target.put_series(role, stack).auto_contrast = role == "Gabor responses"
                     yield
             self.job.say(
                 f"{len(bank.filters)} filters. Browse them with the slider under the image."

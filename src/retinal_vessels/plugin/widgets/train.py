@@ -14,7 +14,7 @@ from retinal_vessels.arrays import Floats
 from retinal_vessels.methods.api import segment
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import METHODS, PRESETS, load_model
+from retinal_vessels.methods.registry import DEFAULT_MODEL, METHODS, load_model
 from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.controls import SettingsForm, ask_path, choice, column, fold, row
 from retinal_vessels.plugin.roles import MASKS, SPARE, tag_of
@@ -41,7 +41,7 @@ class TrainWidget(Stage):
         self.source = choice(
             "learn from", self._label_choices, "Your strokes, or a layer such as an expert's mask."
         )
-        self.form = SettingsForm(METHODS["refine"].preset(PRESETS[0]))
+        self.form = SettingsForm(METHODS[self.method.value].preset(self.preset.value))
         self.live = CheckBox(text="live", value=True, tooltip="Train again after every stroke.")
         self.doubt = CheckBox(text="uncertainty", tooltip="Show where a stroke would help most.")
         self.brushes, self.experiments = Brushes(self), Experiments(self)
@@ -186,7 +186,7 @@ class TrainWidget(Stage):
                 else:  # the last stroke is gone, and with it the refinement
                     self.workspace.learnt = []
                     self.workspace.update(model=None)
-                    self._segment(lambda _: load_model("default"), quiet=True, keep=False)
+                    self._segment(lambda _: load_model(DEFAULT_MODEL), quiet=True, keep=False)
             elif model and target.key != self._applied_to and target.find("vessels") is None:
                 self._segment(lambda _: model, quiet=True)
 
@@ -204,7 +204,7 @@ class TrainWidget(Stage):
         target, shown = self.workspace.target, self.workspace.shown
         if target and wanted:
             model = shown.model if shown else self.workspace.project.model
-            self._segment(lambda _: model or load_model("default"), keep=False)
+            self._segment(lambda _: model or load_model(DEFAULT_MODEL), keep=False)
         elif target:
             target.remove("uncertainty")
 

@@ -1,0 +1,118 @@
+"""Time and memory through Python. Each job runs in a process of its own."""
+
+import json
+import sys
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from common import SIZES, Row, folder_of, isolated, model_file, seconds
+
+import retinal_vessels as rv
+from retinal_vessels.painting.packed import Packed
+
+Job = Callable[[Path], Callable[[], object]]
+TENFOLD = ("600x400", "1897x1265", "6000x4000")
+
+
+def _image(folder: Path) -> object:
+    return rv.read_image(folder / "images/0.jpg")
+
+
+def _reading(folder: Path) -> Callable[[], object]:
+    return lambda: [(case.image, case.labels) for case in rv.open_dataset(folder)]
+
+
+def _segmenting(model: str, **options: bool) -> Job:
+    def job(folder: Path) -> Callable[[], object]:
+        chosen = rv.load_model(folder.parent / model if model.endswith(".rvm") else model)
+        return partial(rv.segment, _image(folder), chosen, **options)
+
+    return job
+
+
+def _training(method: str) -> Job:
+    def job(folder: Path) -> Callable[[], object]:
+        strokes = rv.read_labels(folder.with_name(f"{folder.name}.png"))
+        return partial(rv.train, [rv.Example(_image(folder), strokes)], method)
+
+    return job
+
+
+def _filtering(folder: Path) -> Callable[[], object]:
+    return partial(rv.gabor_features, _image(folder)[..., 1])
+
+
+def _scoring(folder: Path) -> Callable[[], object]:
+    result, truth = rv.segment(_image(folder)), rv.read_mask(folder / "labels/0.png")
+    return lambda: rv.evaluate(result, truth).to_dict()
+
+
+def _measuring(folder: Path) -> Callable[[], object]:
+    return partial(rv.measure, rv.read_mask(folder / "labels/0.png"))
+
+
+def _saving(folder: Path) -> Callable[[], object]:
+    project = rv.Project().with_cases(rv.open_dataset(folder))
+    strokes = Packed.of(rv.read_labels(folder.with_name(f"{folder.name}.png")))
+    for entry in project.entries:
+        project = project.with_drawings(entry, strokes=strokes, final=Packed.of(entry.case.labels))
+    project, path = rv.Project(project.entries, model=project.train()), folder / "p.rvproj"
+    return lambda: (rv.save_project(project, path), rv.load_project(path))
+
+
+JOBS: dict[str, tuple[Job, str]] = {
+    "Reading a data set of three": (_reading, ""),
+    "`segment`, `default`": (_segmenting("default"), "0.25; -; 0.6"),
+    "The same, best": (_segmenting("default", best=True), ""),
+    "`segment`, SVM": (_segmenting("svm.rvm"), "0.6; -; 1.2"),
+    "`segment`, GMM": (_segmenting("gmm.rvm"), "0.6; -; 1.2"),
+    "`segment`, `fcm`": (_segmenting("fcm"), "0.6; -; 1.2"),
+    "`segment`, `fcm-paper`": (_segmenting("fcm-paper"), ""),
+    "`train` on strokes, `refine`": (_training("refine"), ""),
+    "`train` on strokes, `svm`": (_training("svm"), ""),
+    "`gabor_features`": (_filtering, ""),
+    "`evaluate`, with centrelines": (_scoring, ""),
+    "`measure`": (_measuring, "0.15; -; 0.8"),
+    "Saving and loading a project of three": (_saving, ""),
+}
+
+
+def python() -> Iterator[Row]:
+    def cell(name: str, size: str) -> str:
+        (first, later), peak = isolated(__file__, name, folder_of(size))
+        return f"{later:.2f} s ({first:.2f}), {peak:.0f} MB"
+
+    for method in ("svm", "gmm"):
+        model_file(method)
+    for name, (_, target) in JOBS.items():
+        yield {"Job": name, **{size: cell(name, size) for size in SIZES}, "Targets, s": target}
+
+
+def scaling() -> Iterator[Row]:
+    for method in ("svm", "gmm"):
+        model_file(method)
+    for name, (job, _) in JOBS.items():
+        costs = {size: _cost(job(folder_of(size))) for size in TENFOLD}
+        yield {"Time, memory": name} | {
+            f"{small} to {large}": ", ".join(
+                f"{new / old:.1f}x" for old, new in zip(costs[small], costs[large], strict=True)
+            )
+            for small, large in pairwise(TENFOLD)
+        }
+
+
+def _cost(work: Callable[[], object]) -> tuple[float, int]:
+    taken = seconds(work, 3)
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return taken, peak
+
+
+if __name__ == "__main__":
+    call = JOBS[sys.argv[1]][0](Path(sys.argv[2]))
+    print(json.dumps([seconds(call, 1), seconds(call, 3)]))
