@@ -39,7 +39,7 @@ def cases(name: str) -> list[Case]:
 
 @cache
 def photograph(size: str) -> tuple[Bytes, Mask]:
-    """Return a photograph and its vessels. All but the first two sizes are one from HRF, resized."""
+    """Return a photograph and its vessels. Beyond the first two sizes, one of HRF is resized."""
     case = cases({SIZES[0]: "DRIVE/test", SIZES[1]: "FIVES"}.get(size, "HRF"))[4]
     shape = [int(side) for side in size.split("x")[::-1]]
     return resize(case.image, shape), resize(np.uint8(255) * case.labels, shape) > 127

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -41,9 +42,7 @@ def _until(action: Callable[[], object], done: Callable[[], bool]) -> tuple[floa
     action()
     while True:
         times.append(time.perf_counter())
-        finished = done()
-        times.append(time.perf_counter())
-        if finished:
+        if done():
             return times[-1] - times[0], max(b - a for a, b in pairwise(times))
         time.sleep(0.001)
         QApplication.processEvents()
@@ -64,12 +63,14 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
         out = Path(name)
 
         def timed(label: str, action: Callable[..., object], *arguments: object) -> None:
-            idle()
+            quiet.append(False)
             times[label] = _until(partial(action, *arguments), idle)
 
         def idle() -> bool:
-            QApplication.processEvents()  # a job may be about to follow
-            return not any(job.busy for job in jobs)
+            quiet.append(not any(job.busy for job in jobs))
+            return all(quiet)  # for several turns, since one job may start another
+
+        quiet: deque[bool] = deque(maxlen=6)
 
         stages = {name: panel.stage(name) for name in STAGES}
         browser, train, export, batch = (

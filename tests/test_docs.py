@@ -3,9 +3,14 @@
 import re
 import shlex
 import shutil
+import sys
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from distributed import LocalCluster
 from phantoms import save, strokes_on
 
 import retinal_vessels as rv
@@ -14,19 +19,41 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+SHORTENED = "--minutes 0.002 --set batch=2 --set patch=64"  # training that takes minutes or hours
+
+
 def examples(page):
-    found = re.findall(
-        r"^(<!-- not run: [^\n]+\n)?```(python|console)\n(.*?)^```",
-        page.read_text("utf-8"),
-        re.M | re.S,
-    )
-    return [(kind, code) for excuse, kind, code in found if not excuse]
+    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    """Stand in for dask-jobqueue with a cluster on this machine."""
+
+    @contextmanager
+    def cluster(**resources):
+        options = {"processes": False, "dashboard_address": None, "protocol": "tcp"}
+        with LocalCluster(n_workers=1, host="127.0.0.1", **options) as local:
+            yield SimpleNamespace(
+                scale=lambda jobs: None, scheduler_address=local.scheduler_address
+            )
+
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=cluster))
+
+
+def check_papers(folder):
+    assert len(pd.read_csv(folder / "table1_svm_kernels.csv")) == 12
+    assert (pd.read_csv(folder / "table2_classifiers.csv")["auc"] > 0.98).all()
+    assert "Second observer" in set(pd.read_csv(folder / "centrelines.csv")["method"])
+    assert all((folder / f"{name}.png").exists() for name in ("roc", "mdl_paper", "pca_tuned"))
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, drive, eye, cli, tmp_path, monkeypatch):
+def test_examples_run(page, drive, eye, cli, slurm, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(drive, "DRIVE")
+    for name in ("clinic", "CHASE_DB1", "HRF", "FIVES"):
+        shutil.copytree(drive / "training", name)
     for name, array in {
         "eye.png": eye.image,
         "expert.png": eye.truth,
@@ -44,7 +71,12 @@ def test_examples_run(page, drive, eye, cli, tmp_path, monkeypatch):
             for line in code.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
                 assert program == "retinal-vessels"
+                if "network" in arguments:
+                    pytest.importorskip("torch")
+                    arguments += SHORTENED.split()
                 assert cli(*arguments)
+                if arguments[0] == "papers":
+                    check_papers(Path(arguments[-1]))
 
 
 def test_links_lead_somewhere_and_the_api_is_listed():

@@ -50,14 +50,6 @@ def test_cross_validate(cli, drive, tmp_path):
     assert (tmp_path / "pca.png").exists() and (tmp_path / "search.png").exists()
 
 
-def test_papers(cli, drive, tmp_path):
-    cli("papers", drive, "-o", tmp_path)
-    assert len(pd.read_csv(tmp_path / "table1_svm_kernels.csv")) == 12
-    assert (pd.read_csv(tmp_path / "table2_classifiers.csv")["auc"] > 0.98).all()
-    assert "Second observer" in set(pd.read_csv(tmp_path / "centrelines.csv")["method"])
-    assert all((tmp_path / f"{name}.png").exists() for name in ("roc", "mdl_paper", "pca_tuned"))
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 from scipy.signal import convolve2d
 
 import retinal_vessels as rv
+from retinal_vessels.features.gabor import _basis
+from retinal_vessels.threads import serial_blas
 
 IMAGE = np.random.default_rng(0).random((40, 47)).astype(np.float32)
 IMAGE[18:22] += 2
@@ -74,3 +77,20 @@ def test_bad_arguments():
         rv.gabor_features(IMAGE, "other")
     with pytest.raises(rv.InputError, match="2-D"):
         rv.gabor_features(np.zeros((9, 9, 3)))
+
+
+@pytest.mark.parametrize("bank", ["osareh", "bhuiyan"])
+def test_tiles_leave_no_seams(bank, monkeypatch):
+    image = np.tile(IMAGE, (12, 11))
+    whole = rv.gabor_features(image, bank)
+    monkeypatch.setattr("retinal_vessels.features.gabor._TILE", 100)
+    assert_within_a_percent(rv.gabor_features(image, bank), whole)
+
+
+def test_responses_do_not_depend_on_who_first_used_the_bank():
+    responses = []
+    for context in (nullcontext(), serial_blas):
+        _basis.cache_clear()
+        with context:
+            responses.append(rv.gabor_features(IMAGE, "bhuiyan"))
+    assert np.array_equal(*responses)

@@ -7,7 +7,8 @@ reduced a strip of rows at a time, while the strip is still in the processor's c
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -17,12 +18,13 @@ from scipy import fft
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
 from retinal_vessels.features.banks import GaborBank, find_bank
-from retinal_vessels.threads import parallel_map
+from retinal_vessels.threads import parallel_map, serial_blas
 
 Summary = Literal["even", "weakest", "odd", "energy", "orientation"]
 
 _REACH = 3.5  # sigmas from a kernel's centre to its edge
 _TOLERANCE = 8e-3  # the largest share of a kernel that its basis, or its band, may leave out
+_TILE = 1000  # a larger image is transformed in tiles, so that time grows as its area
 _STRIP_PIXELS = 12_000
 
 
@@ -74,31 +76,36 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
         )
     height, width = image.shape
     needs_odd = bank.energy or not {"odd", "energy"}.isdisjoint(summaries)
-    bases = [_basis(bank, index, needs_odd) for index in range(len(bank.filters))]
+    with serial_blas:  # they are cached, so must round alike whoever asks first
+        bases = [_basis(bank, index, needs_odd) for index in range(len(bank.filters))]
     margin = max(basis.kernels.shape[1] for basis in bases) // 2
-    rows, columns = (fft.next_fast_len(side + 2 * margin, real=True) for side in image.shape)
-    padding = (margin, rows - height - margin), (margin, columns - width - margin)
-    spectrum = fft.rfft2(np.pad(image - image.mean(), padding, "symmetric"))
+    tall, wide = (-(-side // -(-side // max(_TILE, 8 * margin))) for side in image.shape)
+    rows, columns = (fft.next_fast_len(side + 2 * margin, real=True) for side in (tall, wide))
+    corners = list(product(range(0, height, tall), range(0, width, wide)))
+    beyond = np.add(corners[-1], (rows, columns)) - image.shape - margin
+    padded = np.pad(image - image.mean(), [(margin, after) for after in beyond], "symmetric")
     result = np.empty((len(summaries), len(bases), height, width), np.float32)
     strip = max(1, _STRIP_PIXELS // columns)
+    transfers = parallel_map(lambda basis: basis.transfer(rows, columns), bases)
 
-    def apply(index: int) -> None:
-        basis = bases[index]
-        band = min(int(basis.bandwidth * columns) + 2, spectrum.shape[1])
-        filtered = basis.transfer(rows, columns, band) * spectrum[:, :band]
-        filtered = fft.ifft(filtered, axis=1, overwrite_x=True)[:, margin : margin + height]
+    def apply(spectrum: AnyArray, tile: Floats, index: int) -> None:
+        band = transfers[index].shape[2]
+        filtered = fft.ifft(transfers[index] * spectrum[:, :band], axis=1, overwrite_x=True)
         widened = np.zeros((len(filtered), strip, spectrum.shape[1]), np.complex64)
-        for top in range(0, height, strip):
-            count = min(strip, height - top)
-            widened[:, :count, :band] = filtered[:, top : top + count]
+        for top in range(0, tile.shape[2], strip):
+            count = min(strip, tile.shape[2] - top)
+            widened[:, :count, :band] = filtered[:, margin + top : margin + top + count]
             planes = fft.irfft(widened[:, :count], columns).reshape(len(filtered), -1)
-            responses = basis.mixing @ planes
+            responses = bases[index].mixing @ planes
             even, odd = responses[: bank.orientations], responses[bank.orientations :]
-            for plane, summary in zip(result[:, index], summaries, strict=True):
+            for plane, summary in zip(tile[:, index], summaries, strict=True):
                 reduced = _REDUCERS[summary](even, odd, bank).reshape(count, columns)
-                plane[top : top + count] = reduced[:, margin : margin + width]
+                plane[top : top + count] = reduced[:, margin : margin + tile.shape[3]]
 
-    parallel_map(apply, range(len(bases)))
+    for y, x in corners:
+        spectrum = fft.rfft2(padded[y : y + rows, x : x + columns])
+        tile = result[..., y : y + tall, x : x + wide]
+        parallel_map(partial(apply, spectrum, tile), range(len(bases)))
     return result
 
 
@@ -122,8 +129,9 @@ class _Basis:
     even_count: int
     bandwidth: float  # cycles per pixel
 
-    def transfer(self, rows: int, columns: int, band: int) -> AnyArray:
-        """Return the kernels' first `band` columns of frequencies, on a grid of this size."""
+    def transfer(self, rows: int, columns: int) -> AnyArray:
+        """Return the columns of frequencies that the kernels pass, on a grid of this size."""
+        band = min(int(self.bandwidth * columns) + 2, columns // 2 + 1)
         offsets = np.arange(self.kernels.shape[1]) - self.kernels.shape[1] // 2
         down = (2 * np.pi / rows * np.outer(np.arange(rows), offsets)).astype(np.float32)
         across = (2 * np.pi / columns * np.outer(offsets, np.arange(band))).astype(np.float32)

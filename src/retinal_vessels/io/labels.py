@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import FILES, Source, source_name
-from retinal_vessels.io.photographs import decoded
+from retinal_vessels.io.photographs import decoded, to_array
 
 UNPAINTED, VESSEL, BACKGROUND = 0, 1, 2
 _FEWEST_VESSELS = 0.03  # of the box around them, in any complete labelling of a retina
+_STRIP_PIXELS = 500_000
 _STROKE_CODES = "0 (unpainted), 1 (vessel) and 2 (background)"
 
 
@@ -59,14 +60,14 @@ def read_values(source: Source) -> AnyArray:
         if isinstance(image, np.ndarray):
             return image
         if image.mode == "P":
-            indices = np.array(image)
+            indices = to_array(image)
             palette = np.reshape(image.getpalette() or [], (-1, 3))
             coloured = np.ptp(palette[:3], axis=1).any()
             if coloured and indices.max() == BACKGROUND:  # the colours are only for show
                 return indices
         if image.mode in ("P", "LA", "CMYK"):
-            return np.array(image.convert("RGBA"))
-        return np.array(image.convert("L") if image.mode == "1" else image)
+            return to_array(image.convert("RGBA"))
+        return to_array(image.convert("L") if image.mode == "1" else image)
 
 
 def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
@@ -82,9 +83,11 @@ def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
         )
     if low == high:
         return values > 0
-    mask = values > (low + high) / 2
-    margin = (high - low) / 4
-    between = values[(values > low + margin) & (values < high - margin)]
+    # In the image's own type, which NumPy compares many times faster than a float.
+    faint, half, strong = (values.dtype.type(low + (high - low) * k) for k in (0.25, 0.5, 0.75))
+    mask = values > half
+    strips = np.array_split(values, 1 + values.size // _STRIP_PIXELS)  # that stay in the cache
+    between = np.concatenate([s[(s > faint) & (s <= strong)] for s in strips])
     third_level = len(between) > 20 and between.min() == between.max()
     if third_level or not len(between) < np.count_nonzero(mask) / 2:
         raise InputError(

@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = (
     *_TIFF,
     *_DICOM,
 )
+_STRIP_ROWS = 64
 _ORIENTATION = 274
 # What each EXIF orientation asks for: a transposition, and then flips of these axes.
 _TURNS = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
@@ -38,9 +39,9 @@ def read_image(source: Source) -> AnyArray:
                 return image[..., :3] if image.shape[2] > 2 else image[..., 0]
             return image
         if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
-            return np.array(image)
+            return to_array(image)
         image.info.pop("transparency", None)
-        return np.array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
+        return to_array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
 
 
 def read_pixel_size(source: Source) -> float | None:
@@ -70,6 +71,16 @@ def decoded(source: Source) -> Iterator[Image.Image | AnyArray]:
             yield _decode(
                 cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream, name
             )
+
+
+def to_array(image: Image.Image) -> AnyArray:
+    """Copy by strips. All at once, Pillow makes two more copies of the whole on the way."""
+    first = np.asarray(image.crop((0, 0, image.width, 1)))
+    pixels = np.empty((image.height, *first.shape[1:]), first.dtype)
+    for top in range(0, image.height, _STRIP_ROWS):
+        box = 0, top, image.width, min(top + _STRIP_ROWS, image.height)
+        pixels[top : top + _STRIP_ROWS] = np.asarray(image.crop(box))
+    return pixels
 
 
 def _decode(stream: IO[bytes], name: str) -> Image.Image | AnyArray:

@@ -2,6 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from imagecodecs import png_encode
@@ -11,6 +12,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import Source, atomic_write, source_name
 from retinal_vessels.io.photographs import read_image
+from retinal_vessels.threads import parallel_map
 
 SUFFIXES = ("_vessels.png", "_probability.png", "_fov.png", "_overlay.jpg")
 KINDS_SUFFIX = "_kinds.png"  # the user's artery and vein marks, beside a result
@@ -52,13 +54,14 @@ def write_result(
     stem: Path, mask: Mask, probability: Floats | None, fov: Mask, picture: Image.Image
 ) -> None:
     """Write a result's files, with the overlay `picture`. None of them carries any metadata."""
-    encoded = [
-        None if values is None else encode_png(values) for values in (mask, probability, fov)
-    ]
-    for path, content in zip(result_paths(stem), [*encoded, encode_jpeg(picture)], strict=True):
-        if content:
-            with atomic_write(path) as stream:
-                stream.write(content)
+
+    def write(item: tuple[Path, Any]) -> None:
+        path, values = item
+        with atomic_write(path) as stream:
+            stream.write(encode_jpeg(values) if values is picture else encode_png(values))
+
+    contents = zip(result_paths(stem), (mask, probability, fov, picture), strict=True)
+    parallel_map(write, [item for item in contents if item[1] is not None])
 
 
 def read_probability(source: Source) -> Floats:

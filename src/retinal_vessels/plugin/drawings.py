@@ -8,7 +8,7 @@ import numpy as np
 from retinal_vessels.painting.packed import Packed
 from retinal_vessels.painting.project import OUTLINES, Entry, as_outlines
 from retinal_vessels.plugin.geometry import line_width
-from retinal_vessels.plugin.roles import tag_of
+from retinal_vessels.plugin.roles import checksum, tag_of
 from retinal_vessels.plugin.target import Target
 
 # For each of an entry's drawings, the role that shows it, and then any other that it is read from.
@@ -83,4 +83,8 @@ def _read(target: Target, name: str, layer: Any) -> Any:
     if name in OUTLINES:
         return as_outlines(zip(layer.shape_type, layer.data, strict=True))
     data = np.asarray(target.read(layer))
-    return Packed.of(data > 0 if name in ("final", "fov") else data) if data.any() else None
+    packed, state = tag_of(layer).setdefault("packed", {}), (data.shape, checksum(data))
+    if packed.get(target.plane, (None,))[0] != state:  # packing takes far longer than checking
+        values = data > 0 if name in ("final", "fov") else data
+        packed[target.plane] = state, Packed.of(values) if data.any() else None
+    return packed[target.plane][1]

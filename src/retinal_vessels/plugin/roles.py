@@ -5,12 +5,13 @@ it freely.
 """
 
 import uuid
-import zlib
 from functools import cache
 from typing import Any
 
 import numpy as np
+from imagecodecs import deflate_crc32
 from napari.layers import Layer
+from vispy.visuals import LineVisual
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.evaluation.scores import FALSE_ALARM, HIT, MISS
@@ -74,7 +75,8 @@ def new_tag(role: str = PHOTOGRAPH, token: str | None = None, **notes: Any) -> d
 
 
 def checksum(data: AnyArray) -> int:
-    return zlib.crc32(np.ascontiguousarray(data).data)
+    raw: Any = np.ascontiguousarray(data).data
+    return deflate_crc32(raw)
 
 
 def layer_data(data: Any, role: str, name: str, token: str, **options: Any) -> LayerData:
@@ -92,3 +94,5 @@ def warm_up(*roles: str) -> None:
     """Make napari do the imports and compiling of a first layer now, off the GUI thread."""
     for kind in {_STYLES[role][0] for role in roles}:
         Layer.create(np.zeros((2, 2), np.uint8) if kind in ("image", "labels") else [], {}, kind)
+        if kind == "labels":
+            LineVisual(method="agg")  # works out the dashes that the drawing tools use
