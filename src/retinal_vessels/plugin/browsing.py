@@ -6,42 +6,44 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.photographs import read_pixel_size
 from retinal_vessels.painting.project import Entry
 from retinal_vessels.plugin import spares
-from retinal_vessels.plugin.drawings import KEPT_ROLES, saved_drawings, show_drawing
+from retinal_vessels.plugin.drawings import drawn_layers, saved_drawings, show_drawing
 from retinal_vessels.plugin.roles import KEY, LayerData, layer_data, new_tag, tag_of, warm_up
 from retinal_vessels.plugin.target import Target
 from retinal_vessels.plugin.workspace import Workspace
 
+_BRUSH = ("mode", "selected_label", "brush_size")
+
 
 @dataclass(frozen=True)
 class Contents:
-    """A photograph with what its files and its entry hold, by role. Reading needs no viewer."""
+    """A photograph, and the labels in its files by role. Reading needs no viewer."""
 
     name: str
     image: Any
     pixel_size: float | None  # in millimetres
     labels: dict[str, Any]
-    drawings: dict[str, Any]
 
     @classmethod
-    def read(cls, name: str, image: Any, case: Case | None, **drawings: Any) -> "Contents":
+    def read(cls, name: str, image: Any, case: Case | None) -> "Contents":
         if case is None:
-            return cls(name, image, None, {}, drawings)
+            return cls(name, image, None, {})
         labels = case.labels
         role = "expert" if labels is None or labels.dtype == bool else "strokes"
         found = {"FOV": case.fov, "second observer": case.second_labels, role: labels}
-        kept = {n: data for n, data in found.items() if data is not None and n not in drawings}
-        return cls(name, image, read_pixel_size(case.image_file), kept, drawings)
+        kept = {role: data for role, data in found.items() if data is not None}
+        return cls(name, image, read_pixel_size(case.image_file), kept)
 
     @classmethod
     def of(cls, entry: Entry) -> "Contents":
-        drawings = saved_drawings(entry)
-        warm_up(*drawings)
-        return cls.read(entry.name, entry.photograph.pixels, entry.case, **drawings)
+        warm_up(*saved_drawings(entry))
+        return cls.read(entry.name, entry.photograph.pixels, entry.case)
 
     def layers(self, **notes: Any) -> list[LayerData]:
         """Describe the photograph's layer, with `notes` in its tag, and then its labels'."""
@@ -72,50 +74,74 @@ class Contents:
 
 
 def show_entry(workspace: Workspace, entry: Entry, contents: Contents) -> Iterator[None]:
-    """Put an entry in place of the one browsed to before, a layer for each turn of the loop."""
-    viewer = workspace.viewer
-    painting = tag_of(viewer.layers.selection.active).get("role") == "strokes"
+    """Put an entry in place of the one browsed to before, a layer for each turn of the loop.
+
+    Run it as a `whole` job: a photograph that is half shown would seem to have lost its drawings.
+    """
+    selection = workspace.viewer.layers.selection
+    painting = tag_of(selection.active).get("role") == "strokes"
+    brush = {name: getattr(selection.active, name) for name in _BRUSH if painting}
     yield from put_away(workspace)
-    layer = _browsed(workspace)
-    pixels, options, kind = contents.photograph(browsed=True)
-    if layer is not None and contents.fits(layer):
-        spares.refill(layer, pixels, {name: options[name] for name in ("name", "metadata")})
-        workspace.bind(target := Target(viewer, layer), entry)
-    else:
-        if layer is not None:
-            with viewer.layers.batched_update():
-                for old in (*spares.spares_of(layer, viewer.layers).values(), layer):
-                    viewer.layers.remove(old)
-        layer = Layer.create(pixels, options, kind)
-        workspace.bind(target := Target(viewer, layer), entry)
+    target = _show_photograph(workspace, entry, contents)
+    drawings = saved_drawings(workspace.bound_entry(target) or entry)  # as they are by now
+    if "FOV" in contents.labels and "found FOV" in drawings:
+        drawings["FOV"] = drawings.pop("found FOV")
+    shown = contents.labels | drawings
+    if painting:
+        shown.setdefault("strokes", np.zeros(target.shape, np.uint8))
+    for role, data in shown.items():
         yield
-        viewer.add_layer(layer)
-    workspace.choose(layer)
-    viewer.reset_view()
-    for role, data in contents.labels.items():
-        yield
-        target.put(role, data)
-    blank = {"strokes": np.zeros(target.shape, np.uint8)} if painting else {}
-    for role, data in (blank | contents.drawings).items():
-        if role not in contents.labels:
-            yield
+        if not target.is_open:
+            return
+        if role in drawings:
             show_drawing(target, role, data)
-    viewer.layers.selection.active = target.find("strokes") if painting else layer
+        else:
+            target.put(role, data)
+    selection.active = target.find("strokes") if painting else target.layer
+    for name, value in brush.items():
+        setattr(selection.active, name, value)
 
 
 def put_away(workspace: Workspace) -> Iterator[None]:
     """Empty the browsed photograph's layers. The user's edits go into the project, or stay open."""
+    while QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+        yield  # a stroke must end on the photograph that it began on
     if (photograph := _browsed(workspace)) is None:
         return
     target = Target(workspace.viewer, photograph)
     while target.is_open and (children := target.children()):  # a result may still arrive
+        kept = drawn_layers(target).values()
         for layer in children:
-            if tag_of(layer)["role"] not in KEPT_ROLES and target.is_edited(layer):
+            layer.mode = "pan_zoom"  # ends a polygon that is half drawn
+            if layer not in kept and target.is_edited(layer):
                 target.set_aside(layer)
         workspace.entry(target)
         if children := target.children():
             spares.retire(children[-1], photograph)
         yield
+
+
+def _show_photograph(workspace: Workspace, entry: Entry, contents: Contents) -> Target:
+    viewer, layer = workspace.viewer, _browsed(workspace)
+    pixels, options, kind = contents.photograph(browsed=True)
+    own = [] if layer is None else [layer, *spares.spares_of(layer, viewer.layers)]
+    if own and contents.fits(layer):
+        spares.refill(layer, pixels, {name: options[name] for name in ("name", "metadata")})
+        workspace.bind(Target(viewer, layer), entry)
+        layer.visible = True
+        if any(other not in own for other in list(viewer.layers)[viewer.layers.index(layer) :]):
+            viewer.layers.move_multiple(map(viewer.layers.index, own), len(viewer.layers))
+    else:
+        if own:
+            with viewer.layers.batched_update():
+                for old in reversed(own):
+                    viewer.layers.remove(old)
+        layer = Layer.create(pixels, options, kind)
+        workspace.bind(Target(viewer, layer), entry)
+        viewer.add_layer(layer)
+    workspace.choose(layer)
+    viewer.reset_view()
+    return Target(viewer, layer)
 
 
 def _browsed(workspace: Workspace) -> Any:

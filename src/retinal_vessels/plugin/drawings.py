@@ -22,8 +22,7 @@ _ROLES = {
 }
 _RESULTS = ("found FOV", "FOV", "vessels")  # drawings only once they are edited
 _SHAPES = [_ROLES[name][0] for name in OUTLINES]
-KEPT_ROLES = {role for roles in _ROLES.values() for role in roles} - {"vessels"}
-DRAWN_ROLES = KEPT_ROLES.difference(_RESULTS)
+DRAWN_ROLES = [role for roles in _ROLES.values() for role in roles if role not in _RESULTS]
 
 
 def read_drawings(target: Target, drawn_on: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -31,29 +30,35 @@ def read_drawings(target: Target, drawn_on: dict[str, Any]) -> Iterator[tuple[st
 
     `drawn_on` remembers the layer that gave each. A drawing whose layer has gone is not yielded.
     """
+    drawn = drawn_layers(target)
     for name, roles in _ROLES.items():
-        layers = {role: layer for role in roles if (layer := target.find(role)) is not None}
-        drawn = [x for role, x in layers.items() if role not in _RESULTS or target.is_edited(x)]
-        if drawn:
-            drawn_on[name] = drawn[0]
-            yield name, _read(target, name, drawn[0])
-        elif drawn_on.pop(name, None) in layers.values():
+        if name in drawn:
+            drawn_on[name] = drawn[name]
+            yield name, _read(target, name, drawn[name])
+        elif (last := drawn_on.pop(name, None)) is not None and last in map(target.find, roles):
             yield name, None
+
+
+def drawn_layers(target: Target) -> dict[str, Any]:
+    """Return the layer that each of an entry's drawings is read from."""
+    return {
+        name: layer
+        for name, roles in _ROLES.items()
+        for role in reversed(roles)
+        if (layer := target.find(role)) is not None
+        and (role not in _RESULTS or target.is_edited(layer))
+    }
 
 
 def saved_drawings(entry: Entry) -> dict[str, Any]:
     """Return an entry's drawings by role, as `show_drawing` takes them."""
-    return {
-        roles[0]: np.asarray(drawing) if isinstance(drawing, Packed) else drawing
-        for name, roles in _ROLES.items()
-        if (drawing := getattr(entry, name))
-    }
+    return {roles[0]: saved for name, roles in _ROLES.items() if (saved := getattr(entry, name))}
 
 
 def show_drawing(target: Target, role: str, drawing: Any) -> Any:
     """Put labels or outlines in the role's layer, as the user's own and not as a result."""
     if role not in _SHAPES:
-        layer = target.put(role, drawing)
+        layer = target.put(role, np.asarray(drawing))
         tag_of(layer)["checksums"].clear()
         return layer
     width = line_width(target)
@@ -74,7 +79,7 @@ def drawing_layer(target: Target, role: str, entries: dict[Target, Entry]) -> An
     layer = target.put(role, np.zeros(target.shape, np.uint8))
     for plane, drawing in saved.items():
         if drawing is not None:
-            plane.read(layer)[:] = drawing
+            plane.read(layer)[:] = np.asarray(drawing)
             layer.refresh()
     return layer
 

@@ -28,6 +28,7 @@ _BAR_DELAY = 0.25  # seconds, so that live training does not make the panel flic
 class _Job:
     finish: Callable[[Any], Any]
     quiet: bool
+    whole: bool
     future: Future[Any] = field(default_factory=Future)
     cancelled: Event = field(default_factory=Event)
     started: float = field(default_factory=time.monotonic)
@@ -57,7 +58,7 @@ class JobBar(Container[Any]):
         self.margins = (0, 0, 0, 0)
         self._running.visible = self.status.visible = False
         self._thread = ThreadPoolExecutor(1)
-        self._jobs: list[_Job] = []  # the current one, if any
+        self._jobs: list[_Job] = []  # the current one, after any whole one that is finishing
         self._timer = QTimer(self.native, interval=_POLL_MS, timeout=self._poll)
         self.cancel_button.clicked.connect(self.cancel)
         jobs = self._jobs
@@ -74,15 +75,21 @@ class JobBar(Container[Any]):
         return bool(self._jobs)
 
     def start(
-        self, work: Callable[[Progress], R], finish: Callable[[R], Any], *, quiet: bool = False
+        self,
+        work: Callable[[Progress], R],
+        finish: Callable[[R], Any],
+        *,
+        quiet: bool = False,
+        whole: bool = False,
     ) -> object:
         """Run `work` in the background, and then `finish` here. Return a handle to the job.
 
         If `finish` is a generator, it is resumed once for each turn of the event loop. A `quiet`
-        job's errors are shown in the widget alone.
+        job's errors are shown in the widget alone. A `whole` job that has begun to finish is
+        never dropped.
         """
         self._drop()
-        job = _Job(finish, quiet)
+        job = _Job(finish, quiet, whole)
         self._thread.submit(warm_up, "probability", "vessels")
         job.future = self._thread.submit(work, job.report)
         self._jobs.append(job)
@@ -113,12 +120,16 @@ class JobBar(Container[Any]):
             (self.say if quiet else self.warn)(str(error))
 
     def _drop(self) -> None:
-        for job in self._jobs:
-            job.cancelled.set()
-            job.future.cancel()
-        self._jobs.clear()
-        self._timer.stop()
+        for job in [job for job in self._jobs if not (job.whole and job.steps)]:
+            self._end(job)
+
+    def _end(self, job: _Job) -> None:
+        job.cancelled.set()
+        job.future.cancel()
+        self._jobs.remove(job)
         self._running.visible = False
+        if not self._jobs:
+            self._timer.stop()
 
     def _poll(self) -> None:
         job = self._jobs[0]
@@ -137,7 +148,7 @@ class JobBar(Container[Any]):
             self.say(f"Unexpected {type(error).__name__}: {error}")
             notification_manager.receive_error(type(error), error, error.__traceback__)
         if not more and job in self._jobs:
-            self._drop()
+            self._end(job)
             self.say(self.status.value)  # hidden only now if empty, so the panel does not jump
 
     def _show_progress(self, job: _Job) -> None:

@@ -37,8 +37,8 @@ class LayerChoice:
         self.box.reset_choices()
         if (layers := self._layers()) != self._listed:
             self._listed = layers
-            if self._listed and self.box.value is not self._picked:
-                self.box.value = self._listed[0]
+            if layers:
+                self.box.value = self._picked if self._picked in layers else layers[0]
 
     def _pick(self) -> None:
         self._picked = self.box.value

@@ -103,7 +103,7 @@ class Target:
     def set_aside(self, layer: Any) -> None:
         """Give an edited layer to the user. Corrected vessels become the final mask."""
         if tag_of(layer)["role"] == "vessels" and self.find("final mask") is None:
-            tag_of(layer)["role"] = "final mask"
+            tag_of(layer).update(role="final mask", made_as="vessels")
             layer.name = f"{self.layer.name} final mask"
         else:
             layer.metadata[KEY] = new_tag(SET_ASIDE)
@@ -171,7 +171,8 @@ class Target:
     def _add(self, role: str, data: Any, options: dict[str, Any]) -> Any:
         data, style, kind = layer_data(data, role, self.layer.name, self.token, **options)
         layers = self.viewer.layers
-        spare = spares.spares_of(self.layer, layers).get(role)
+        empty = spares.spares_of(self.layer, layers)
+        spare = next((layer for layer in empty if tag_of(layer)["was"] == role), None)
         if spare is not None and spares.lies_on(spare, self.layer):
             spares.refill(spare, data, options | {n: style[n] for n in ("name", "metadata")})
             return spare

@@ -116,7 +116,7 @@ class BatchWidget(Stage):
                     yield
             self.opening.say(record.message)
 
-        self.opening.start(work, finish)
+        self.opening.start(work, finish, whole=True)
 
     def _show_records(self, result: "BatchResult") -> None:
         self._folder = result.output

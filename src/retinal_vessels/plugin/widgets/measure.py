@@ -199,14 +199,14 @@ class MeasureWidget(Stage):
         def finish(_: None) -> None:
             layer = self.workspace.drawing_layer(role)[1]
             self.viewer.layers.selection.active = layer
-            layer.mode = mode
+            layer.visible, layer.mode = True, mode
 
         self.job.start(lambda _: warm_up(role), finish)
 
     def _assign(self, kind: int) -> None:
         target, layer = self.workspace.drawing_layer("arteries and veins")
         self.viewer.layers.selection.active = layer
-        layer.mode, layer.selected_label = "paint", kind
+        layer.visible, layer.mode, layer.selected_label = True, "paint", kind
         layer.brush_size = round(5 * geometry.line_width(target))
         self.job.say("Click on each segment, and then press Measure.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,9 @@ class OpenWidget(Stage):
     def open(self, path: Path) -> None:
         """Open a photograph, a folder, a zip or a project."""
         if path.suffix == PROJECT_SUFFIX:
-            self.job.start(lambda _: load_project(path), lambda project: self._adopt(project, path))
+            self.job.start(
+                lambda _: load_project(path), partial(self._adopt, path, None), whole=True
+            )
         else:
             self.job.start(lambda _: open_dataset(path), self._add)
 
@@ -91,10 +94,9 @@ class OpenWidget(Stage):
         def finish(contents: Contents) -> Iterator[None]:
             yield from show_entry(self.workspace, entry, contents)
             self.job.say(remark)
-            self._wanted = None
-            self.refresh()
+            self._refresh_soon.start()
 
-        self._wanted = self.job.start(lambda _: Contents.of(entry), finish)
+        self._wanted = self.job.start(lambda _: Contents.of(entry), finish, whole=True)
 
     @property
     def _loading(self) -> bool:
@@ -113,9 +115,7 @@ class OpenWidget(Stage):
 
     def restore(self) -> None:
         file = self._left_behind.pop(0)
-        self.job.start(
-            lambda _: load_project(file), lambda project: self._adopt(project, None, file)
-        )
+        self.job.start(lambda _: load_project(file), partial(self._adopt, None, file), whole=True)
         self.refresh()
 
     def refresh(self) -> None:
@@ -155,9 +155,7 @@ class OpenWidget(Stage):
         remark = f"No photograph matches: {', '.join(dataset.unpaired)}" if dataset.unpaired else ""
         self.go_to(len(self.workspace.project.entries) - len(dataset), remark)
 
-    def _adopt(
-        self, project: Project, path: Path | None, recovered: Path | None = None
-    ) -> Iterator[None]:
+    def _adopt(self, path: Path | None, recovered: Path | None, project: Project) -> Iterator[None]:
         yield from put_away(self.workspace)
         self.workspace.adopt(project, path, recovered)
         self._left_behind = left_behind()
