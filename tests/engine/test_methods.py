@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from phantoms import dice, phantom, save, strokes_on
+from scipy import ndimage
 from skfuzzy.cluster import cmeans
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
@@ -201,3 +202,10 @@ def test_only_a_model_that_learnt_nothing_takes_other_settings(eye, cli, tmp_pat
     assert np.array_equal(rv.read_mask(tmp_path / "eye_vessels.png"), expected)
     with pytest.raises(rv.InputError, match="fixed when it is trained"):
         rv.load_model("default", threshold=0.3)
+
+
+def test_one_stroke_against_a_sure_vessel_leaves_other_photographs_alone(eye):
+    strokes = np.zeros(eye.truth.shape, np.uint8)
+    strokes[100:160, 140:200] = 2 * ndimage.binary_dilation(eye.truth)[100:160, 140:200]
+    model, other = rv.train([rv.Example(eye.image, strokes)], "refine"), phantom(1).image
+    assert rv.segment(other, model).mask.sum() > 0.99 * rv.segment(other).mask.sum()

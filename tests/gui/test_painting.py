@@ -1,5 +1,4 @@
 import shutil
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -228,103 +227,6 @@ def test_live_mode_knows_what_the_model_has_learnt(user, photo, eye, tmp_path):
     user.paint(strokes_on(eye))
     user.click(user.open("Segment").run_button)
     assert user.workspace.shown.model.method == "gmm"
-
-
-@pytest.fixture
-def browser(user, tmp_path):
-    """The Open widget on a folder: two photographs of one size, a larger one, and a grey one."""
-    images = phantom(0).image, phantom(1).image, phantom(2, 340).image, phantom(3).image[..., 1]
-    for index, image in enumerate(images):
-        save(tmp_path / f"study/{index}.png", image)
-    widget = user.open("Open")
-    widget.open(tmp_path / "study")
-    user.settle()
-    return widget
-
-
-def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, browser):
-    train = user.open("Train classifier")
-    user.click(train.brushes.buttons["Background"])
-    strokes = user.layer("strokes")
-    strokes.paint((150, 200), 2)
-    user.settle()
-    strokes.data_setitem(np.nonzero(strokes.data), 1)
-    user.layer("vessels").opacity = 0.3
-    user.settle()
-    layers, first = list(user.viewer.layers), strokes.data.copy()
-    for seed, size in ((1, 300), (2, 340)):
-        user.click(browser.next_button)
-        assert list(user.viewer.layers) == layers and user.viewer.layers.selection.active is strokes
-        assert (strokes.mode, strokes.selected_label, strokes.name) == (
-            "paint",
-            2,
-            f"{seed} strokes",
-        )
-        strokes.undo()
-        assert not strokes.data.any() and user.layer("vessels").opacity == 0.3
-        expected = rv.segment(phantom(seed, size).image, user.workspace.project.model)
-        assert np.array_equal(user.mask(), expected.mask)
-    user.click(browser.next_button)
-    assert not user.workspace.target.layer.rgb and len(user.viewer.layers) == len(layers)
-    browser.listing.setCurrentRow(0)
-    user.settle()
-    assert np.array_equal(user.layer("strokes").data, first)
-    assert [bool(entry.strokes) for entry in user.workspace.project.entries] == [1, 0, 0, 0]
-
-
-def test_a_late_result_never_lands_on_the_next_photograph(user, browser):
-    segment, release = user.open("Segment"), threading.Event()
-    user.click(segment.run_button)
-    segment.job.start(lambda _: release.wait(), print)
-    user.qtbot.wait(20)
-    segment.run()
-    browser.go_to(1)
-    user.qtbot.waitUntil(lambda: not browser.job.busy)
-    release.set()
-    user.settle()
-    assert user.workspace.target.name == "1" and user.layer("vessels") is None
-    assert [layer.name for layer in user.viewer.layers if layer.data.any()] == ["1"]
-
-
-def test_stepping_keeps_both_a_final_mask_and_edited_vessels(user, browser):
-    user.click(user.open("Segment").run_button)
-    user.click(user.open("Accept and export").accept_button)
-    user.layer("final mask").paint((20, 20), 1)
-    user.layer("vessels").paint((280, 20), 1)
-    final, edited = user.mask("final mask"), user.mask()
-    user.click(browser.next_button)
-    user.click(browser.previous_button)
-    assert np.array_equal(user.mask("final mask"), final)
-    assert np.array_equal(user.viewer.layers["0 vessels (edited)"].data, edited)
-
-
-def test_marks_for_measuring_are_saved_and_exported(user, browser, tmp_path):
-    measure, export = user.open("Measure"), user.open("Accept and export")
-    user.click(user.open("Segment").run_button)
-    user.click(export.accept_button)
-    user.click(measure.disc_button)
-    user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
-    user.click(measure.region_button)
-    user.layer("regions").add_polygons([[100, 150], [200, 250], [120, 260]])
-    user.click(measure.artery_button)
-    user.layer("arteries and veins").data[:150] = 1
-    user.click(measure.run_button)
-    before = measure.measured
-    user.click(browser.next_button)
-    assert user.layer("optic disc") is None
-    browser.save(tmp_path / "p.rvproj")
-    user.settle()
-
-    user.viewer.layers.clear()
-    browser.open(tmp_path / "p.rvproj")
-    user.click(measure.run_button)
-    assert measure.measured is not before and len(before.regions) == 4
-    assert measure.measured.regions.equals(before.regions)
-    assert measure.measured.segments.equals(before.segments)
-    export.export(tmp_path / "out")
-    user.settle()
-    kinds = rv.read_image(tmp_path / "out/0_kinds.png")
-    assert np.array_equal(kinds, user.layer("arteries and veins").data)
 
 
 def test_one_undo_takes_back_a_large_import(user, tmp_path):

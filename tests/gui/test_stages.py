@@ -183,9 +183,17 @@ def test_measure(user, eye, tmp_path):
     widget.colour.value = "kind"
     user.click(widget.run_button)
     assert widget.measured.segments["kind"][longest] == "artery"
-    widget.export(tmp_path / "eye.csv")
-    user.settle()
-    assert "calibre" in (tmp_path / "eye.csv").read_text()
+
+    user.layer("vessels").data[:150] = 0
+    user.layer("optic disc").add_ellipses(np.array([[160, 100], [12, 12]]))
+    (tmp_path / "mine_summary.csv").write_text("mine")
+    for name in ("mine", "eye"):
+        widget.run(tmp_path / f"{name}.csv")
+        user.settle()
+    assert (tmp_path / "mine_summary.csv").read_text() == "mine"
+    (summary,) = csv.DictReader((tmp_path / "eye_summary.csv").read_text("utf-8").splitlines())
+    assert float(summary["density"]) < 0.7 * expected.summary["density"]
+    assert float(summary["disc_radius"]) == 12 and len(user.layer("optic disc").data) == 1
 
 
 def test_measure_a_mask_with_no_photograph(user, eye):

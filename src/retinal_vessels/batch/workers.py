@@ -35,6 +35,8 @@ def run_locally(
 
     def new_pool() -> Any:
         limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        # A large photograph after a small one is no leak, for which loky would restart and warn.
+        limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e10"
         return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=limits)
 
     waiting = deque((item, 1) for item in items)

@@ -80,6 +80,7 @@ def measure(
             **(summaries[FOV] | central).to_dict(),
             "unit": unit,
             "fov_source": fov_source,
+            **({f"disc_{name}": value for name, value in disc._asdict().items()} if disc else {}),
             "smallest_box": float(boxes[0] * settings.scale),
             "largest_box": float(boxes[-1] * settings.scale),
         },

@@ -121,6 +121,15 @@ def put_away(workspace: Workspace) -> Iterator[None]:
         yield
 
 
+def close_browsed(workspace: Workspace) -> None:
+    """Remove the browsed photograph, once it has been put away, and its empty layers."""
+    layers = workspace.viewer.layers
+    if (photograph := _browsed(workspace)) is not None:
+        with layers.batched_update():
+            for layer in (*spares.spares_of(photograph, layers), photograph):
+                layers.remove(layer)
+
+
 def _show_photograph(workspace: Workspace, entry: Entry, contents: Contents) -> Target:
     viewer, layer = workspace.viewer, _browsed(workspace)
     pixels, options, kind = contents.photograph(browsed=True)
@@ -132,10 +141,7 @@ def _show_photograph(workspace: Workspace, entry: Entry, contents: Contents) -> 
         if any(other not in own for other in list(viewer.layers)[viewer.layers.index(layer) :]):
             viewer.layers.move_multiple(map(viewer.layers.index, own), len(viewer.layers))
     else:
-        if own:
-            with viewer.layers.batched_update():
-                for old in reversed(own):
-                    viewer.layers.remove(old)
+        close_browsed(workspace)
         layer = Layer.create(pixels, options, kind)
         workspace.bind(Target(viewer, layer), entry)
         viewer.add_layer(layer)

@@ -7,7 +7,6 @@ import numpy as np
 from napari.layers import Shapes
 
 from retinal_vessels.arrays import AnyArray, Mask
-from retinal_vessels.errors import InputError
 from retinal_vessels.plugin.target import Target
 
 _MOST_VECTORS = 12_000
@@ -20,12 +19,13 @@ def line_width(target: Target) -> float:
 
 
 def marked_disc(target: Target) -> tuple[float, float, float] | None:
-    """Return the centre and radius of the one shape on the disc's layer."""
+    """Return the centre and radius of the last disc that was drawn, and delete earlier tries."""
     layer = target.find("optic disc")
     if layer is None or not layer.data:
         return None
     if len(layer.data) > 1:
-        raise InputError("Several optic discs are marked. Delete all but one.")
+        layer.selected_data = set(range(len(layer.data) - 1))
+        layer.remove_selected()
     corners = layer.data[0]
     y, x = corners.mean(axis=0)
     ellipse = layer.shape_type[0] == "ellipse"

@@ -31,7 +31,8 @@ class LayerChoice:
         role = tag_of(self.box.value).get("role") if self.box.choices else "none"
         if role in self._preferred or (self.box.choices and self.box.value is self._picked):
             return ""
-        return f"Choose a Labels layer as the {self.box.label}. Open its file as Labels if need be."
+        first = "Segment the photograph, or choose" if "vessels" in self._preferred else "Choose"
+        return f"{first} a Labels layer as the {self.box.label}. A file can be opened as Labels."
 
     def refresh(self) -> None:
         self.box.reset_choices()

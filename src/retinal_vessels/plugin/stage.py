@@ -32,6 +32,7 @@ class Stage(Container[Any]):
             "The image layer to work on.",
         )
         self.chooser = column(self.photograph, labels=True)
+        self._about: object = None  # the photograph that the status speaks of
         self._buttons: list[tuple[PushButton, str, tuple[Need, ...]]] = []
         self.photograph.native.activated.connect(
             lambda _: self.workspace.choose(self.photograph.value)
@@ -64,12 +65,14 @@ class Stage(Container[Any]):
         self.photograph.reset_choices()
         if target := self.workspace.target:
             self.photograph.value = target.layer
+        if self.needs_photograph and self._about != (key := target and target.key):
+            self._about = key
+            if not self.job.busy or self.job.status.value == NO_PHOTOGRAPH:
+                self.job.say("")
         for button, tooltip, needs in self._buttons:
             lacking = next(filter(None, (need() for need in needs)), "")
             button.enabled, button.tooltip = not lacking, lacking or tooltip
-        if target and self.job.status.value == NO_PHOTOGRAPH:
-            self.job.say("")
-        elif self.needs_photograph and not target and not self.job.status.value:
+        if self.needs_photograph and not target and not self.job.status.value:
             self.job.say(NO_PHOTOGRAPH)
 
     def has_photograph(self) -> str:

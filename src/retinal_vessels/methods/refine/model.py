@@ -13,7 +13,7 @@ from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel
-from retinal_vessels.methods.refine.head import head_statistics, solve_head
+from retinal_vessels.methods.refine.head import Evidence, gather_evidence, solve_head
 from retinal_vessels.methods.refine.spread import spread
 from retinal_vessels.methods.refine.view import network_view, to_log_odds
 from retinal_vessels.methods.registry import built_in_network
@@ -27,7 +27,7 @@ from retinal_vessels.threads import parallel_map
 class _Lesson:
     """What one photograph teaches. `strokes` maps part names to flat pixel numbers."""
 
-    statistics: AnyArray
+    evidence: Evidence
     strokes: dict[str, AnyArray]
     pixels: int
 
@@ -53,9 +53,7 @@ class RefinedModel(Model[RefineSettings]):
                 "Nothing is painted inside the field of view. Paint a missed vessel (label 1) or a "
                 "false one (label 2)."
             )
-        head = solve_head(
-            np.sum([lesson.statistics for lesson in lessons], axis=0), settings.generalise
-        )
+        head = solve_head([lesson.evidence for lesson in lessons], settings.generalise)
         strokes = {name: at for lesson in lessons for name, at in lesson.strokes.items()}
         parts = {GRAPH: network.parts[GRAPH], "head": head, **strokes}
         return cls(settings, parts, {"photographs": len(examples), "pixels": pixels})
@@ -107,5 +105,5 @@ def _learn(network: NetworkModel, example: Example) -> _Lesson:
     if not complete:
         painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
         strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
-    statistics = head_statistics(view, vessel, background)
-    return _Lesson(statistics, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))
+    evidence = gather_evidence(view, vessel, background, complete=complete)
+    return _Lesson(evidence, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))

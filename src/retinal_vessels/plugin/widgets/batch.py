@@ -50,6 +50,7 @@ class BatchWidget(Stage):
             uniformItemSizes=True,
             visible=False,
         )
+        self.listing.setFixedHeight(96)
         self.listing.currentRowChanged.connect(self.open_result)
         self.opening = JobBar()  # its own, so that looking at a result never cancels a run
         self.records: list[Record] = []

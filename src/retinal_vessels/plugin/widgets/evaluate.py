@@ -123,7 +123,6 @@ class EvaluateWidget(Stage):
             self.scores = {}  # they are another photograph's
             self.table.hide()
             self.plot.native.hide()
-            self.job.say("")
         super().refresh()
 
     def _ask(self) -> None:

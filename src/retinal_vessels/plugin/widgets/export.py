@@ -87,9 +87,11 @@ class ExportWidget(Stage):
         results = {entry: shown.result} if entry and shown else {}
         entries = self.workspace.project.entries
         finals = sum(bool(entry.final) for entry in entries)
+        left = sum(bool(e.strokes) and not e.final and e not in results for e in entries)
+        advice = f" Left out: {left} painted but not accepted." if left else ""
         self.job.start(
             lambda progress: export_entries(entries, results, folder, progress),
-            lambda count: self.job.say(f"Exported {count} to {folder}, {finals} from final masks."),
+            lambda n: self.job.say(f"Exported {n} to {folder}, {finals} from final masks.{advice}"),
         )
 
     def copy_script(self) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from retinal_vessels.errors import InputError
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin import geometry
@@ -51,13 +52,9 @@ class MeasureWidget(Stage):
         self.plot = Plot(self.viewer, "Histogram over segments, in the centrelines' colours.")
         self.measured: Measurements | None = None
         self._target: Target | None = None
-        self._mask_name = ""
         self.run_button = self.button("Measure", "Measure the mask.", self.run, self.mask.is_chosen)
         export = self.button(
-            "Export…",
-            "Write every table as CSV.",
-            self._ask,
-            lambda: "" if self.measured else "Measure first.",
+            "Export…", "Measure, and write every table as CSV.", self._ask, self.mask.is_chosen
         )
         tools = [
             self.button(text, tip, action, self.has_photograph)
@@ -91,14 +88,15 @@ class MeasureWidget(Stage):
             self.plot,
         )
 
-    def run(self) -> None:
+    def run(self, path: Path | None = None) -> None:
+        """Measure the mask as it is now, and write the tables if there is a `path`."""
         layer, photograph = self.mask.box.value, None
         if self.workspace.target:
             target, entry = self.workspace.current()
             photograph = entry.photograph
         else:  # a mask on its own
             target = Target.shown(self.viewer, layer)
-        mask, settings = np.array(target.read(layer)), self.form.read()
+        name, mask, settings = layer.name, np.array(target.read(layer)), self.form.read()
         if settings.pixel_size is None and (scale := target.pixel_size()):
             settings = settings.changed(pixel_size=scale[0], unit=scale[1])
         disc, shapes = geometry.marked_disc(target), geometry.drawn_regions(target)
@@ -111,7 +109,7 @@ class MeasureWidget(Stage):
             load_matplotlib()
             warm_up("centrelines", "junctions")
             fov = photograph.fov if photograph else None
-            return measure(
+            measured = measure(
                 mask,
                 fov=fov,
                 disc=disc,
@@ -120,26 +118,20 @@ class MeasureWidget(Stage):
                 settings=settings,
                 progress=progress,
             )
+            if path:
+                _write_tables(measured, name, path)
+            return measured
 
-        self.job.start(work, partial(self._show, target, layer.name))
+        def finish(measured: "Measurements") -> Iterator[None]:
+            yield from self._show(target, measured)
+            if path:
+                self.job.say(f"Wrote {path.name} and the tables beside it.")
+
+        self.job.start(work, finish)
 
     def show_segment(self, index: int) -> None:
         if self.measured and self._target and self._target.is_open and index >= 0:
             geometry.point_out(self._target, self.measured.centrelines[index])
-
-    def export(self, path: Path) -> None:
-        """Write the segments to `path`, and the other tables beside it."""
-        assert self.measured is not None
-        tables = self.measured.tables()
-        tables["summary"].insert(0, "mask", self._mask_name)
-
-        def work(_: Progress) -> None:
-            for name, table in tables.items():
-                write_table(
-                    path if name == "segments" else path.with_stem(f"{path.stem}_{name}"), table
-                )
-
-        self.job.start(work, lambda _: self.job.say(f"Wrote {path.name} and the tables beside it."))
 
     def refresh(self) -> None:
         self.mask.refresh()
@@ -148,11 +140,10 @@ class MeasureWidget(Stage):
             self.measured = self._target = None  # they are another photograph's numbers
             for part in (self.summary, self.table, self.plot.native):
                 part.hide()
-            self.job.say("")
         super().refresh()
 
-    def _show(self, target: Target, name: str, measured: "Measurements") -> Iterator[None]:
-        self.measured, self._target, self._mask_name = measured, target, name
+    def _show(self, target: Target, measured: "Measurements") -> Iterator[None]:
+        self.measured, self._target = measured, target
         regions = measured.regions.set_index("region").T
         vessels = [(key, measured.summary[key]) for key in ("crae", "crve", "avr")]
         self.summary.fill(["", *regions.columns], [*regions.itertuples(), *vessels])
@@ -212,4 +203,16 @@ class MeasureWidget(Stage):
 
     def _ask(self) -> None:
         if path := ask_path("Export the measurements", "save", "*.csv"):
-            self.export(path)
+            self.run(path)
+
+
+def _write_tables(measured: "Measurements", mask_name: str, path: Path) -> None:
+    """Write the segments to `path`, and the other tables beside it."""
+    tables = measured.tables()
+    tables["summary"].insert(0, "mask", mask_name)
+    paths = {name: path.with_stem(f"{path.stem}_{name}") for name in tables} | {"segments": path}
+    # The dialog has asked only about `path`. If that is there, the others are of the same export.
+    if not path.exists() and (taken := next(filter(Path.exists, paths.values()), None)):
+        raise InputError(f"{taken.name} would be replaced. Choose another name.")
+    for name, table in tables.items():
+        write_table(paths[name], table)

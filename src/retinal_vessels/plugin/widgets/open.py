@@ -8,15 +8,17 @@ from typing import Any
 
 from qtpy.QtWidgets import QListWidget
 
+from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import Dataset, open_dataset
 from retinal_vessels.painting.project import Entry, Project
 from retinal_vessels.painting.storage import PROJECT_SUFFIX, load_project, save_project
 from retinal_vessels.plugin.autosave import left_behind
-from retinal_vessels.plugin.browsing import Contents, put_away, show_entry
+from retinal_vessels.plugin.browsing import Contents, close_browsed, put_away, show_entry
 from retinal_vessels.plugin.controls import Text, ask_path, column, native, row
 from retinal_vessels.plugin.jobs import JobBar
 from retinal_vessels.plugin.roles import tag_of
 from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.progress import Progress
 
 
 class OpenWidget(Stage):
@@ -29,6 +31,7 @@ class OpenWidget(Stage):
         self.listing.setFixedHeight(96)
         self.listing.currentRowChanged.connect(self.go_to)
         self._wanted: object = None
+        self._heading_for = -1, -1  # the last row asked for, after the row that was shown then
         self._listed: tuple[Entry, ...] = ()
         self._left_behind = left_behind()
         self._offer = Text()
@@ -61,6 +64,12 @@ class OpenWidget(Stage):
                     "Folder…", "A folder of photographs or a data set.", lambda: self._ask("folder")
                 ),
                 save,
+                self.button(
+                    "New",
+                    "Start an empty project. Unsaved work will be offered back.",
+                    self.start_afresh,
+                    lambda: "" if self.workspace.project.entries else "The project is empty.",
+                ),
             ),
             self._browser,
             self.saving,
@@ -81,6 +90,7 @@ class OpenWidget(Stage):
         if not 0 <= index < len(self.workspace.project.entries):
             return
         entry = self.workspace.project.entries[index]
+        self._heading_for = self._position(), index
         target = self.workspace.target_of(entry)
         # While another is loading, a browsed one may be half closed, and is opened anew.
         if target and not (self._loading and tag_of(target.layer).get("browsed")):
@@ -91,12 +101,21 @@ class OpenWidget(Stage):
                 self.viewer.dims.set_current_step(-3, target.plane)
             return
 
-        def finish(contents: Contents) -> Iterator[None]:
-            yield from show_entry(self.workspace, entry, contents)
-            self.job.say(remark)
+        def work(_: Progress) -> Contents | InputError:
+            try:
+                return Contents.of(entry)
+            except InputError as error:
+                return error
+
+        def finish(contents: Contents | InputError) -> Iterator[None]:
+            if isinstance(contents, InputError):
+                self.job.warn(str(contents))
+            else:
+                yield from show_entry(self.workspace, entry, contents)
+                self.job.say(remark)
             self._refresh_soon.start()
 
-        self._wanted = self.job.start(lambda _: Contents.of(entry), finish, whole=True)
+        self._wanted = self.job.start(work, finish, whole=True)
 
     @property
     def _loading(self) -> bool:
@@ -112,6 +131,9 @@ class OpenWidget(Stage):
             self.job.say(f"Saved {path.name}.")
 
         self.saving.start(lambda _: save_project(project, path), finish)
+
+    def start_afresh(self) -> None:
+        self.job.start(lambda _: Project(), partial(self._adopt, None, None), whole=True)
 
     def restore(self) -> None:
         file = self._left_behind.pop(0)
@@ -157,6 +179,8 @@ class OpenWidget(Stage):
 
     def _adopt(self, path: Path | None, recovered: Path | None, project: Project) -> Iterator[None]:
         yield from put_away(self.workspace)
+        if not project.entries:
+            close_browsed(self.workspace)
         self.workspace.adopt(project, path, recovered)
         self._left_behind = left_behind()
         worked_on = (index for index, entry in enumerate(project.entries) if entry.has_work)
@@ -171,8 +195,12 @@ class OpenWidget(Stage):
         return self.workspace.project.entries.index(entry) if entry else -1
 
     def _step(self, by: int) -> None:
-        # From the list's row, so that a photograph that cannot be read can be stepped past.
-        self.listing.setCurrentRow(self.listing.currentRow() + by)
+        # On from a photograph that is still loading or cannot be read, so that it can be passed.
+        shown, wanted = self._heading_for
+        passing = self._loading or (shown == self._position() and (wanted - shown) * by > 0)
+        index = (wanted if passing else self._position()) + by
+        if 0 <= index < self.listing.count():
+            self.listing.setCurrentRow(index)
 
     def _can_step(self, by: int) -> str:
         inside = 0 <= self._position() + by < len(self.workspace.project.entries)
