@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from phantoms import phantom, save
+from phantoms import phantom, save, strokes_on
 from qtpy.QtCore import Qt
 
 import retinal_vessels as rv
@@ -171,3 +171,17 @@ def test_a_new_project_forgets_the_strokes_and_offers_them_back(user, browser):
     assert not (project.entries or project.model or user.viewer.layers)
     user.click(browser.restore_button)
     assert user.layer("strokes").data[150, 200] == 1
+
+
+def test_strokes_from_a_file_stay_erased(user, browser, tmp_path):
+    save(tmp_path / "study/0_strokes.png", strokes_on(phantom()))
+    browser.start_afresh()
+    user.settle()
+    browser.open(tmp_path / "study")
+    for expected in (strokes_on(phantom()), 0):
+        user.click(browser.next_button)
+        user.click(browser.previous_button)
+        kept = user.workspace.current()[1].strokes
+        assert np.array_equal(kept or 0, expected)
+        if kept:
+            user.layer("strokes").data[:] = 0

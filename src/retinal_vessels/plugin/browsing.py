@@ -1,7 +1,7 @@
 """Bringing a photograph and what belongs to it into the viewer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,6 +97,9 @@ def show_entry(workspace: Workspace, entry: Entry, contents: Contents) -> Iterat
             show_drawing(target, role, data)
         else:
             target.put(role, data)
+    if "strokes" in contents.labels and entry.case:  # the project's now, even if all are erased
+        taken, case = workspace.entry(target), replace(entry.case, labels_file=None)
+        workspace.project = workspace.project.with_drawings(taken, case=case)
     selection.active = target.find("strokes") if painting else target.layer
     for name, value in brush.items():
         setattr(selection.active, name, value)
