@@ -25,11 +25,11 @@ class User:
             widgets = (getattr(w, "_magic_widget", None) for w in window.findChildren(QWidget))
             return not any(isinstance(widget, JobBar) and widget.busy for widget in widgets)
 
-        while True:
+        quiet = 0
+        while quiet < 5:  # turns of the event loop, since a job may start a few turns after another
             self.qtbot.waitUntil(idle, timeout=60_000)
-            self.qtbot.wait(30)
-            if idle():
-                return
+            self.qtbot.wait(6)
+            quiet = quiet + 1 if idle() else 0
 
     def click(self, button):
         self.settle()
