@@ -77,6 +77,7 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
             stages[name] for name in ("Open", "Train classifier", "Accept and export", "Batch")
         )
         jobs = [browser.saving, train.brushes.job, batch.opening, *(s.job for s in stages.values())]
+        _until(partial(quiet.append, False), idle)  # the widgets are laid out
         timed("Open a folder", browser.open, folder)
         timed("Segment", stages["Segment"].run)
         timed("Move the threshold", setattr, stages["Segment"].threshold, "value", 0.4)

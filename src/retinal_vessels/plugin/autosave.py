@@ -43,6 +43,10 @@ class Autosave:
         """What went wrong the last time, if anything did."""
         return self._last.exception() if self._last and self._last.done() else None
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._last and not self._last.done())
+
     def save(self, project: Project | None) -> None:
         """Write the project in the background. None says that nothing is unsaved."""
         if self._last:

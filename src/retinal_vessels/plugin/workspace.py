@@ -106,8 +106,13 @@ class Workspace(QObject):
         self.project = replace(self.project, **changes)
         self._notify()
 
-    def adopt(self, project: Project, path: Path | None, recovered: Path | None = None) -> None:
+    def adopt(
+        self, project: Project, path: Path | None, recovered: Path | None = None
+    ) -> Iterator[None]:
         """Switch to another project. Unsaved work on this one stays behind, to be offered back."""
+        self._autosave()
+        while self.autosave.busy:
+            yield
         self._autosave()
         self.autosave.close()
         self.autosave = Autosave(recovered)

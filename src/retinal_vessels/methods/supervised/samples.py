@@ -66,7 +66,8 @@ def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
         mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
     )
     if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_JUDGE:
-        _refuse_swapped(working, vessel, background)
+        dark = photograph.remember(("darkness", settings.diameter), partial(_darkness, working))
+        _refuse_swapped(dark, vessel, background)
     rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.
     complete = (vessel | background).mean() > 0.5
@@ -90,9 +91,12 @@ def draw_samples(
     return samples
 
 
-def _refuse_swapped(working: WorkingImage, vessel: Mask, background: Mask) -> None:
+def _darkness(working: WorkingImage) -> Floats:
+    return darkness(fill_surround(working)[..., 1], working.fov)[working.fov]
+
+
+def _refuse_swapped(dark: Floats, vessel: Mask, background: Mask) -> None:
     """Refuse strokes numbered the other way round, as several other tools number them."""
-    dark = darkness(fill_surround(working)[..., 1], working.fov)[working.fov]
     if np.median(dark[vessel]) < _PLAIN and np.median(dark[background]) > _VESSEL_LIKE:
         raise InputError(
             "Label 1 lies on plain retina and label 2 on vessels, so they seem to be swapped. "

@@ -181,7 +181,7 @@ class OpenWidget(Stage):
         yield from put_away(self.workspace)
         if not project.entries:
             close_browsed(self.workspace)
-        self.workspace.adopt(project, path, recovered)
+        yield from self.workspace.adopt(project, path, recovered)
         self._left_behind = left_behind()
         worked_on = (index for index, entry in enumerate(project.entries) if entry.has_work)
         self.go_to(next(worked_on, 0))
