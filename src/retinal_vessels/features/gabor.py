@@ -24,7 +24,7 @@ Summary = Literal["even", "weakest", "odd", "energy", "orientation"]
 
 _REACH = 3.5  # sigmas from a kernel's centre to its edge
 _TOLERANCE = 8e-3  # the largest share of a kernel that its basis, or its band, may leave out
-_TILE = 1000  # a larger image is transformed in tiles, so that time grows as its area
+_TILE = 700  # a larger image is transformed in tiles, so that time grows as its area
 _STRIP_PIXELS = 12_000
 
 
@@ -86,11 +86,14 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
     padded = np.pad(image - image.mean(), [(margin, after) for after in beyond], "symmetric")
     result = np.empty((len(summaries), len(bases), height, width), np.float32)
     strip = max(1, _STRIP_PIXELS // columns)
-    transfers = parallel_map(lambda basis: basis.transfer(rows, columns), bases)
+
+    @lru_cache(maxsize=None if len(corners) > 1 else 0)
+    def transfer(index: int) -> AnyArray:
+        return bases[index].transfer(rows, columns)
 
     def apply(spectrum: AnyArray, tile: Floats, index: int) -> None:
-        band = transfers[index].shape[2]
-        filtered = fft.ifft(transfers[index] * spectrum[:, :band], axis=1, overwrite_x=True)
+        band = bases[index].band(columns)
+        filtered = fft.ifft(transfer(index) * spectrum[:, :band], axis=1, overwrite_x=True)
         widened = np.zeros((len(filtered), strip, spectrum.shape[1]), np.complex64)
         for top in range(0, tile.shape[2], strip):
             count = min(strip, tile.shape[2] - top)
@@ -129,9 +132,12 @@ class _Basis:
     even_count: int
     bandwidth: float  # cycles per pixel
 
+    def band(self, columns: int) -> int:
+        return min(int(self.bandwidth * columns) + 2, columns // 2 + 1)
+
     def transfer(self, rows: int, columns: int) -> AnyArray:
         """Return the columns of frequencies that the kernels pass, on a grid of this size."""
-        band = min(int(self.bandwidth * columns) + 2, columns // 2 + 1)
+        band = self.band(columns)
         offsets = np.arange(self.kernels.shape[1]) - self.kernels.shape[1] // 2
         down = (2 * np.pi / rows * np.outer(np.arange(rows), offsets)).astype(np.float32)
         across = (2 * np.pi / columns * np.outer(offsets, np.arange(band))).astype(np.float32)
