@@ -48,6 +48,7 @@ def main() -> None:
     viewer.reset_view()
     measure = panel.stage("Measure")
     measure.disc_button.native.click()
+    wait(measure)
     target = measure.workspace.target
     target.find("optic disc").add_ellipses([[648, 225], [90, 90]])
     target.find("vessels").visible = False
