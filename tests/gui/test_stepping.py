@@ -185,3 +185,20 @@ def test_strokes_from_a_file_stay_erased(user, browser, tmp_path):
         assert np.array_equal(kept or 0, expected)
         if kept:
             user.layer("strokes").data[:] = 0
+
+
+@pytest.mark.parametrize("segment_again", [False, True])
+def test_a_final_mask_outlives_its_layer_and_edits_of_the_vessels(user, browser, segment_again):
+    segment = user.open("Segment")
+    user.click(segment.run_button)
+    user.click(user.open("Accept and export").accept_button)
+    user.layer("final mask").paint((20, 20), 1)
+    final = user.mask("final mask")
+    user.viewer.layers.remove(user.layer("final mask"))
+    user.layer("vessels").paint((280, 20), 1)
+    if segment_again:
+        user.click(segment.run_button)
+    user.click(browser.next_button)
+    user.click(browser.previous_button)
+    assert np.array_equal(user.mask("final mask"), final)
+    assert user.viewer.layers["0 vessels (edited)"].data[280, 20]

@@ -47,6 +47,7 @@ def drawn_layers(target: Target) -> dict[str, Any]:
         for role in reversed(roles)
         if (layer := target.find(role)) is not None
         and (role not in _RESULTS or target.is_edited(layer))
+        and (role != "vessels" or target.lacks_final)
     }
 
 

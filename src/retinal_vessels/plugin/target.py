@@ -80,6 +80,16 @@ class Target:
         depth = stack_depth(full_data(self.layer).shape)
         return [Target(self.viewer, self.layer, plane) for plane in range(depth)] or [self]
 
+    @property
+    def accepted(self) -> set[int | None]:
+        """The planes whose final mask has had a layer of its own, which may be deleted by now."""
+        return tag_of(self.layer).setdefault("accepted", set())
+
+    @property
+    def lacks_final(self) -> bool:
+        """Whether corrected vessels can become the final mask without replacing one."""
+        return self.find("final mask") is None and self.plane not in self.accepted
+
     def read(self, layer: Any) -> Any:
         """Return this photograph's part of a layer, without copying or loading it."""
         data = full_data(layer)
@@ -102,7 +112,7 @@ class Target:
 
     def set_aside(self, layer: Any) -> None:
         """Give an edited layer to the user. Corrected vessels become the final mask."""
-        if tag_of(layer)["role"] == "vessels" and self.find("final mask") is None:
+        if tag_of(layer)["role"] == "vessels" and self.lacks_final:
             tag_of(layer).update(role="final mask", made_as="vessels")
             layer.name = f"{self.layer.name} final mask"
         else:

@@ -183,7 +183,12 @@ class Workspace(QObject):
         before = self.project
         for binding in self._bindings.values():
             if entry := self.bound_entry(binding.target):
-                drawings = dict(read_drawings(binding.target, binding.drawn_on))
+                target = binding.target
+                if target.find("final mask") is not None:
+                    target.accepted.add(target.plane)
+                elif not entry.final:
+                    target.accepted.discard(target.plane)
+                drawings = dict(read_drawings(target, binding.drawn_on))
                 if any(getattr(entry, name) != drawing for name, drawing in drawings.items()):
                     self.project = self.project.with_drawings(entry, **drawings)
         if self.project is not before:

@@ -64,9 +64,8 @@ class BatchWidget(Stage):
             column(self.inputs, self.output, self.model.box, self.threshold, labels=True),
             fold("Measurement settings", column(self.discs, labels=True), self.form),
             row(self.run_button, self.measure, self.overwrite),
-            native(self.listing),
-            self.opening,
         )
+        self.extend([native(self.listing), self.opening])  # below the progress and the summary
         self.chooser.visible = False
 
     def run(self) -> None:

@@ -66,7 +66,7 @@ class ExportWidget(Stage):
         kept = np.array(entry.final)
         final, vessels = target.find("final mask"), target.find("vessels")
         if vessels is not None and target.is_edited(vessels):
-            if final is None:  # the corrected vessels are the final mask
+            if target.lacks_final:  # the corrected vessels are the final mask
                 target.remove("vessels")
             else:
                 target.set_aside(vessels)
