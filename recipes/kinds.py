@@ -3,7 +3,7 @@
     python recipes/kinds.py DATA WORK
 
 DATA holds the public data sets. WORK keeps what each step made, so that a run can be resumed, and
-receives a model after each stage. The last is ``anatomy/kinds/default.rvm``.
+receives a model after each stage. `quantise.py` makes ``anatomy/kinds/default.rvm`` of the last.
 
 The first stage learns from HRF-AV alone. Each later one adds other cameras, model-labelled by the
 stage before it and by the vote along the vessels.

@@ -1,7 +1,8 @@
 """Make the built-in vessel network by fine-tuning the first release's, which saw colour.
 
     git show 7a472f9:src/retinal_vessels/methods/network/default.rvm > first.rvm
-    python recipes/vessels.py DATA first.rvm src/retinal_vessels/methods/network/default.rvm
+    python recipes/vessels.py DATA first.rvm trained.rvm
+    python recipes/quantise.py DATA trained.rvm src/retinal_vessels/methods/network/default.rvm
 
 DATA holds HRF, FIVES, CHASE_DB1, GRAPE, IDRiD and PALM. The last three have no vessel labels, so
 the first network labels them. A fourth argument names a checkpoint to resume from.

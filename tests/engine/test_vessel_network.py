@@ -10,8 +10,10 @@ from PIL import Image
 from scipy import ndimage
 
 import retinal_vessels as rv
+from retinal_vessels.anatomy.model import load_anatomy_model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel
 from retinal_vessels.methods.settings import NetworkSettings
+from retinal_vessels.networks.runtime import Network, image_planes
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])
 
@@ -60,3 +62,26 @@ def test_a_refined_model_keeps_the_network_that_it_was_made_with(eye, tmp_path, 
     model.save(tmp_path / "m.rvm")
     assert np.array_equal(rv.segment(eye.image, tmp_path / "m.rvm").probability, then.probability)
     assert then.mask.sum() > rv.segment(eye.image).mask.sum()
+
+
+def test_the_eight_bit_networks_give_the_same_sums_on_any_processor():
+    onnx = pytest.importorskip("onnx", reason="reading a graph needs the 'train' extra")
+    for model in (rv.load_model("default"), load_anatomy_model("default", "kinds")):
+        stored = onnx.load_from_string(model.parts[GRAPH]).graph.initializer
+        kernels = [each for each in stored if each.name.endswith("weight_quantized")]
+        largest = max(
+            np.abs(onnx.numpy_helper.to_array(each).astype(int)).max() for each in kernels
+        )
+        assert 2 * 255 * largest < 2**15  # AVX2 adds two products in 16 bits, and VNNI in 32
+
+
+def test_training_starts_from_the_network_that_ships(retina):
+    torch = pytest.importorskip("torch", reason="training needs the 'train' extra")
+    from retinal_vessels.methods.network.architecture import VesselNetwork
+    from retinal_vessels.networks.export import from_onnx
+
+    graph = rv.load_model("default").parts[GRAPH]
+    image = image_planes(retina, np.ones(retina.shape[:2], bool), 32)
+    (shipped,) = Network(graph).run({"image": image}, ["probability"])
+    trainable, _ = from_onnx(VesselNetwork(), graph)(torch.from_numpy(image))
+    assert dice(shipped > 0.5, trainable.detach().numpy() > 0.5) > 0.985

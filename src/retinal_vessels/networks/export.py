@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import loky
 import onnx
 import torch
+from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -57,9 +58,15 @@ def with_weights(module: M, weights: Mapping[str, Tensor]) -> M:
 
 
 def stored_weights(graph: bytes) -> dict[str, Tensor]:
-    """Return a graph's weights by the names that they had in PyTorch."""
-    tensors = onnx.load_from_string(graph).graph.initializer
-    return {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in tensors}
+    """Return a graph's weights by the names that they had in PyTorch, as floats."""
+    stored = onnx.load_from_string(graph).graph
+    weights = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in stored.initializer}
+    for node in stored.node:
+        if node.op_type == "DequantizeLinear" and node.input[0] in weights:
+            whole, steps = (weights[name] for name in node.input[:2])
+            by_channel = steps.reshape(-1, *[1] * (whole.ndim - 1))
+            weights[node.input[0].removesuffix("_quantized")] = whole * by_channel
+    return weights
 
 
 def _folded(module: M) -> M:

@@ -1,10 +1,13 @@
 """Running an ONNX graph."""
 
+import math
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from retinal_vessels.arrays import AnyArray
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.threads import thread_count
 
@@ -41,6 +44,16 @@ class Network:
 
     def __reduce__(self) -> tuple[type["Network"], tuple[bytes]]:
         return Network, (self.graph,)
+
+
+def image_planes(pixels: Bytes, fov: Mask, stride: int, margin: int = 0) -> Bytes:
+    """Return (1, 4, H, W) of red, green, blue and FOV, padded to multiples of `stride`."""
+    height, width = fov.shape
+    sides = (stride * math.ceil((side + 2 * margin) / stride) for side in fov.shape)
+    planes = np.zeros((1, 4, *sides), np.uint8)
+    content = planes[0, :, margin : margin + height, margin : margin + width]
+    content[:3], content[3] = np.moveaxis(pixels, 2, 0), fov
+    return planes
 
 
 def require_training_packages() -> None:

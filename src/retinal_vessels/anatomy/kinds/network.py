@@ -10,6 +10,7 @@ from scipy.special import expit
 from retinal_vessels.anatomy.kinds.pieces import FINER
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
+from retinal_vessels.networks.runtime import image_planes
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.working import WorkingImage
 
@@ -27,15 +28,16 @@ class Reading(NamedTuple):
 
 
 def run_network(working: WorkingImage, model: AnatomyModel) -> Reading:
-    height, width = working.fov.shape
-    image = np.zeros((1, 4, height + -height % STRIDE, width + -width % STRIDE), np.uint8)
-    image[0, :3, :height, :width] = np.moveaxis(working.pixels, 2, 0)
-    image[0, 3, :height, :width] = working.fov
+    image = network_input(working)
     ((logits, vessel_logits),) = model.run(GRAPH, {"image": image}, ["logits"])[0]
     on_vessels = logits[(vessel_logits > 0) & (image[0, 3, ::FINER, ::FINER] > 0)]
     certainty = float(expit(np.abs(on_vessels)).mean()) if len(on_vessels) else 0.5
     values = np.rint(255 * expit(_on_whole_frame(logits, working))).astype(np.uint8)
     return Reading(values, certainty)
+
+
+def network_input(working: WorkingImage) -> Bytes:
+    return image_planes(working.pixels, working.fov, STRIDE)
 
 
 def working_image(photograph: Photograph) -> WorkingImage:

@@ -1,5 +1,6 @@
 """The vessel network as a model."""
 
+import math
 import os
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -8,12 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from retinal_vessels.arrays import Floats
+from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import MODEL_FORMAT, Model
 from retinal_vessels.methods.network.scale import STRIDE, working_image
 from retinal_vessels.methods.settings import NetworkSettings
-from retinal_vessels.networks.runtime import Network, require_training_packages
+from retinal_vessels.networks.runtime import Network, image_planes, require_training_packages
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress, tracked
@@ -54,23 +55,24 @@ class NetworkModel(Model[NetworkSettings]):
         self, working: WorkingImage, outputs: list[str], flip: tuple[int, ...] = ()
     ) -> list[Floats]:
         """Return outputs as (h, w, channels): ``probability``, or ``features`` at half size."""
-        height, width = working.fov.shape
-        sides = (side + 2 * _MARGIN + -(side + 2 * _MARGIN) % STRIDE for side in (height, width))
-        padded = np.zeros((4, *sides), np.uint8)
-        content = padded[:, _MARGIN : _MARGIN + height, _MARGIN : _MARGIN + width]
-        content[:3] = np.moveaxis(np.flip(working.pixels, flip), 2, 0)
-        content[3] = np.flip(working.fov, flip)
+        image = network_input(working, flip)
         results = []
-        for output in self._network.run({"image": padded[None]}, outputs):
-            factor = padded.shape[1] // output.shape[2]
-            cropped = output[0, :, _MARGIN // factor :, _MARGIN // factor :]
-            cropped = cropped[:, : -(-height // factor), : -(-width // factor)]
+        for output in self._network.run({"image": image}, outputs):
+            factor = image.shape[2] // output.shape[2]
+            height, width = (math.ceil(side / factor) for side in working.fov.shape)
+            margin = _MARGIN // factor
+            cropped = output[0, :, margin : margin + height, margin : margin + width]
             results.append(np.flip(np.moveaxis(cropped, 0, 2), flip))
         return results
 
     @cached_property
     def _network(self) -> Network:
         return Network(self.parts[GRAPH])
+
+
+def network_input(working: WorkingImage, flip: tuple[int, ...] = ()) -> Bytes:
+    pixels, fov = np.flip(working.pixels, flip), np.flip(working.fov, flip)
+    return image_planes(pixels, fov, STRIDE, _MARGIN)
 
 
 @cache
