@@ -23,7 +23,7 @@ def build_graph(walls: Walls, settings: MeasureSettings) -> Graph:
     bridges = gap_pixels(mask, pixels, depth, settings.gap)
     if walls.seams is not None:
         bridges = bridges[~walls.seams.take(bridges)]
-    pixels = thin(np.union1d(pixels, bridges), depth)
+    pixels = thin(_with_pixels(pixels, bridges), depth)
     for remaining in reversed(range(_PRUNING_ROUNDS + 1)):
         bare = trace(pixels, width)
         graph = _reaching_nodes(bare)
@@ -54,6 +54,13 @@ def opposed(directions: AnyArray) -> tuple[AnyArray, AnyArray]:
     paired = directions[:, _PAIRINGS]
     straightness = -dot(paired[..., 0, :], paired[..., 1, :]).max(axis=2)
     return _PAIRINGS[straightness.argmax(axis=1)], straightness.max(axis=1)
+
+
+def _with_pixels(pixels: AnyArray, more: AnyArray) -> AnyArray:
+    """Merge two sorted sets of pixels, of which the second is small."""
+    places = np.searchsorted(pixels, more)
+    new = pixels.take(places, mode="clip") != more
+    return np.insert(pixels, places[new], more[new])
 
 
 def _reaching_nodes(graph: Graph) -> Graph:

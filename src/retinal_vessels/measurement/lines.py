@@ -57,6 +57,10 @@ class Lines:
         """The unit vector across the line at each point."""
         return across(unit(self.derivative(self.points)))
 
+    def per_point(self, values: AnyArray) -> AnyArray:
+        """Repeat each line's value for all its points."""
+        return np.repeat(values, self.sizes, axis=0)
+
     def walls(self, points: AnyArray, widths: AnyArray) -> AnyArray:
         """Return y, x of one wall at each of the numbered `points`, and then of the other."""
         centres, steps = self.points[points], self.normals[points] * widths[:, None] / 2
@@ -94,22 +98,23 @@ class Lines:
         """
         count = len(self.owner)
         weights = np.ones(count) if weights is None else weights
-        penalty = np.where(self.owner[3:] == self.owner[:-3], scale[self.owner[3:]] ** 6, 0)
+        penalty = self.per_point(scale**6)[3:] * (self.owner[3:] == self.owner[:-3])
         bands = np.zeros((4, count))
         bands[0] = weights
         for i, first in enumerate(_THIRD_DIFFERENCE):
             for band, second in enumerate(_THIRD_DIFFERENCE[i:]):
                 bands[band, i : i + len(penalty)] += first * second * penalty
-        origin = self.points[self.ends[:, 0]][self.owner]  # small values keep the solve precise
-        offsets = solveh_banded(bands, (self.points - origin) * weights[:, None], lower=True)
+        origin = self.per_point(self.points[self.ends[:, 0]])  # small values keep it precise
+        weighted = (self.points - origin) * weights[:, None]
+        offsets = solveh_banded(bands, weighted, lower=True, check_finite=False)
         return Lines(origin + offsets, self.owner)
 
     def derivative(self, values: AnyArray) -> AnyArray:
         """Return the change in `values` from point to point, within each line."""
         index = np.arange(len(self.owner))
-        before = np.maximum(index - 1, self.ends[self.owner, 0])
-        after = np.minimum(index + 1, self.ends[self.owner, 1])
-        return (values[after] - values[before]) / (after - before)[:, None]
+        before = np.maximum(index - 1, self.per_point(self.ends[:, 0]))
+        after = np.minimum(index + 1, self.per_point(self.ends[:, 1]))
+        return (values.take(after, axis=0) - values.take(before, axis=0)) / (after - before)[:, None]
 
     def extended(self, tips: AnyArray, where: Mask) -> "Lines":
         """Return the lines with `tips` added at the ends chosen by `where`."""

@@ -56,17 +56,20 @@ def group_centres(points: AnyArray, group: AnyArray) -> AnyArray:
 def _links(pixels: AnyArray, width: int) -> AnyArray:
     """Pair up neighbours, leaving out diagonals that only cut a corner."""
 
-    def neighbour(step: int) -> AnyArray:
-        index = np.minimum(np.searchsorted(pixels, pixels + step), len(pixels) - 1)
-        return np.where(pixels[index] == pixels + step, index, -1)
-
-    left, right, below = neighbour(-1), neighbour(1), neighbour(width)
-    diagonals = [
-        np.where((below < 0) & (beside < 0), neighbour(width + step), -1)
-        for step, beside in ((-1, left), (1, right))
-    ]
-    others = np.column_stack([right, below, *diagonals])
-    return np.column_stack([np.nonzero(others >= 0)[0], others[others >= 0]])
+    next_along = np.diff(pixels) == 1
+    left, right = np.append(False, next_along), np.append(next_along, False)
+    # The three neighbours in the row below follow one another in the sorted pixels.
+    index, lower = np.searchsorted(pixels, pixels + width - 1), []
+    for step in (width - 1, width, width + 1):
+        found = pixels.take(index, mode="clip") == pixels + step
+        lower.append(np.where(found, index, -1))
+        index += found
+    below_left, below, below_right = lower
+    below_left[left | (below >= 0)] = below_right[right | (below >= 0)] = -1
+    beside = np.where(right, np.arange(1, len(pixels) + 1), -1)
+    others = np.column_stack([beside, below, below_left, below_right])
+    linked = np.flatnonzero(others >= 0)
+    return np.column_stack([linked // 4, others.take(linked)])
 
 
 def _walk(links: AnyArray, group: AnyArray, members: AnyArray) -> tuple[AnyArray, AnyArray]:
