@@ -1,7 +1,7 @@
 """Drawing findings on their photograph."""
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
 from retinal_vessels.arrays import Bytes, Mask, bounding_box
 from retinal_vessels.measurement.regions import ZONES
@@ -18,21 +18,25 @@ COLOURS = {
     "equivalent": "#ff4dff",
 }
 KIND_COLOURS = {1: COLOURS["artery"], 2: COLOURS["vein"], 3: COLOURS["crossing"]}
-_OPACITY = 180
+_PALETTE = np.array(
+    [ImageColor.getrgb(colour) for colour in (COLOURS["vessel"], *KIND_COLOURS.values())], np.uint8
+)
+_RGB = np.dtype("V3")
+_OPACITY = 180 / 255
 _PREVIEW_SIDE = 520
 
 
 def overlay(pixels: Bytes, mask: Mask, fov: Mask, kinds: Bytes | None = None) -> Image.Image:
     """Draw vessels on a photograph. The surround is blanked: cameras burn names into it."""
-    picture = Image.fromarray(pixels).convert("RGB")
-    colours: Image.Image | str = COLOURS["vessel"]
-    if kinds is not None:
-        colours = Image.fromarray(kinds)
-        palette = [COLOURS["vessel"], *KIND_COLOURS.values()]
-        colours.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in palette))
-    picture.paste(colours, mask=Image.fromarray(mask * np.uint8(_OPACITY)))
-    picture.paste((0, 0, 0), mask=Image.fromarray(~fov))
-    return picture
+    picture = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels.copy()
+    colours = picture.view(_RGB).ravel()
+    vessels = np.flatnonzero(mask)
+    below = colours.take(vessels).view(np.uint8).reshape(-1, 3)
+    tints = _PALETTE[0] if kinds is None else _PALETTE.take(kinds.take(vessels), axis=0)
+    blended = below * np.float32(1 - _OPACITY) + tints * np.float32(_OPACITY)
+    colours[vessels] = blended.round().astype(np.uint8).view(_RGB).ravel()
+    colours[~fov.ravel()] = bytes(3)
+    return Image.fromarray(picture)
 
 
 def draw_anatomy(

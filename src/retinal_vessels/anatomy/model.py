@@ -1,18 +1,15 @@
 """The files that hold the networks for the disc and fovea, and for arteries and veins."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
-from io import BytesIO
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.archives import Parts
-from retinal_vessels.io.files import atomic_write
-from retinal_vessels.methods.model import MODEL_FORMAT
+from retinal_vessels.methods.model import MODEL_FORMAT, StoredModel
 from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.networks.runtime import Network
 
@@ -21,17 +18,13 @@ _HERE = Path(__file__).parent
 SHIPPED = {"disc": _HERE / "landmarks" / "default.rvm", "kinds": _HERE / "kinds" / "default.rvm"}
 
 
-class AnatomyModel:
-    """Named ONNX graphs and arrays, for the `method` "disc" or "kinds".
-
-    `card` describes the training in JSON values. It holds no file names.
-    """
+class AnatomyModel(StoredModel):
+    """Named ONNX graphs and arrays, for the `method` "disc" or "kinds"."""
 
     def __init__(self, method: str, parts: Parts, card: Mapping[str, Any] | None = None) -> None:
         require_choice("method", method, ANATOMY_METHODS)
+        super().__init__(parts, card)
         self.method = method
-        self.parts: dict[str, Any] = dict(parts)
-        self.card = dict(card or {})
         self._networks = {
             name: Network(part) for name, part in self.parts.items() if name.endswith(".onnx")
         }
@@ -48,29 +41,6 @@ class AnatomyModel:
             raise InputError(
                 f"The model for {ANATOMY_METHODS[self.method]} cannot be run. Train it again."
             ) from error
-
-    def to_bytes(self) -> bytes:
-        """Return the content of the model's ``.rvm`` file."""
-        stream = BytesIO()
-        MODEL_FORMAT.write(stream, {"method": self.method, "card": self.card}, self.parts)
-        return stream.getvalue()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an ``.rvm`` file."""
-        with atomic_write(path, durable=True) as stream:
-            stream.write(self.to_bytes())
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the parts. Models with equal ones give equal results."""
-        digest = hashlib.sha256(self.method.encode())
-        for name, part in sorted(self.parts.items()):
-            digest.update(name.encode())
-            digest.update(part if isinstance(part, bytes) else part.tobytes())
-        return digest.hexdigest()[:16]
-
-    def __repr__(self) -> str:
-        return f"<{self.method} model {self.fingerprint}>"
 
 
 AnatomyModelLike = str | os.PathLike[str] | AnatomyModel

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,14 @@ from retinal_vessels.io.files import Source
 from retinal_vessels.io.labels import as_mask, load_mask, load_vessels
 from retinal_vessels.segmentation import THRESHOLD, Segmentation
 from retinal_vessels.settings import Settings, setting
+from retinal_vessels.threads import parallel_map
 
 SCORES = (
     *("dice", "auc", "sensitivity", "specificity", "accuracy", "precision", "mcc"),
     *("average_precision", "cldice", "centreline_sensitivity", "centreline_specificity"),
 )
 HIT, MISS, FALSE_ALARM = 1, 2, 3
+_BAND = 600  # rows that one thread sorts at a time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,13 +153,10 @@ def evaluate(
     """
     tolerance = (settings or EvaluationSettings()).tolerance
     probability, mask, reference, inside, region = _align(result, truth, fov)
-    background = inside & ~reference
     tp, found, vessels, pixels = (
         int(np.count_nonzero(where)) for where in (mask & reference, mask, reference, inside)
     )
-    curves = None
-    if probability is not None:
-        curves = Curves.from_scores(probability[reference], probability[background])
+    curves = None if probability is None else _curves(probability, reference, inside)
     protocol = (
         f"pixels in {region}, at the photograph's own size; centrelines within {tolerance:g} px"
     )
@@ -172,6 +172,15 @@ def error_map(
     _, mask, reference, _, _ = _align(result, truth, fov)
     codes = np.array([0, FALSE_ALARM, MISS, HIT], np.uint8)
     return codes[mask + np.uint8(2) * reference]
+
+
+def _curves(probability: Floats, reference: Mask, inside: Mask) -> Curves:
+    def of_band(top: int) -> Curves:
+        rows = slice(top, top + _BAND)
+        scores, vessel = probability[rows], reference[rows]
+        return Curves.from_scores(scores[vessel], scores[inside[rows] & ~vessel])
+
+    return reduce(add, parallel_map(of_band, range(0, len(inside), _BAND)))
 
 
 def _align(

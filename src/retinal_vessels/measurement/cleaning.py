@@ -41,7 +41,7 @@ def fill_reflex(mask: Mask, hole_width: float) -> Mask:
     area = vessel.lengths.sum()
     width = _width(area, 2 * (len(vessel.starts) + area - vessel.touching_below(columns)[2].sum()))
 
-    # Labelling the background's runs is five times as fast as labelling its pixels.
+    # Labelling the background's runs is four times as fast as labelling its pixels.
     background = Runs(np.append(0, vessel.stops), np.append(vessel.starts, mask.size))
     upper, lower, contact = background.touching_below(columns)
     hole = linked_groups(len(background.starts), np.column_stack([upper, lower]))

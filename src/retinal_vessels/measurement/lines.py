@@ -114,7 +114,9 @@ class Lines:
         index = np.arange(len(self.owner))
         before = np.maximum(index - 1, self.per_point(self.ends[:, 0]))
         after = np.minimum(index + 1, self.per_point(self.ends[:, 1]))
-        return (values.take(after, axis=0) - values.take(before, axis=0)) / (after - before)[:, None]
+        return (values.take(after, axis=0) - values.take(before, axis=0)) / (after - before)[
+            :, None
+        ]
 
     def extended(self, tips: AnyArray, where: Mask) -> "Lines":
         """Return the lines with `tips` added at the ends chosen by `where`."""

@@ -24,21 +24,58 @@ MODEL_FORMAT = ArchiveFormat("model", version=1, max_bytes=300 * 10**6)
 S = TypeVar("S", bound=Settings)
 
 
-class Model(ABC, Generic[S]):
-    """Settings and learnt parts that together turn a photograph into vessel probabilities.
+class StoredModel:
+    """What an ``.rvm`` file holds: the name of a `method`, its learnt `parts`, and a `card`.
 
-    `card` describes the training in JSON values. It holds no file names.
+    The card describes the training in JSON values. It holds no file names.
     """
 
-    method: ClassVar[str]
+    method: str
+
+    def __init__(self, parts: Parts, card: Mapping[str, Any] | None) -> None:
+        self.parts: dict[str, Any] = dict(parts)
+        self.card = dict(card or {})
+
+    def to_bytes(self) -> bytes:
+        """Return the content of the model's ``.rvm`` file."""
+        stream = BytesIO()
+        MODEL_FORMAT.write(stream, self._header(), self.parts)
+        return stream.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an ``.rvm`` file."""
+        with atomic_write(path, durable=True) as stream:
+            stream.write(self.to_bytes())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the settings and parts. Models with equal ones give equal results."""
+        digest = hashlib.sha256(self._identity().encode())
+        for name, part in sorted(self.parts.items()):
+            digest.update(name.encode())
+            digest.update(part if isinstance(part, bytes) else part.tobytes())
+        return digest.hexdigest()[:16]
+
+    def __repr__(self) -> str:
+        return f"<{self.method} model {self.fingerprint}>"
+
+    def _header(self) -> dict[str, Any]:
+        return {"method": self.method, "card": self.card}
+
+    def _identity(self) -> str:
+        return self.method
+
+
+class Model(StoredModel, ABC, Generic[S]):
+    """Settings and learnt parts that together turn a photograph into vessel probabilities."""
+
     fit_options: ClassVar[tuple[str, ...]] = ()  # keywords of `fit` that a model must not store
 
     def __init__(
         self, settings: S, parts: Parts | None = None, card: Mapping[str, Any] | None = None
     ) -> None:
+        super().__init__(parts or {}, card)
         self.settings = settings
-        self.parts: dict[str, Any] = dict(parts or {})
-        self.card = dict(card or {})
 
     @classmethod
     def fit(cls, examples: Sequence[Example], settings: S, progress: Progress) -> Self:
@@ -59,26 +96,8 @@ class Model(ABC, Generic[S]):
         if not 0 <= probability.min() <= probability.max() <= 1.001:
             raise ValueError("the model gives no probabilities")
 
-    def to_bytes(self) -> bytes:
-        """Return the content of the model's ``.rvm`` file."""
-        header = {"method": self.method, "settings": self.settings.to_dict(), "card": self.card}
-        stream = BytesIO()
-        MODEL_FORMAT.write(stream, header, self.parts)
-        return stream.getvalue()
+    def _header(self) -> dict[str, Any]:
+        return {"method": self.method, "settings": self.settings.to_dict(), "card": self.card}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an ``.rvm`` file."""
-        with atomic_write(path, durable=True) as stream:
-            stream.write(self.to_bytes())
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the settings and parts. Models with equal ones give equal results."""
-        digest = hashlib.sha256(f"{self.method} {self.settings}".encode())
-        for name, part in sorted(self.parts.items()):
-            digest.update(name.encode())
-            digest.update(part if isinstance(part, bytes) else part.tobytes())
-        return digest.hexdigest()[:16]
-
-    def __repr__(self) -> str:
-        return f"<{self.method} model {self.fingerprint}>"
+    def _identity(self) -> str:
+        return f"{self.method} {self.settings}"

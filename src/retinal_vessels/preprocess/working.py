@@ -1,7 +1,8 @@
 """The working image: the FOV cut out and resampled to the size that a model was made for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,12 @@ class WorkingImage:
     fov: Mask
     box: Box
     photograph_shape: tuple[int, ...]
+
+    def resized(self, scale: float) -> Self:
+        """Return the same box of the photograph, enlarged by `scale`."""
+        shape = tuple(max(8, round(side * scale)) for side in self.fov.shape)
+        pixels = resize(self.pixels, shape, cubic=True)
+        return replace(self, pixels=pixels, fov=coverage(self.fov, shape) > 127)
 
     def restore(self, values: Floats) -> Floats:
         """Bring a float32 (h, w) map back to the photograph's own frame."""

@@ -10,6 +10,7 @@ from scipy.special import expit
 from retinal_vessels.anatomy.kinds.pieces import FINER
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
+from retinal_vessels.methods.network import scale as vessel_scale
 from retinal_vessels.networks.runtime import image_planes
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.working import WorkingImage
@@ -17,6 +18,7 @@ from retinal_vessels.preprocess.working import WorkingImage
 GRAPH = "network.onnx"
 SMALLEST, LARGEST = 768, 960  # FOV diameters to work at
 STRIDE = 32  # of the network's coarsest level
+_LARGE = 1600  # from this diameter, it is quicker to shrink the vessel network's working image
 _BLUEST = 1.25  # no retina is this much brighter in blue than in red
 
 
@@ -42,7 +44,12 @@ def network_input(working: WorkingImage) -> Bytes:
 
 def working_image(photograph: Photograph) -> WorkingImage:
     """Return a photograph at the network's scale, with red and blue put back if swapped."""
-    working = photograph.working(min(max(photograph.diameter, SMALLEST), LARGEST))
+    diameter = min(max(photograph.diameter, SMALLEST), LARGEST)
+    if photograph.diameter > _LARGE:
+        finer = vessel_scale.working_image(photograph)
+        working = finer.resized(diameter / vessel_scale.working_diameter(photograph))
+    else:
+        working = photograph.working(diameter)
     red, _, blue = working.pixels[::8, ::8][working.fov[::8, ::8]].sum(axis=0)
     return replace(working, pixels=working.pixels[..., ::-1]) if blue > _BLUEST * red else working
 

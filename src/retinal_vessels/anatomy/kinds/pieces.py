@@ -17,6 +17,7 @@ from retinal_vessels.preprocess.resample import coverage
 FINER = 2
 WIDEST = 9  # radius
 _LENGTH = 18
+_SAMPLES = 2  # of the mask, across each pixel of the grid, beyond which more add nothing
 _COVERED = 70  # of 255. Less than half, so that a thin vessel stays whole on the coarser grid
 _LOGITS = np.log((np.arange(256) + 0.5) / (255.5 - np.arange(256))).astype(np.float32)
 
@@ -69,7 +70,9 @@ def disc_offsets(radius: int) -> tuple[AnyArray, Floats]:
 
 def cut_pieces(values: Bytes, vessels: Mask) -> Pieces | None:
     """Return the pieces of a mask of any size, or None if it has no centreline."""
-    covered = coverage(vessels, (FINER * len(values), FINER * values.shape[1]))
+    shape = FINER * len(values), FINER * values.shape[1]
+    skip = max(1, len(vessels) // (_SAMPLES * shape[0]))
+    covered = coverage(vessels[skip // 2 :: skip, skip // 2 :: skip], shape)
     if covered.max() < _COVERED:
         return None
     box = bounding_box(covered >= _COVERED)
@@ -89,7 +92,8 @@ def cut_pieces(values: Bytes, vessels: Mask) -> Pieces | None:
 
     first, last = runs(segment)[segment].T
     index, length = np.arange(len(pixels)), last - first + 1
-    within = (index - first) * -(-length // _LENGTH) // length
+    count = np.ceil(length / _LENGTH).astype(int)
+    within = (index - first) * count // length
     piece = np.cumsum((index == first) | (within != np.roll(within, 1))) - 1
     along = points[np.minimum(index + 3, last)] - points[np.maximum(index - 3, first)]
     across = along[:, ::-1] * (1, -1) * (0.6 * radius / np.hypot(*along.T).clip(1))[:, None]
