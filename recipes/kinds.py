@@ -19,7 +19,7 @@ import torch
 from kinds_data import (
     CPU,
     expert_planes,
-    model_sheets,
+    model_labelled_images,
     targets_of,
     unlabelled_eyes,
     vessel_model,
@@ -31,13 +31,13 @@ from torch import nn
 import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds.architecture import KindsNet
 from retinal_vessels.anatomy.kinds.network import GRAPH
-from retinal_vessels.anatomy.kinds.sheets import (
-    kinds_sheet,
+from retinal_vessels.anatomy.kinds.targets import (
+    kinds_image,
 )
 from retinal_vessels.anatomy.kinds.training import KindsTask, export
 from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
 from retinal_vessels.networks.export import stored_weights
-from retinal_vessels.networks.patches import Sheet
+from retinal_vessels.networks.patches import TrainingImage
 from retinal_vessels.networks.trainer import Schedule, seeded, train
 from retinal_vessels.threads import limited_threads
 
@@ -62,7 +62,7 @@ STAGES = [
 
 
 @torch.no_grad()
-def first_network(vessels: rv.Model, sheets: list[Sheet]) -> KindsNet:
+def first_network(vessels: rv.Model, sources: list[TrainingImage]) -> KindsNet:
     """Start from the vessel network, fed with brightness in place of each of its colours."""
     known = stored_weights(vessels.parts["network.onnx"])
     with seeded(0):
@@ -88,7 +88,7 @@ def first_network(vessels: rv.Model, sheets: list[Sheet]) -> KindsNet:
             layer.weight[:] = known[f"network.{name}.weight"]
             layer.bias[:] = known[f"network.{name}.bias"]
     task = KindsTask(
-        network, [sheets], vessel_weight=0, touch_weight=0, diameter=STAGES[0].diameter
+        network, [sources], vessel_weight=0, touch_weight=0, diameter=STAGES[0].diameter
     )
     rng = np.random.default_rng(0)
     network(torch.cat([task.batch(rng)[0] for _ in range(4)]))
@@ -106,18 +106,18 @@ def main(data: Path, work: Path) -> None:
     vessels = vessel_model(work)
     experts = list(expert_planes(data, work))
     with TemporaryFile() as scratch:
-        sheets = [
-            kinds_sheet(x[..., :3], x[..., 3] > 0, targets_of(x), scratch, CPU) for x in experts
+        sources = [
+            kinds_image(x[..., :3], x[..., 3] > 0, targets_of(x), scratch, CPU) for x in experts
         ]
-        network = first_network(vessels, sheets)
-        model, groups = None, [sheets]
+        network = first_network(vessels, sources)
+        model, groups = None, [sources]
         for number, stage in enumerate(STAGES, 1):
             if model:
                 eyes, folder = unlabelled_eyes(data, work, vessels), work / f"labels-{number}"
                 others = list(
-                    model_sheets(eyes, model, STAGES[number - 2].diameter, folder, scratch)
+                    model_labelled_images(eyes, model, STAGES[number - 2].diameter, folder, scratch)
                 )
-                groups = [sheets, others, others]
+                groups = [sources, others, others]
             task = KindsTask(
                 network,
                 groups,

@@ -19,9 +19,9 @@ from retinal_vessels.anatomy.kinds.cameras import other_cameras
 from retinal_vessels.anatomy.kinds.links import find_links
 from retinal_vessels.anatomy.kinds.network import run_network
 from retinal_vessels.anatomy.kinds.pieces import FINER, cut_pieces
-from retinal_vessels.anatomy.kinds.sheets import (
-    SHEET_DIAMETER,
-    kinds_sheet,
+from retinal_vessels.anatomy.kinds.targets import (
+    STORED_DIAMETER,
+    kinds_image,
     targets_from_labels,
     targets_from_weights,
 )
@@ -29,7 +29,7 @@ from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
-from retinal_vessels.networks.patches import Sheet
+from retinal_vessels.networks.patches import TrainingImage
 from retinal_vessels.progress import silent
 
 VESSEL_MODEL = "7a472f9:src/retinal_vessels/methods/network/default.rvm"
@@ -39,7 +39,7 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Eye:
-    """A photograph at the scale of a sheet, and its vessel probability from 0 to 255."""
+    """A photograph at the scale of a training image, and its vessel probability from 0 to 255."""
 
     pixels: Bytes
     fov: Bytes
@@ -47,7 +47,7 @@ class Eye:
 
     @property
     def photograph(self) -> rv.Photograph:
-        settings = rv.PhotographSettings(diameter=SHEET_DIAMETER, vessels="dark")
+        settings = rv.PhotographSettings(diameter=STORED_DIAMETER, vessels="dark")
         return rv.Photograph(self.pixels, fov=self.fov > 0, settings=settings)
 
 
@@ -93,7 +93,7 @@ def expert_planes(data: Path, work: Path) -> Iterator[Bytes]:
     for path in sorted((data / "HRF" / "images").iterdir()):
 
         def prepare(path: Path = path) -> Bytes:
-            working = rv.Photograph(path).working(SHEET_DIAMETER)
+            working = rv.Photograph(path).working(STORED_DIAMETER)
             lit = rv.read_image(data / "HRF-AV" / f"{path.stem}_AVmanual.png") > 127
             kinds = lit @ np.uint8([ARTERY, BOTH, VEIN])
             return np.dstack([working.pixels, working.fov, *targets_from_labels(working, kinds)])
@@ -105,7 +105,7 @@ def unlabelled_eyes(data: Path, work: Path, vessels: rv.Model) -> Iterator[Eye]:
     for path in unlabelled_files(data):
 
         def prepare(path: Path = path) -> Bytes:
-            working = rv.Photograph(path).working(SHEET_DIAMETER)
+            working = rv.Photograph(path).working(STORED_DIAMETER)
             return seen(working.pixels, working.fov.view(np.uint8), vessels)
 
         yield eye_of(kept(work / "eyes" / f"{path.stem}.npy", prepare))
@@ -144,7 +144,7 @@ def altered(planes: Bytes, rng: np.random.Generator) -> Bytes:
 
 
 def model_labels(eye: Eye, model: AnatomyModel, diameter: int) -> Bytes:
-    """Return a sheet's targets, from two views of the photograph and the vote."""
+    """Return a training image's targets, from two views of the photograph and the vote."""
     mirrored = Eye(*(x.swapaxes(0, 1).copy() for x in (eye.pixels, eye.fov, eye.vessels)))
     first, second = (
         run_network(x.photograph.working(diameter), model).values for x in (eye, mirrored)
@@ -167,10 +167,10 @@ def model_labels(eye: Eye, model: AnatomyModel, diameter: int) -> Bytes:
     return targets_from_weights(artery, vein, eye.vessels * mask / np.float32(255))
 
 
-def model_sheets(
+def model_labelled_images(
     eyes: Iterator[Eye], model: AnatomyModel, diameter: int, folder: Path, scratch: IO[bytes]
-) -> Iterator[Sheet]:
+) -> Iterator[TrainingImage]:
     for number, eye in enumerate(eyes):
         targets = kept(folder / f"{number}.npy", partial(model_labels, eye, model, diameter))
-        if sheet := kinds_sheet(eye.pixels, eye.fov > 0, targets, scratch, CPU):
-            yield sheet
+        if source := kinds_image(eye.pixels, eye.fov > 0, targets, scratch, CPU):
+            yield source

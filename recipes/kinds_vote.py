@@ -33,7 +33,7 @@ class Lesson:
 
 
 def lesson(values: Bytes, vessels: Mask, targets: Bytes, rng: np.random.Generator) -> Lesson:
-    """Vary the map's scale and add mistakes to it. `targets` are a sheet's, in the mask's frame."""
+    """Vary the map's scale and add mistakes to it. `targets` are in the mask's frame."""
     cells = np.rint(np.array(values.shape) * np.exp(rng.uniform(-0.15, 0.25))).astype(int)
     logits = resize(logit((values + np.float32(0.5)) / 256), cells)
     noise = resize(rng.standard_normal(cells // rng.integers(8, 30), np.float32), cells, cubic=True)

@@ -20,14 +20,14 @@ from scipy import ndimage
 
 from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.landmarks import architecture
+from retinal_vessels.anatomy.landmarks.crops import LOCATOR, OUTLINER, Crop, covers
 from retinal_vessels.anatomy.landmarks.disc import outline_near
 from retinal_vessels.anatomy.landmarks.eyes import Eye, read_eye
+from retinal_vessels.anatomy.landmarks.heat_maps import locate
+from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import laterality_of
-from retinal_vessels.anatomy.landmarks.sight import Sight
-from retinal_vessels.anatomy.landmarks.survey import survey
 from retinal_vessels.anatomy.landmarks.tasks import Locating, Outlining
 from retinal_vessels.anatomy.landmarks.training import graphs
-from retinal_vessels.anatomy.landmarks.views import LOCATOR, OUTLINER, View, covers
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.networks.trainer import Schedule, seeded, train
 from retinal_vessels.preprocess.photograph import Photograph
@@ -137,11 +137,11 @@ def first_round(sets: Sets, work: Path) -> Networks:
 
 def model_labelled(eye: Eye, model: AnatomyModel) -> Eye:
     """Fill in the labels that an eye lacks, where the model is sure and agrees with the others."""
-    sight = Sight(Photograph(eye.pixels, fov=eye.fov), model)
-    wide = survey(sight, View.whole(eye.fov))
+    predictor = Predictor(Photograph(eye.pixels, fov=eye.fov), model)
+    wide = locate(predictor, Crop.whole(eye.fov))
     ((centre, radius, chance),) = wide.discs(1)
-    rough = outline_near(sight, centre, radius, (1,)) if eye.disc_mask is None else None
-    outline = rough and outline_near(sight, *rough.circle(), (0.92, 1.08))
+    rough = outline_near(predictor, centre, radius, (1,)) if eye.disc_mask is None else None
+    outline = rough and outline_near(predictor, *rough.circle(), (0.92, 1.08))
     if outline and outline.sureness > 2 and chance > 0.6:
         mask, (y, x, radius) = outline.draw(eye.fov)
         if eye.disc is None or np.hypot(*(eye.disc - (y, x))) < 0.3 * radius:

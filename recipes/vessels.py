@@ -32,7 +32,7 @@ from retinal_vessels.networks.camera import blur
 from retinal_vessels.networks.draws import Draws
 from retinal_vessels.networks.export import stored_weights, with_weights
 from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.patches import Sheet, cut_patches, digest_of, make_sheet
+from retinal_vessels.networks.patches import TrainingImage, cut_patches, digest_of, training_image
 from retinal_vessels.networks.trainer import Schedule, Task, train
 from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import limited_threads
@@ -48,10 +48,13 @@ VESSEL_WEIGHT, GAP_WEIGHT, AREA_WEIGHT = 1.45, 2, 0.5
 WAY_BACK = 0.25  # how far the trained weights return to the first, which marked fewer specks
 
 
-def prepare(data: Path, teacher: NetworkModel, scratch: IO[bytes]) -> list[list[Sheet]]:
-    """Return each labelled set's sheets, and then those that `teacher` labels."""
+def prepare(data: Path, teacher: NetworkModel, scratch: IO[bytes]) -> list[list[TrainingImage]]:
+    """Return each labelled set's training images, and then those that `teacher` labels."""
     groups = [
-        [_sheet(case, teacher, scratch) for case in rv.open_dataset(data / name).labelled()]
+        [
+            _training_image(case, teacher, scratch)
+            for case in rv.open_dataset(data / name).labelled()
+        ]
         for name in LABELLED
     ]
     others = [
@@ -59,10 +62,10 @@ def prepare(data: Path, teacher: NetworkModel, scratch: IO[bytes]) -> list[list[
         for name, nth in UNLABELLED.items()
         for case in list(rv.open_dataset(data / name))[::nth]
     ]
-    return [*groups, [_sheet(case, teacher, scratch) for case in others]]
+    return [*groups, [_training_image(case, teacher, scratch) for case in others]]
 
 
-def _sheet(case: Case, teacher: NetworkModel, scratch: IO[bytes]) -> Sheet:
+def _training_image(case: Case, teacher: NetworkModel, scratch: IO[bytes]) -> TrainingImage:
     """Return planes of red, green, blue, FOV, vessel, centreline, and gaps between neighbours."""
     photograph = rv.Photograph(case.image_file)
     working = working_image(photograph)
@@ -79,7 +82,7 @@ def _sheet(case: Case, teacher: NetworkModel, scratch: IO[bytes]) -> Sheet:
     # Patches favour vessels and, most of all, the places where they run side by side.
     chance = 0.02 + 0.1 * line + 0.7 * gap
     where = working.fov & (np.random.default_rng(0).random(gap.shape) < chance)
-    return make_sheet(planes, where, diameter, scratch, torch.device("cpu"))
+    return training_image(planes, where, diameter, scratch, torch.device("cpu"))
 
 
 def without_colour(graph: bytes) -> VesselNetwork:
@@ -96,7 +99,7 @@ class OneAnswer(Task):
 
     module: VesselNetwork
 
-    def __init__(self, network: VesselNetwork, groups: Sequence[Sequence[Sheet]]) -> None:
+    def __init__(self, network: VesselNetwork, groups: Sequence[Sequence[TrainingImage]]) -> None:
         self.module, self.groups = network, groups
         self.identity = " ".join(map(digest_of, groups))
 
@@ -117,10 +120,10 @@ class OneAnswer(Task):
 
     def _patches(self, rng: np.random.Generator, least_scale: float) -> tuple[Tensor, ...]:
         groups = [self.groups[at] for at in rng.choice(len(SHARES), PAIRS, p=SHARES)]
-        sheets = [group[rng.integers(len(group))] for group in groups]
+        sources = [group[rng.integers(len(group))] for group in groups]
         diameters = np.exp(rng.uniform(*np.log([least_scale * SMALLEST, 1.1 * LARGEST]), PAIRS))
-        steps = np.array([sheet.diameter for sheet in sheets]) / diameters
-        patches = cut_patches(sheets, steps, SIDE, rng, wiggle=WIGGLE)
+        steps = np.array([source.diameter for source in sources]) / diameters
+        patches = cut_patches(sources, steps, SIDE, rng, wiggle=WIGGLE)
         colour, fov, vessel, line, gap = patches.split([3, 1, 1, 1, 1], dim=1)
         return colour, (fov > 0.5).float(), vessel * fov, line, gap
 

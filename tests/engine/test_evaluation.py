@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import phantom, save
+from scipy import ndimage
 from scipy.special import expit
+from skimage.morphology import skeletonize
 from sklearn import metrics
 
 import retinal_vessels as rv
+from retinal_vessels.evaluation.centrelines import centreline_pixels
 from retinal_vessels.evaluation.datasets import saved_predictions
 from retinal_vessels.evaluation.scores import error_map
 
@@ -83,3 +86,9 @@ def test_a_prediction_serves_one_photograph(eye, tmp_path):
     save(tmp_path / "out/images/right/a.png", eye.truth & False)
     scores = rv.evaluate_dataset(cases, saved_predictions(tmp_path / "out"))
     assert list(scores.per_image["dice"]) == [1, 0]
+
+
+def test_centrelines_found_in_tiles_are_those_of_the_whole_frame():
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(700, 750)), 14)
+    mask = np.abs(field) < 0.15 * field.std()
+    assert np.array_equal(centreline_pixels(mask), np.flatnonzero(skeletonize(mask)))

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.landmarks.api import find_landmarks, laterality_of
-from retinal_vessels.anatomy.landmarks.views import LOCATOR, View
+from retinal_vessels.anatomy.landmarks.crops import LOCATOR, Crop
 from retinal_vessels.anatomy.model import SHIPPED, AnatomyModel, load_anatomy_model
 from retinal_vessels.evaluation.anatomy import evaluate_anatomy
 from retinal_vessels.io.anatomy_labels import open_anatomy
@@ -119,10 +119,10 @@ def test_a_view_shows_a_point_where_it_says(side, turn, shift, mirror):
     rows, columns = np.ogrid[:900, :1000]
     image = 255 * np.exp(-((np.hypot(rows - point[0], columns - point[1]) / (side / 12)) ** 2))
     axes = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * [1, mirror]
-    view = View(point + shift * side, axes * side / 48, 48)
-    seen = ndimage.center_of_mass(view.cut(image.astype(np.uint8)))
-    assert seen == pytest.approx(view.from_photograph(point), abs=0.1)
-    assert view.to_photograph(view.from_photograph(point)) == pytest.approx(point)
+    crop = Crop(point + shift * side, axes * side / 48, 48)
+    seen = ndimage.center_of_mass(crop.cut(image.astype(np.uint8)))
+    assert seen == pytest.approx(crop.from_photograph(point), abs=0.1)
+    assert crop.to_photograph(crop.from_photograph(point)) == pytest.approx(point)
 
 
 def test_a_model_survives_saving_and_pickling(found, tmp_path):

@@ -17,7 +17,7 @@ _CENTRES = 20_000
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TrainingImage:
     """One photograph at working scale, with its labels.
 
     `planes` is uint8 (channels, h, w), each 0 to 255. `centres` is (n, 2), the places to cut at.
@@ -29,10 +29,10 @@ class Sheet:
     diameter: float
 
 
-def make_sheet(
+def training_image(
     planes: Bytes, where: AnyArray, diameter: float, scratch: IO[bytes], device: torch.device
-) -> Sheet:
-    """Return a sheet whose patches are centred on the nonzero pixels of `where` (h, w).
+) -> TrainingImage:
+    """Return a training image whose patches are centred on the nonzero pixels of `where` (h, w).
 
     On a CPU the planes stay in the file `scratch`, so that memory stays flat.
     """
@@ -41,39 +41,39 @@ def make_sheet(
     scratch.flush()
     stored = torch.from_numpy(np.memmap(scratch, np.uint8, "c", start, planes.shape))
     centres = np.random.default_rng(0).choice(np.argwhere(where), _CENTRES).astype(np.int16)
-    return Sheet(stored.to(device), centres, diameter)
+    return TrainingImage(stored.to(device), centres, diameter)
 
 
-def digest_of(sheets: Sequence[Sheet]) -> str:
-    """Tell these sheets from any others, for a task's identity."""
+def digest_of(sources: Sequence[TrainingImage]) -> str:
+    """Tell these training images from any others, for a task's identity."""
     digest = hashlib.sha256()
-    for sheet in sheets:
-        digest.update(sheet.planes.cpu().numpy().tobytes())
+    for source in sources:
+        digest.update(source.planes.cpu().numpy().tobytes())
     return digest.hexdigest()
 
 
 def cut_patches(
-    sheets: Sequence[Sheet],
+    sources: Sequence[TrainingImage],
     steps: AnyArray,
     side: int,
     rng: np.random.Generator,
     *,
     wiggle: float = 0,
 ) -> Tensor:
-    """Cut one turned, perhaps mirrored patch from each sheet, as (N, channels, side, side), 0 to 1.
+    """Cut one turned, perhaps mirrored patch from each source, as (N, channels, side, side).
 
-    `steps` (N,) is the size of a patch's pixel in its sheet's pixels. A share `wiggle` of the
-    patches is bent, which makes vessels tortuous.
+    Values run from 0 to 1. `steps` (N,) is the size of a patch's pixel in its source's pixels.
+    A share `wiggle` of the patches is bent, which makes vessels tortuous.
     """
-    count, channels, device = len(sheets), len(sheets[0].planes), sheets[0].planes.device
+    count, channels, device = len(sources), len(sources[0].planes), sources[0].planes.device
     angles = rng.uniform(0, 2 * np.pi, count)
     cos, sin, mirror = np.cos(angles), np.sin(angles), rng.choice([-1, 1], count)
 
     reach = int(side / 2 * (steps * (np.abs(cos) + np.abs(sin))).max()) + 8
     windows = torch.zeros((count, channels, 2 * reach, 2 * reach), dtype=torch.uint8, device=device)
-    for window, sheet in zip(windows, sheets, strict=True):
-        top, left = (int(at) - reach for at in sheet.centres[rng.integers(len(sheet.centres))])
-        part = sheet.planes[:, max(top, 0) : top + 2 * reach, max(left, 0) : left + 2 * reach]
+    for window, source in zip(windows, sources, strict=True):
+        top, left = (int(at) - reach for at in source.centres[rng.integers(len(source.centres))])
+        part = source.planes[:, max(top, 0) : top + 2 * reach, max(left, 0) : left + 2 * reach]
         y, x = max(-top, 0), max(-left, 0)
         window[:, y : y + part.shape[1], x : x + part.shape[2]] = part
 

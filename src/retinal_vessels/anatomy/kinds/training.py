@@ -14,27 +14,27 @@ from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.kinds.architecture import KindsNet
 from retinal_vessels.anatomy.kinds.cameras import other_cameras
 from retinal_vessels.anatomy.kinds.network import GRAPH, STRIDE
-from retinal_vessels.anatomy.kinds.sheets import SHEET_DIAMETER, kinds_sheet, targets_from_labels
+from retinal_vessels.anatomy.kinds.targets import STORED_DIAMETER, kinds_image, targets_from_labels
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.labels import load_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.networks.export import from_onnx, to_onnx
 from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.patches import Sheet, cut_patches, digest_of
+from retinal_vessels.networks.patches import TrainingImage, cut_patches, digest_of
 from retinal_vessels.networks.trainer import Schedule, Task, best_device, train
 from retinal_vessels.preprocess.photograph import as_photograph
 from retinal_vessels.progress import Progress, between, tracked
 
 DIAMETER = 880  # between the smallest and the largest FOV that the network is run at
 _BATCH, _SIDE = 6, 256
-# Sheet pixels to a patch pixel, at a FOV of 768 pixels. The second spans fields of 30° to 55°.
+# Stored pixels to a patch pixel, at a FOV of 768 pixels. The second spans fields of 30° to 55°.
 _USUAL_STEPS, _ANY_STEPS = (1.2, 1.48), (0.85, 1.6)
 _FINE_STEPS, _FINE_RATE = 300, 6e-4
 
 
 class KindsTask(Task):
-    """Each batch draws evenly from the `groups` of sheets.
+    """Each batch draws evenly from the `groups` of training images.
 
     Finding the vessels is a second task, for which the labels must be complete. Places where an
     artery touches a vein count `touch_weight` times more. Patches show a FOV near `diameter`.
@@ -43,7 +43,7 @@ class KindsTask(Task):
     def __init__(
         self,
         network: KindsNet,
-        groups: Sequence[Sequence[Sheet]],
+        groups: Sequence[Sequence[TrainingImage]],
         *,
         vessel_weight: float,
         touch_weight: float,
@@ -64,8 +64,8 @@ class KindsTask(Task):
         patches = []
         for group in groups:
             steps = np.exp(rng.uniform(*np.log(_USUAL_STEPS if rng.random() < 0.7 else _ANY_STEPS)))
-            sheet = group[int(rng.integers(len(group)))]
-            patches.append(cut_patches([sheet], np.array([steps * self.scale]), _SIDE, rng))
+            source = group[int(rng.integers(len(group)))]
+            patches.append(cut_patches([source], np.array([steps * self.scale]), _SIDE, rng))
         colour, fov, targets = torch.cat(patches).split([3, 1, 3], dim=1)
         fov = (fov > 0.5).float()
         image = torch.cat([255 * other_cameras(colour, fov, rng), fov], dim=1)
@@ -103,37 +103,37 @@ def fine_tune(
     )
     network = from_onnx(KindsNet(), start.parts[GRAPH])
     with TemporaryFile() as scratch:
-        sheets = _labelled_sheets(examples, scratch, between(progress, 0, 0.05))
-        task = KindsTask(network, [sheets], vessel_weight=0, touch_weight=0)
+        sources = _labelled_images(examples, scratch, between(progress, 0, 0.05))
+        task = KindsTask(network, [sources], vessel_weight=0, touch_weight=0)
         task.identity += start.fingerprint
         effort = train(task, schedule, between(progress, 0.05, 0.95), checkpoint)
     progress(0.95, "Exporting")
     card = {
         "start": start.fingerprint,
-        "photographs": len(sheets),
+        "photographs": len(sources),
         "steps": effort.steps,
         "seed": seed,
     }
     return AnatomyModel("kinds", {**start.parts, GRAPH: export(network)}, card)
 
 
-def _labelled_sheets(
+def _labelled_images(
     examples: Sequence[AnatomyExample], scratch: IO[bytes], progress: Progress
-) -> list[Sheet]:
-    sheets, found = [], np.zeros(2, bool)
+) -> list[TrainingImage]:
+    sources, found = [], np.zeros(2, bool)
     for example in tracked(examples, progress, "Preparing photographs"):
         if example.kinds is None:
             continue
         photograph, kinds = as_photograph(example.image), load_kinds(example.kinds, "The kinds")
         require_size("the artery and vein labels", kinds, photograph.fov.shape)
-        working = photograph.working(SHEET_DIAMETER)
+        working = photograph.working(STORED_DIAMETER)
         targets = targets_from_labels(working, kinds)
-        if sheet := kinds_sheet(working.pixels, working.fov, targets, scratch, best_device()):
-            sheets.append(sheet)
+        if source := kinds_image(working.pixels, working.fov, targets, scratch, best_device()):
+            sources.append(source)
             found |= targets[:2].any(axis=(1, 2))
     if not found.all():
         raise InputError(
             "Training needs labels of both arteries and veins. Give masks with arteries in red and "
             f"veins in blue, or with the values {ARTERY} and {VEIN}."
         )
-    return sheets
+    return sources

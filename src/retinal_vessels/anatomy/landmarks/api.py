@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from retinal_vessels.anatomy.landmarks.crops import WIDE, Crop
 from retinal_vessels.anatomy.landmarks.disc import Outline, find_disc
 from retinal_vessels.anatomy.landmarks.fovea import find_fovea
+from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps, locate
+from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import Landmarks, circle_of, laterality_of
-from retinal_vessels.anatomy.landmarks.sight import Sight
-from retinal_vessels.anatomy.landmarks.survey import Survey, survey
-from retinal_vessels.anatomy.landmarks.views import WIDE, View
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.preprocess.photograph import Photograph
@@ -18,34 +18,34 @@ ALGORITHM_VERSION = 1  # rises when the same model gives other landmarks
 NO_DISC = "no optic disc was found in the picture"
 MOSTLY_OUTSIDE = "too little of the optic disc is in the picture to outline it"
 _LEAST_SHOWN = 0.4  # of the disc's area
-_WIDEST = 24  # disc radii across a view, beyond which the locator sees too little of the eye
+_WIDEST = 24  # disc radii across a crop, beyond which the locator sees too little of the eye
 _USUAL = 16  # the same, in an ordinary photograph
 _SURE_OF_SIDE = 2.0  # the two networks' logits together
 
 
 def find_landmarks(photograph: Photograph, model: AnatomyModelLike = DEFAULT_MODEL) -> Landmarks:
     """Find the optic disc, the fovea, and whether this is a right or a left eye."""
-    sight = Sight(photograph, load_anatomy_model(model, "disc"))
-    wide, outline = _search(sight)
+    predictor = Predictor(photograph, load_anatomy_model(model, "disc"))
+    wide, outline = _search(predictor)
     if outline is None:
         return Landmarks(None, None, NO_DISC, *find_fovea(wide, photograph.fov, None))
     mask, disc = outline.draw(photograph.fov)
     if np.count_nonzero(mask) < _LEAST_SHOWN * np.pi * disc[2] ** 2:
         return Landmarks(None, None, MOSTLY_OUTSIDE, *find_fovea(wide, photograph.fov, None))
-    if wide.view.side > _WIDEST * disc[2]:
-        wide = survey(sight, View.upright(disc[:2], _USUAL * disc[2], WIDE))
+    if wide.crop.side > _WIDEST * disc[2]:
+        wide = locate(predictor, Crop.upright(disc[:2], _USUAL * disc[2], WIDE))
     fovea, fovea_reason = find_fovea(wide, photograph.fov, disc)
     laterality = laterality_of(disc, fovea) if fovea else _side(wide.left + outline.left)
     return Landmarks(mask, disc, "", fovea, fovea_reason, laterality)
 
 
-def _search(sight: Sight) -> tuple[Survey, Outline | None]:
+def _search(predictor: Predictor) -> tuple[HeatMaps, Outline | None]:
     """Look for the disc in the whole FOV, and then in its middle, where a wide field has it."""
-    whole = survey(sight, View.whole(sight.photograph.fov))
-    if outline := find_disc(sight, whole):
+    whole = locate(predictor, Crop.whole(predictor.photograph.fov))
+    if outline := find_disc(predictor, whole):
         return whole, outline
-    middle = survey(sight, View.upright(whole.view.centre, whole.view.side / 2, WIDE))
-    if outline := find_disc(sight, middle, least=4):
+    middle = locate(predictor, Crop.upright(whole.crop.centre, whole.crop.side / 2, WIDE))
+    if outline := find_disc(predictor, middle, least=4):
         return middle, outline
     return whole, None
 

@@ -1,4 +1,4 @@
-"""The two networks: one finds the landmarks in a wide view, and one outlines the disc close up."""
+"""The two networks: one finds the landmarks in a wide crop, and one outlines the disc close up."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -26,7 +26,7 @@ def normalise(image: Tensor) -> Tensor:
 
 
 class LandmarkNet(nn.Module):
-    """A U-Net that gives `maps` after rising `levels` again, and `facts` about the whole view."""
+    """A U-Net that gives `maps` after rising `levels` again, and `facts` about the whole crop."""
 
     def __init__(
         self, widths: Sequence[int], *, stride: int, levels: int, maps: int, facts: int

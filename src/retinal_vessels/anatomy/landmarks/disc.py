@@ -1,4 +1,4 @@
-"""The close look: whether a place shows the optic disc, and its outline."""
+"""The outliner's answer: whether a place shows the optic disc, and its outline."""
 
 from dataclasses import dataclass
 
@@ -6,27 +6,27 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit, logit
 
+from retinal_vessels.anatomy.landmarks.crops import CLOSE, CLOSE_RADII, OUTLINER, Crop
+from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps
+from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import circle_of
-from retinal_vessels.anatomy.landmarks.sight import Sight
-from retinal_vessels.anatomy.landmarks.survey import Survey
-from retinal_vessels.anatomy.landmarks.views import CLOSE, CLOSE_RADII, OUTLINER, View
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.preprocess.resample import resize
 
 _CANDIDATES = 3
-_FAINTEST = 0.05  # the locator's chance from which a place gets a close look
-_ZOOMS = (1, 0.88, 1.12)  # of the views whose outlines are averaged
+_FAINTEST = 0.05  # the locator's chance from which a place is shown to the outliner
+_ZOOMS = (1, 0.88, 1.12)  # of the crops whose outlines are averaged
 _SMALLEST_RADIUS = 2  # pixels
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A map of the whole disc, which covers an upright `view` and is over 0.5 inside the disc.
+    """A map of the whole disc, which covers an upright `crop` and is over 0.5 inside the disc.
 
     `sureness` is the logit that it is a disc at all, and `left` that it is a left eye's.
     """
 
-    view: View
+    crop: Crop
     values: Floats
     sureness: float
     left: float
@@ -34,15 +34,15 @@ class Outline:
     def circle(self) -> tuple[AnyArray, float]:
         """Return the centre and the radius in the photograph."""
         *centre, radius = circle_of(self.values > 0.5)
-        cell = self.view.size / len(self.values)
-        return self.view.to_photograph(
+        cell = self.crop.size / len(self.values)
+        return self.crop.to_photograph(
             np.add(centre, 0.5) * cell - 0.5
-        ), radius * cell * self.view.step
+        ), radius * cell * self.crop.step
 
     def draw(self, fov: Mask) -> tuple[Mask, tuple[float, float, float]]:
         """Return the disc's pixels within a FOV, and the circle of all of it."""
-        side = round(self.view.side)
-        corner = np.rint(self.view.centre - (side - 1) / 2).astype(int)
+        side = round(self.crop.side)
+        corner = np.rint(self.crop.centre - (side - 1) / 2).astype(int)
         whole = resize(self.values, (side, side), cubic=True) > 0.5
         first, last = corner.clip(0, fov.shape), (corner + side).clip(0, fov.shape)
         box, within = (tuple(map(slice, first - at, last - at)) for at in (0, corner))
@@ -52,31 +52,31 @@ class Outline:
         return mask, (y + int(corner[0]), x + int(corner[1]), radius)
 
 
-def find_disc(sight: Sight, wide: Survey, *, least: float = 0) -> Outline | None:
+def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> Outline | None:
     """Outline the place that both networks like best, if their logits add up to over `least`."""
     best = None
     for centre, radius, chance in wide.discs(_CANDIDATES):
-        if chance < _FAINTEST or not (rough := outline_near(sight, centre, radius, _ZOOMS[:1])):
+        if chance < _FAINTEST or not (rough := outline_near(predictor, centre, radius, _ZOOMS[:1])):
             continue
-        if not (close := outline_near(sight, *rough.circle(), _ZOOMS[:1])):
+        if not (close := outline_near(predictor, *rough.circle(), _ZOOMS[:1])):
             continue
         evidence = close.sureness + logit(min(chance, 0.95))
         if close.sureness > 0 and evidence > least:
             best, least = close, evidence
-    return best and outline_near(sight, *best.circle(), _ZOOMS)
+    return best and outline_near(predictor, *best.circle(), _ZOOMS)
 
 
 def outline_near(
-    sight: Sight, centre: AnyArray, radius: float, zooms: tuple[float, ...]
+    predictor: Predictor, centre: AnyArray, radius: float, zooms: tuple[float, ...]
 ) -> Outline | None:
-    """Outline a disc of about this place and size, from views at several `zooms`."""
+    """Outline a disc of about this place and size, from crops at several `zooms`."""
     if radius < _SMALLEST_RADIUS:
         return None
     side = round(CLOSE_RADII * radius)
-    centre = np.rint(centre - (side - 1) / 2) + (side - 1) / 2  # the view holds whole pixels
+    centre = np.rint(centre - (side - 1) / 2) + (side - 1) / 2  # the crop holds whole pixels
     maps, facts = [], []
     for zoom in zooms:
-        (logits,), found = sight.look(OUTLINER, View.upright(centre, side * zoom, CLOSE))
+        (logits,), found = predictor.predict(OUTLINER, Crop.upright(centre, side * zoom, CLOSE))
         cells = ((np.arange(CLOSE) + 0.5) / CLOSE - 0.5) / zoom * len(logits)
         grid = np.meshgrid(*[cells + (len(logits) - 1) / 2] * 2, indexing="ij")
         maps.append(ndimage.map_coordinates(expit(logits), grid, order=1))
@@ -85,7 +85,7 @@ def outline_near(
     if values is None:
         return None
     sureness, left = np.mean(facts, axis=0)
-    return Outline(View.upright(centre, side, CLOSE), values, float(sureness), float(left))
+    return Outline(Crop.upright(centre, side, CLOSE), values, float(sureness), float(left))
 
 
 def _one_piece(values: Floats) -> Floats | None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinal_vessels.anatomy.examples import AnatomyExample
+from retinal_vessels.anatomy.landmarks.crops import Crop
 from retinal_vessels.anatomy.landmarks.result import circle_of, laterality_of
-from retinal_vessels.anatomy.landmarks.views import View
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.anatomy_labels import load_disc
@@ -40,28 +40,28 @@ def read_eye(example: AnatomyExample) -> Eye:
     photograph = as_photograph(example.image)
     image = photograph.image
     name = source_name(image) if isinstance(image, FILES) else "a photograph"
-    whole = View.whole(photograph.fov)
-    view = View.upright(whole.centre, whole.side, SIZE)
+    whole = Crop.whole(photograph.fov)
+    crop = Crop.upright(whole.centre, whole.side, SIZE)
 
     def placed(what: str, point: tuple[float, float] | None) -> AnyArray | None:
         if point is None:
             return None
-        if np.shape(point) != (2,) or not np.abs(point - view.centre).max() < view.side:
+        if np.shape(point) != (2,) or not np.abs(point - crop.centre).max() < crop.side:
             raise InputError(f"The {what} of {name}, {point}, is not a (y, x) in or near it.")
-        return view.from_photograph(point)
+        return crop.from_photograph(point)
 
     disc, fovea = placed("disc's centre", example.disc_centre), placed("fovea", example.fovea)
     mask, radius = None, _USUAL_RADIUS
     if example.disc_mask is not None:
         given = load_disc(example.disc_mask, photograph.fov.shape, f"the disc mask of {name}")
-        mask, disc = view.cut(given) > 127, None
+        mask, disc = crop.cut(given) > 127, None
         if mask.any():
             *centre, radius = circle_of(mask)
             disc = np.array(centre)
     laterality = example.laterality or laterality_of(disc, fovea)
     require_choice("laterality", laterality, _SIDES)
-    pixels = view.cut(photograph.pixels)
+    pixels = crop.cut(photograph.pixels)
     if photograph.bright_vessels:
         pixels = 255 - pixels
-    fov = view.cut(photograph.fov) > 127
+    fov = crop.cut(photograph.fov) > 127
     return Eye(pixels, fov, mask, disc, radius, fovea, _SIDES[laterality])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from retinal_vessels.anatomy.landmarks.survey import Survey
-from retinal_vessels.anatomy.landmarks.views import covers
+from retinal_vessels.anatomy.landmarks.crops import covers
+from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps
 from retinal_vessels.arrays import AnyArray, Mask
 
 NOT_SEEN = "no fovea was found in the picture"
@@ -14,7 +14,7 @@ _WIDE_REACH = 7  # cells. Lesions split the peak, and the fovea then lies betwee
 
 
 def find_fovea(
-    wide: Survey, fov: Mask, disc: tuple[float, float, float] | None
+    wide: HeatMaps, fov: Mask, disc: tuple[float, float, float] | None
 ) -> tuple[tuple[float, float] | None, str]:
     """Return (y, x), or None and the reason."""
     chances = wide.fovea * _agreement(wide.places, disc) if disc else wide.fovea

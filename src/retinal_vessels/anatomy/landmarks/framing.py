@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from retinal_vessels.anatomy.landmarks.crops import CLOSE, CLOSE_RADII, WIDE, Crop
 from retinal_vessels.anatomy.landmarks.eyes import SIZE, Eye
-from retinal_vessels.anatomy.landmarks.views import CLOSE, CLOSE_RADII, WIDE, View
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 
 _MIDDLE = np.full(2, (SIZE - 1) / 2)
 
 
-def frame_wide(eye: Eye, rng: np.random.Generator) -> tuple[View, Bytes]:
-    """Return a view for the locator, and its planes."""
+def frame_wide(eye: Eye, rng: np.random.Generator) -> tuple[Crop, Bytes]:
+    """Return a crop for the locator, and its planes."""
     kind = rng.choice(["whole", "disc", "part", "far"], p=[0.42, 0.28, 0.24, 0.06])
     if kind == "disc" and eye.disc is not None:
         radii = _log_uniform(rng, 7, 13) if rng.random() < 0.85 else _log_uniform(rng, 3.5, 7)
@@ -23,8 +23,8 @@ def frame_wide(eye: Eye, rng: np.random.Generator) -> tuple[View, Bytes]:
         side = SIZE * (_log_uniform(rng, 1.1, 1.9) if kind == "far" else rng.uniform(0.85, 1.08))
         centre = _MIDDLE + rng.normal(0, 0.025 * SIZE, 2)
     turn = rng.uniform(-np.pi, np.pi) if rng.random() < 0.12 else rng.normal(0, 0.12)
-    view = View(centre, _axes(rng, turn, 0.03) * side / WIDE, WIDE)
-    planes = view.planes(eye.pixels, eye.fov)
+    crop = Crop(centre, _axes(rng, turn, 0.03) * side / WIDE, WIDE)
+    planes = crop.planes(eye.pixels, eye.fov)
     if kind == "disc" and rng.random() < 0.8:
         _mirror_rim(planes)
     if rng.random() < 0.88:
@@ -32,11 +32,11 @@ def frame_wide(eye: Eye, rng: np.random.Generator) -> tuple[View, Bytes]:
     if rng.random() < 0.25:
         cut = int(WIDE * rng.uniform(0.04, 0.16))
         planes[3, :cut] = planes[3, -cut:] = 0
-    return view, planes
+    return crop, planes
 
 
-def frame_close(eye: Eye, rng: np.random.Generator) -> tuple[View, Bytes, bool]:
-    """Return a view for the outliner, its planes, and whether the disc is in its middle."""
+def frame_close(eye: Eye, rng: np.random.Generator) -> tuple[Crop, Bytes, bool]:
+    """Return a crop for the outliner, its planes, and whether the disc is in its middle."""
     on_disc = eye.disc is not None and rng.random() < 0.88
     slack = 2 if rng.random() < 0.25 else 1
     side = CLOSE_RADII * eye.radius * np.exp(rng.normal(0, 0.11 * slack))
@@ -45,15 +45,15 @@ def frame_close(eye: Eye, rng: np.random.Generator) -> tuple[View, Bytes, bool]:
     else:
         centre, side = _decoy(eye, rng), side * _log_uniform(rng, 0.6, 1.5)
     turn = rng.uniform(-np.pi, np.pi) if rng.random() < 0.25 else rng.normal(0, 0.2)
-    view = View(centre, _axes(rng, turn, 0.05) * side / CLOSE, CLOSE)
-    planes = view.planes(eye.pixels, eye.fov)
+    crop = Crop(centre, _axes(rng, turn, 0.05) * side / CLOSE, CLOSE)
+    planes = crop.planes(eye.pixels, eye.fov)
     if on_disc and rng.random() < 0.5:
         _mirror_rim(planes)
     if rng.random() < 0.25:
         radius = CLOSE * rng.uniform(0.8, 2.5)
         away = radius - CLOSE * rng.uniform(-0.05, 0.5)
         planes[3] *= _circle(CLOSE, (CLOSE - 1) / 2 + away * _direction(rng), radius)
-    return view, planes, on_disc
+    return crop, planes, on_disc
 
 
 def _mirror_rim(planes: Bytes) -> None:

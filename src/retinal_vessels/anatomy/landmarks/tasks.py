@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from retinal_vessels.anatomy.landmarks.augmentation import vary
+from retinal_vessels.anatomy.landmarks.crops import CELL, SIZE_UNIT, Crop, absence, covers
 from retinal_vessels.anatomy.landmarks.eyes import Eye
 from retinal_vessels.anatomy.landmarks.framing import frame_close, frame_wide
-from retinal_vessels.anatomy.landmarks.looks import vary
-from retinal_vessels.anatomy.landmarks.views import CELL, SIZE_UNIT, View, absence, covers
 from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.networks.muon import Muon
 from retinal_vessels.networks.trainer import Schedule, Task, best_device
@@ -68,13 +68,13 @@ class Outlining(_EyeTask):
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         images, masks, truths = [], [], []
         for eye in self.draw(rng):
-            view, planes, on_disc = frame_close(eye, rng)
+            crop, planes, on_disc = frame_close(eye, rng)
             images.append(planes)
             if on_disc and eye.disc_mask is not None:
-                masks.append(np.stack([view.cut(eye.disc_mask), view.cut(eye.fov)]))
+                masks.append(np.stack([crop.cut(eye.disc_mask), crop.cut(eye.fov)]))
             else:
                 masks.append(np.zeros_like(planes[:2]))
-            truths.append([on_disc, _left(eye, view) if on_disc else _UNKNOWN])
+            truths.append([on_disc, _left(eye, crop) if on_disc else _UNKNOWN])
         maps, facts = self.module(vary(self.tensor(images), rng, close=True))
         disc, known = F.avg_pool2d(self.tensor(masks) / 255, 2).split(1, dim=1)
         entropy = F.binary_cross_entropy_with_logits(maps, disc, known)
@@ -84,30 +84,30 @@ class Outlining(_EyeTask):
         return 2 * entropy + (1 - dice).mean() + 0.4 * _fact_loss(facts, self.tensor(truths))
 
 
-def _wide_targets(eye: Eye, view: View, planes: Bytes) -> list[float]:
+def _wide_targets(eye: Eye, crop: Crop, planes: Bytes) -> list[float]:
     """Return (shown, y, x) of the disc and of the fovea, the disc's radius, and the side."""
     fov = planes[3] > 127
     disc = [_UNKNOWN if eye.disc_mask is None else 0.0, 0.0, 0.0]
     fovea = [_UNKNOWN, 0.0, 0.0]
     radius = left = _UNKNOWN
     if eye.disc is not None:
-        centre = view.from_photograph(eye.disc)
-        share = covers(fov, centre + _RING * 0.7 * eye.radius / view.step).mean()
+        centre = crop.from_photograph(eye.disc)
+        share = covers(fov, centre + _RING * 0.7 * eye.radius / crop.step).mean()
         disc = [1.0 if share > 0.4 else _UNKNOWN if share else 0.0, *centre]
         if share > 0.4:
-            left = _left(eye, view)
-            radius = _UNKNOWN if eye.disc_mask is None else eye.radius / view.step
+            left = _left(eye, crop)
+            radius = _UNKNOWN if eye.disc_mask is None else eye.radius / crop.step
     if eye.fovea is not None:
-        place = view.from_photograph(eye.fovea)
+        place = crop.from_photograph(eye.fovea)
         fovea = [float(covers(fov, place)), *place]
     return [*disc, *fovea, radius, left]
 
 
-def _left(eye: Eye, view: View) -> float:
-    """Return 1 if the view looks like a left eye, 0 if a right one, and between if it is turned."""
+def _left(eye: Eye, crop: Crop) -> float:
+    """Return 1 if the crop looks like a left eye, 0 if a right one, and between if it is turned."""
     if not eye.side:
         return _UNKNOWN
-    temporal = np.linalg.solve(view.axes, [0, eye.side])
+    temporal = np.linalg.solve(crop.axes, [0, eye.side])
     return float(np.clip(0.5 + 0.7 * temporal[1] / np.hypot(*temporal), 0, 1))
 
 

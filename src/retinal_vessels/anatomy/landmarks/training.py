@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.landmarks import architecture
+from retinal_vessels.anatomy.landmarks.crops import CLOSE, LOCATOR, OUTLINER, WIDE
 from retinal_vessels.anatomy.landmarks.eyes import read_eye
-from retinal_vessels.anatomy.landmarks.sight import INPUT, OUTPUTS
+from retinal_vessels.anatomy.landmarks.predictor import INPUT, OUTPUTS
 from retinal_vessels.anatomy.landmarks.tasks import Locating, MuonTask, Outlining
-from retinal_vessels.anatomy.landmarks.views import CLOSE, LOCATOR, OUTLINER, WIDE
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.networks.export import from_onnx, to_onnx
 from retinal_vessels.networks.trainer import Schedule, Task, train

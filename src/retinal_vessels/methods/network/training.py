@@ -17,7 +17,7 @@ from retinal_vessels.methods.network.architecture import VesselNetwork
 from retinal_vessels.methods.network.scale import LARGEST, SMALLEST, STRIDE, working_image
 from retinal_vessels.methods.settings import NetworkSettings
 from retinal_vessels.networks.export import from_onnx
-from retinal_vessels.networks.patches import Sheet, cut_patches, digest_of, make_sheet
+from retinal_vessels.networks.patches import TrainingImage, cut_patches, digest_of, training_image
 from retinal_vessels.networks.trainer import Schedule, Task, best_device, seeded, train
 from retinal_vessels.networks.variety import vary
 from retinal_vessels.progress import Progress, between, tracked
@@ -47,13 +47,13 @@ def train_network(
         learning_rate=_LEARNING_RATES[settings.start],
     )
     with TemporaryFile() as scratch:
-        sheets = make_sheets(examples, scratch, device, between(progress, 0, 0.03))
-        held = held_out(len(sheets), settings.validation)
-        training = [sheet for index, sheet in enumerate(sheets) if index not in held]
+        sources = training_images(examples, scratch, device, between(progress, 0, 0.03))
+        held = held_out(len(sources), settings.validation)
+        training = [source for index, source in enumerate(sources) if index not in held]
         task = VesselTask(network, training, settings)
         effort = train(task, schedule, between(progress, 0.03, 0.97), checkpoint)
         progress(0.97, "Fixing the threshold and exporting")
-        threshold, dice = _best_threshold(network, [sheets[index] for index in held])
+        threshold, dice = _best_threshold(network, [sources[index] for index in held])
     card = {
         "photographs": len(training),
         "held_out": held,
@@ -65,11 +65,11 @@ def train_network(
     return network.export(settings.threshold or threshold), card
 
 
-def make_sheets(
+def training_images(
     examples: Sequence[Example], scratch: IO[bytes], device: torch.device, progress: Progress
-) -> list[Sheet]:
+) -> list[TrainingImage]:
     """Prepare the examples as planes of red, green, blue, FOV, vessel and labelled."""
-    sheets = []
+    sources = []
     counts = np.zeros(2, int)
     for example in tracked(examples, progress, "Preparing photographs"):
         photograph, vessel, background, _ = example.read()
@@ -79,11 +79,11 @@ def make_sheets(
         if masks[2].any():
             planes = np.concatenate([np.moveaxis(working.pixels, 2, 0), masks])
             scale = working.fov.shape[0] / len(photograph.fov[working.box])
-            sheets.append(
-                make_sheet(planes, masks[2], photograph.diameter * scale, scratch, device)
+            sources.append(
+                training_image(planes, masks[2], photograph.diameter * scale, scratch, device)
             )
     require_both_classes(*counts)
-    return sheets
+    return sources
 
 
 def held_out(count: int, share: float) -> list[int]:
@@ -99,18 +99,18 @@ class VesselTask(Task):
     module: VesselNetwork
 
     def __init__(
-        self, network: VesselNetwork, sheets: Sequence[Sheet], settings: NetworkSettings
+        self, network: VesselNetwork, sources: Sequence[TrainingImage], settings: NetworkSettings
     ) -> None:
-        self.module, self.sheets, self.settings = network, sheets, settings
-        self.identity = f"{replace(settings, threshold=None)} {digest_of(sheets)}"
+        self.module, self.sources, self.settings = network, sources, settings
+        self.identity = f"{replace(settings, threshold=None)} {digest_of(sources)}"
 
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         count, variety = self.settings.batch, self.settings.variety
-        chosen = [self.sheets[index] for index in rng.integers(len(self.sheets), size=count)]
+        chosen = [self.sources[index] for index in rng.integers(len(self.sources), size=count)]
         any_diameter = np.exp(rng.uniform(np.log(0.65 * SMALLEST), np.log(1.35 * LARGEST), count))
         steps = np.where(
             rng.random(count) < variety,
-            np.array([sheet.diameter for sheet in chosen]) / any_diameter,
+            np.array([source.diameter for source in chosen]) / any_diameter,
             np.exp(rng.uniform(-0.12, 0.12, count)),
         )
         patches = cut_patches(chosen, steps, self.settings.patch, rng, wiggle=variety / 2)
@@ -131,15 +131,17 @@ def _loss(logits: Tensor, vessel: Tensor, labelled: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _best_threshold(network: VesselNetwork, sheets: list[Sheet]) -> tuple[float, float | None]:
+def _best_threshold(
+    network: VesselNetwork, sources: list[TrainingImage]
+) -> tuple[float, float | None]:
     """Return the threshold with the best pooled Dice on whole photographs, and that Dice."""
-    if not sheets:
+    if not sources:
         return THRESHOLD, None
     network.eval()
     counts = torch.zeros(2, 100)
-    for sheet in sheets:
-        height, width = sheet.planes.shape[1:]
-        planes = F.pad(sheet.planes, (0, -width % STRIDE, 0, -height % STRIDE))
+    for source in sources:
+        height, width = source.planes.shape[1:]
+        planes = F.pad(source.planes, (0, -width % STRIDE, 0, -height % STRIDE))
         image = torch.cat([planes[:3], planes[3:4] > 127]).float()
         probability = network(image[None])[0][0, 0]
         vessel, labelled = planes[4] > 127, planes[5] > 127

@@ -1,10 +1,10 @@
-"""Showing views of one photograph to the networks."""
+"""Running the networks on crops of one photograph."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from retinal_vessels.anatomy.landmarks.views import View
+from retinal_vessels.anatomy.landmarks.crops import Crop
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Floats
 from retinal_vessels.preprocess.photograph import Photograph
@@ -13,16 +13,16 @@ INPUT, OUTPUTS = "image", ("maps", "facts")
 
 
 @dataclass(frozen=True)
-class Sight:
+class Predictor:
     photograph: Photograph
     model: AnatomyModel
 
-    def look(self, network: str, view: View) -> tuple[Floats, Floats]:
+    def predict(self, network: str, crop: Crop) -> tuple[Floats, Floats]:
         """Return the logits of a network's maps and facts, averaged with the mirror image's.
 
         So a mirrored photograph gets the mirrored answer. The last fact is the side of the eye.
         """
-        planes = view.planes(self.photograph.pixels, self.photograph.fov)
+        planes = crop.planes(self.photograph.pixels, self.photograph.fov)
         if self.photograph.bright_vessels:
             planes[:3] = 255 - planes[:3]
         (maps, facts), (mirrored_maps, mirrored_facts) = (

@@ -1,4 +1,4 @@
-"""The wide look: where the disc and the fovea probably are."""
+"""The locator's answer: where the disc and the fovea probably are."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,22 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import softmax
 
-from retinal_vessels.anatomy.landmarks.sight import Sight
-from retinal_vessels.anatomy.landmarks.views import CELL, LOCATOR, SIZE_UNIT, View, absence
+from retinal_vessels.anatomy.landmarks.crops import CELL, LOCATOR, SIZE_UNIT, Crop, absence
+from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.arrays import AnyArray
 
 _REACH = 2.5  # of a peak, in cells
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class HeatMaps:
     """The chance that each cell holds a landmark. What is short of 1 is the chance that none does.
 
     `places` (s, s, 2) and `radii` (s, s) are in the photograph's pixels. `left` is the logit of a
     left eye.
     """
 
-    view: View
+    crop: Crop
     places: AnyArray
     disc: AnyArray
     radii: AnyArray
@@ -33,7 +33,7 @@ class Survey:
         strongest = ndimage.gaussian_filter(chances, 1, mode="constant").argmax()
         centre = self.places.reshape(-1, 2)[strongest]
         for _ in range(3):
-            cells = np.linalg.norm(self.places - centre, axis=2) / (CELL * self.view.step)
+            cells = np.linalg.norm(self.places - centre, axis=2) / (CELL * self.crop.step)
             near = chances * np.clip(reach + 1 - cells, 0, 1) + np.finfo(float).tiny
             centre = np.average(self.places, axis=(0, 1), weights=near)
         return centre, near
@@ -48,14 +48,14 @@ class Survey:
         return found
 
 
-def survey(sight: Sight, view: View) -> Survey:
-    (disc, fovea, size), (no_disc, no_fovea, left) = sight.look(LOCATOR, view)
+def locate(predictor: Predictor, crop: Crop) -> HeatMaps:
+    (disc, fovea, size), (no_disc, no_fovea, left) = predictor.predict(LOCATOR, crop)
     cells = np.moveaxis(np.indices(disc.shape), 0, 2)
-    return Survey(
-        view,
-        places=view.to_photograph((cells + 0.5) * CELL - 0.5),
+    return HeatMaps(
+        crop,
+        places=crop.to_photograph((cells + 0.5) * CELL - 0.5),
         disc=_chances(disc, no_disc),
-        radii=np.exp(size / 10).clip(0.1, 6) * SIZE_UNIT * view.step,
+        radii=np.exp(size / 10).clip(0.1, 6) * SIZE_UNIT * crop.step,
         fovea=_chances(fovea, no_fovea),
         left=float(left),
     )

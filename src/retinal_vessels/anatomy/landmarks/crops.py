@@ -1,4 +1,4 @@
-"""Small square views of a photograph, whose cost does not grow with its size."""
+"""Small square crops of a photograph, whose cost does not grow with its size."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,19 +11,19 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 
 LOCATOR, OUTLINER = "locator.onnx", "outliner.onnx"  # the parts of a model
 WIDE, CLOSE = 192, 96  # the sides of their inputs
-CELL = 6  # pixels of a wide view to each cell of the locator's maps
-CLOSE_RADII = 4.2  # the side of a close view, in disc radii
+CELL = 6  # pixels of a wide crop to each cell of the locator's maps
+CLOSE_RADII = 4.2  # the side of a close crop, in disc radii
 SIZE_UNIT = 16  # the locator gives a disc's radius as ten times its logarithm in this unit
 _MARGIN = 1.04
-_SAMPLES = 3  # per side of a view's pixel, beyond which a photograph's pixels are skipped
+_SAMPLES = 3  # per side of a crop's pixel, beyond which a photograph's pixels are skipped
 _COARSEST = 1.7  # the longest step that interpolation takes without aliasing
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Crop:
     """A square of `size` pixels about `centre`, (y, x) in the photograph.
 
-    `axes` (2, 2) turns a step in the view into a step in the photograph.
+    `axes` (2, 2) turns a step in the crop into a step in the photograph.
     """
 
     centre: AnyArray
@@ -32,12 +32,12 @@ class View:
 
     @classmethod
     def upright(cls, centre: ArrayLike, side: float, size: int) -> Self:
-        """Return the view that is `side` pixels of the photograph wide."""
+        """Return the crop that is `side` pixels of the photograph wide."""
         return cls(np.asarray(centre, float), np.eye(2) * side / size, size)
 
     @classmethod
     def whole(cls, fov: Mask) -> Self:
-        """Return the wide view that holds all of a FOV."""
+        """Return the wide crop that holds all of a FOV."""
         box = bounding_box(fov)
         centre = [(side.start + side.stop - 1) / 2 for side in box]
         return cls.upright(centre, _MARGIN * max(fov[box].shape), WIDE)
@@ -59,7 +59,7 @@ class View:
         return offsets @ np.linalg.inv(self.axes).T + (self.size - 1) / 2
 
     def cut(self, image: Bytes | Mask) -> Bytes:
-        """Return this view of an image, with 0 beyond its frame. A mask gives 0 to 255."""
+        """Return this crop of an image, with 0 beyond its frame. A mask gives 0 to 255."""
         reach = np.abs(self.axes).sum(axis=1) * (self.size / 2 + 2) + 2
         top, left = first = np.maximum(self.centre - reach, 0).astype(int)
         bottom, right = np.maximum(self.centre + reach + 1, 0).astype(int)
@@ -96,5 +96,5 @@ def covers(mask: Mask, points: ArrayLike) -> Mask:
 
 
 def absence(fact: Any) -> Any:
-    """Put the locator's logit for "not in the view" on the scale of its maps' many cells."""
+    """Put the locator's logit for "not in the crop" on the scale of its maps' many cells."""
     return 3 * fact + 5

@@ -1,6 +1,6 @@
 """Photographs and their labels as the training reads them.
 
-A sheet's planes are red, green, blue, FOV, the weights of artery and of vein, and vessel.
+A training image's planes are red, green, blue, FOV, the weights of artery and of vein, and vessel.
 """
 
 from typing import IO
@@ -10,16 +10,16 @@ import torch
 from scipy import ndimage
 
 from retinal_vessels.arrays import Bytes, Floats, Mask
-from retinal_vessels.networks.patches import Sheet, make_sheet
+from retinal_vessels.networks.patches import TrainingImage, training_image
 from retinal_vessels.preprocess.working import WorkingImage
 
-SHEET_DIAMETER = 1024
+STORED_DIAMETER = 1024
 _REACH = 2.5  # labels count this far beside a vessel, which evens out thin and wide ones
 _RIM = 80  # a patch centred nearer to the rim than this would be half empty
 
 
 def targets_from_weights(artery: Floats, vein: Floats, vessel: Floats) -> Bytes:
-    """Return the last three planes of a sheet, from maps of 0 to 1."""
+    """Return the last three planes of a training image, from maps of 0 to 1."""
     distance, nearest = ndimage.distance_transform_edt(vessel < 0.3, return_indices=True)
     planes = [(distance <= _REACH) * weights[tuple(nearest)] for weights in (artery, vein)]
     return np.rint(255 * np.stack([*planes, vessel])).astype(np.uint8)
@@ -34,14 +34,14 @@ def targets_from_labels(working: WorkingImage, kinds: Bytes) -> Bytes:
     return targets_from_weights((artery / total).clip(0, 1), (vein / total).clip(0, 1), vessel)
 
 
-def kinds_sheet(
+def kinds_image(
     pixels: Bytes, fov: Mask, targets: Bytes, scratch: IO[bytes], device: torch.device
-) -> Sheet | None:
-    """Return the sheet of a working image at `SHEET_DIAMETER`, or None if it teaches nothing."""
+) -> TrainingImage | None:
+    """Store a working image of `STORED_DIAMETER` for training. None if it has no labels."""
     labelled = targets[:2].any(axis=0) & fov
     if not labelled.any():
         return None
     inner = labelled & ndimage.minimum_filter(fov, 2 * _RIM, mode="constant")
     image = [*np.moveaxis(pixels, 2, 0), fov * np.uint8(255)]
     where = inner if inner.any() else labelled
-    return make_sheet(np.stack([*image, *targets]), where, SHEET_DIAMETER, scratch, device)
+    return training_image(np.stack([*image, *targets]), where, STORED_DIAMETER, scratch, device)

@@ -1,6 +1,6 @@
-"""Making views look like other eyes and other cameras.
+"""Making crops look like other eyes and other cameras.
 
-Each costly effect goes to a few views of a batch only, which keeps it cheaper than the network.
+Each costly effect goes to a few crops of a batch only, which keeps it cheaper than the network.
 """
 
 from collections.abc import Callable
@@ -70,7 +70,7 @@ def _expose(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
 
 
 def _defocus(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
-    """Blur most views, and sharpen the others."""
+    """Blur most crops, and sharpen the others."""
     blurred = blur(colour, draw.uniform(0.5, 1.8), 4)
     return torch.lerp(colour, blurred, 1 - 2 * draw.chance(0.3))
 
