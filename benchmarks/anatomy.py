@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from runpy import run_path
+from statistics import median
 
 import numpy as np
 from common import SIZES, Row, data, photograph, seconds
 
 import retinal_vessels as rv
+from retinal_vessels.anatomy.kinds.api import artery_map, label_kinds
 from retinal_vessels.anatomy.landmarks.api import Landmarks, find_landmarks, laterality_of
+from retinal_vessels.arrays import Mask
 from retinal_vessels.evaluation.anatomy import score_anatomy
 from retinal_vessels.io.anatomy_labels import AnatomyCase, open_anatomy
 
@@ -102,9 +105,18 @@ def absences() -> Iterator[Row]:
         }
 
 
-def landmark_times() -> Iterator[Row]:
-    """Time the landmarks of a photograph that has been read, and whose FOV is known."""
-    row: Row = {"Seconds": "Disc, fovea and laterality"}
+def anatomy_times() -> Iterator[Row]:
+    """Time the disc, the fovea and the kinds of a photograph that has just been segmented."""
+    row: Row = {"Seconds": "Disc, fovea, arteries and veins"}
     for size in SIZES:
-        row[size] = f"{seconds(partial(find_landmarks, rv.Photograph(photograph(size)[0]))):.3f}"
+        times = []
+        for _ in range(4):
+            picture = rv.Photograph(photograph(size)[0])
+            times.append(seconds(partial(_find_anatomy, picture, rv.segment(picture).mask), 1))
+        row[size] = f"{median(times[1:]):.2f}"
     yield row
+
+
+def _find_anatomy(picture: rv.Photograph, vessels: Mask) -> None:
+    find_landmarks(picture)
+    label_kinds(artery_map(picture).values, vessels)

@@ -22,6 +22,7 @@ from retinal_vessels.preprocess.resample import resize
 
 Row = dict[str, Any]
 SIZES = ("565x584", "2048x2048", "3504x2336", "6000x4000")
+TIMED_SIZES = (SIZES[0], *SIZES[2:])
 _SCRATCH = TemporaryDirectory()
 
 

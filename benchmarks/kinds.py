@@ -5,7 +5,7 @@ from functools import cache
 from io import BytesIO
 
 import numpy as np
-from common import SIZES, Row, data, photograph, seconds
+from common import Row, data
 from measurements import icc
 from PIL import Image
 
@@ -93,19 +93,3 @@ def kinds_avr() -> Iterator[Row]:
             "ICC": f"{icc(pairs):.2f}",
             "Mean difference": f"{(pairs[:, 0] - pairs[:, 1]).mean():+.3f}",
         }
-
-
-def kinds_speed() -> Iterator[Row]:
-    for size in SIZES:
-        yield {"Photograph": size, **_timings(*photograph(size))}
-
-
-def _timings(image: Bytes, mask: Mask) -> Row:
-    fresh = [rv.Photograph(image) for _ in range(7)]
-    for picture in fresh:
-        assert not picture.bright_vessels  # which finds the FOV, as segmenting has by then
-    values = artery_map(fresh.pop()).values
-    return {
-        "`artery_map`": f"{seconds(lambda: artery_map(fresh.pop())):.2f} s",
-        "`label_kinds`": f"{seconds(lambda: label_kinds(values, mask)):.2f} s",
-    }

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from common import SIZES, Row, folder_of, isolated, model_file, seconds
+from common import TIMED_SIZES, Row, cost, folder_of, isolated, model_file, seconds
 
 import retinal_vessels as rv
 
@@ -24,10 +24,10 @@ def _reading(folder: Path) -> Callable[[], object]:
     return lambda: [(case.image, case.labels) for case in rv.open_dataset(folder)]
 
 
-def _segmenting(model: str, **options: bool) -> Job:
+def _segmenting(model: str) -> Job:
     def job(folder: Path) -> Callable[[], object]:
         chosen = rv.load_model(folder.parent / model if model.endswith(".rvm") else model)
-        return partial(rv.segment, _image(folder), chosen, **options)
+        return partial(rv.segment, _image(folder), chosen)
 
     return job
 
@@ -53,44 +53,31 @@ def _measuring(folder: Path) -> Callable[[], object]:
     return partial(rv.measure, rv.read_mask(folder / "labels/0.png"))
 
 
-def _saving(folder: Path) -> Callable[[], object]:
-    results = folder.with_name(f"{folder.name}-results")
-    rv.run_batch(folder, results)
-    study, strokes = rv.open_study(results), rv.read_labels(folder.with_name(f"{folder.name}.png"))
-    for file, case in zip(study.files, rv.open_dataset(folder), strict=True):
-        study.correct(file, strokes=strokes, vessels=case.labels)
-    project = study.to_project()
-    project, path = rv.Project(project.entries, model=project.train()), folder / "p.rvproj"
-    return lambda: (rv.save_project(project, path), rv.load_project(path))
-
-
 JOBS: dict[str, Job] = {
-    "Reading a data set of three": _reading,
-    "`segment`, `default`": _segmenting("default"),
-    "The same, best": _segmenting("default", best=True),
-    "`segment`, SVM": _segmenting("svm.rvm"),
-    "`segment`, GMM": _segmenting("gmm.rvm"),
-    "`segment`, `fcm`": _segmenting("fcm"),
-    "`segment`, `fcm-paper`": _segmenting("fcm-paper"),
+    "Reading three photographs and their labels": _reading,
+    "`segment`": _segmenting("default"),
+    "`segment` with an SVM": _segmenting("svm.rvm"),
+    "`segment` with a GMM": _segmenting("gmm.rvm"),
+    "`segment` with `fcm`": _segmenting("fcm"),
     "`train` on strokes, `refine`": _training("refine"),
     "`train` on strokes, `svm`": _training("svm"),
     "`gabor_features`": _filtering,
-    "`evaluate`, with centrelines": _scoring,
+    "`evaluate`": _scoring,
     "`measure`, a bare mask": _measuring,
+    "`measure`, a result of `segment`": lambda at: partial(rv.measure, rv.segment(_image(at))),
     "`analyse`": lambda folder: partial(rv.analyse, _image(folder)),
-    "Saving and loading a project of three": _saving,
 }
 
 
 def python() -> Iterator[Row]:
     def cell(name: str, size: str) -> str:
-        (first, later), peak = isolated(__file__, name, folder_of(size))
-        return f"{later:.2f} s ({first:.2f}), {peak:.0f} MB"
+        taken, peak = isolated(__file__, name, folder_of(size))
+        return cost((taken, peak))
 
     for method in ("svm", "gmm"):
         model_file(method)
     for name in JOBS:
-        yield {"Job": name, **{size: cell(name, size) for size in SIZES}}
+        yield {"Job": name, **{size: cell(name, size) for size in TIMED_SIZES}}
 
 
 def scaling() -> Iterator[Row]:
@@ -117,4 +104,4 @@ def _cost(work: Callable[[], object]) -> tuple[float, int]:
 
 if __name__ == "__main__":
     call = JOBS[sys.argv[1]](Path(sys.argv[2]))
-    print(json.dumps([seconds(call, 1), seconds(call, 3)]))
+    print(json.dumps(seconds(call, 5 if seconds(call, 1) < 1 else 2)))

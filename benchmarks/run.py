@@ -21,7 +21,7 @@ TABLES = {
         "centrelines",
         "mask_area",
     ),
-    "anatomy": ("discs", "foveas", "laterality", "absences", "landmark_times"),
+    "anatomy": ("discs", "foveas", "laterality", "absences", "anatomy_times"),
     "measurements": ("drawn_shapes", "drawn_junctions", "rotation", "agreement", "box_counts"),
     "repeatability": (
         "simulated_columns",
@@ -29,14 +29,14 @@ TABLES = {
         "resaving",
         "narrowing",
         "glaucoma",
-        "measuring_time",
     ),
-    "kinds": ("kinds", "kinds_avr", "kinds_speed"),
+    "kinds": ("kinds", "kinds_avr"),
     "retina": ("pages",),
     "peers": ("peers",),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
     "viewer": ("widgets", "painting", "sessions", "review"),
+    "release": ("release_python", "release_commands", "release_widgets"),
     "study_costs": ("study",),
 }
 
