@@ -72,7 +72,7 @@ class LayerChoice:
         target, layers = self._link.target, self._link.viewer.layers
         own = [target.group.layers.get(role) for role in _ROLES] if target else []
         foreign = [
-            layer for layer in layers[::-1] if isinstance(layer, Labels) and not tag_of(layer)
+            layer for layer in [*layers][::-1] if isinstance(layer, Labels) and not tag_of(layer)
         ]
         choices = [(layer.name, layer) for layer in (*own, *foreign) if layer is not None]
         if target and not self._stage.need_vessels():
