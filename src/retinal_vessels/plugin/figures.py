@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.evaluation.scores import Scores
@@ -73,8 +73,8 @@ def save_evaluation(path: Path, scores: Mapping[str, Scores], errors: Bytes) -> 
     _write(path, figure)
 
 
-def _entries(role: str, layer: Any) -> Legend:
-    kind, style = STYLES[role]
+def _entries(role: str, layer: Layer) -> Legend:
+    kind, style, _ = STYLES[role]
     if not layer.visible or kind == "image" or not np.any(layer.data):
         return []
     if role in LEGENDS:

@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class JobBar(Container[Any]):
     """
 
     def __init__(
-        self, queues: list[Any], lines: int = 3, speaks_through: "JobBar | None" = None
+        self, queues: list[Sized], lines: int = 3, speaks_through: "JobBar | None" = None
     ) -> None:
         self.bar = ProgressBar(max=1000, tooltip="Progress.")
         self.cancel_button = PushButton(text="Cancel", tooltip="Stop, and keep what there was.")

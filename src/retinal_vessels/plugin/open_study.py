@@ -67,7 +67,7 @@ class OpenStudy:
         return bool(waiting) or any(future and not future.done() for future in work)
 
     @property
-    def has_news(self) -> bool:
+    def has_changed(self) -> bool:
         return bool(self._changed)
 
     def eye(self, record_id: str) -> Analysis:

@@ -124,7 +124,7 @@ class Stage(Container[Any]):
         assert predicted
         mask = found.decode(predicted)
         if self.session.offer:
-            group.put_product("new result", mask, target.plane)
+            group.put("new result", mask, target.plane)
         else:
             group.remove("new result")
             layer_for(self.session, group, "vessels")

@@ -1,4 +1,4 @@
-"""Measured vessels as napari's vectors and points."""
+"""Measured vessels as napari's vectors."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 
 from retinal_vessels.analysis.overlay import COLOURS
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.plugin.layers.group import Group
 
 _MOST_VECTORS = 12_000
 _UNKNOWN = "#bbbbbb"
@@ -33,35 +32,8 @@ def colour_scale(values: Any) -> Callable[[Any], AnyArray]:
     return lambda numbers: colormap(scale(np.ma.masked_invalid(np.asarray(numbers))))
 
 
-def show_centrelines(group: Group, lines: Sequence[AnyArray], colours: AnyArray) -> None:
-    if not lines:
-        group.remove("centrelines")
-        return
+def coloured_vectors(lines: Sequence[AnyArray], colours: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Return the lines as no more vectors than napari draws quickly, and the colour of each."""
     step = 2 + sum(map(len, lines)) // _MOST_VECTORS
     pieces = [as_vectors([line], step) for line in lines]
-    colour = np.repeat(colours, list(map(len, pieces)), axis=0)
-    width = 1.5 * group.line_width
-    group.put_marks("centrelines", np.concatenate(pieces), edge_color=colour, edge_width=width)
-    group.reveal("centrelines")
-
-
-def show_junctions(group: Group, junctions: Any) -> None:
-    if junctions.empty:
-        group.remove("junctions")
-        return
-    crossing = (junctions["kind"] == "crossing").to_numpy()[:, None]
-    colours = np.where(crossing, (0.9, 0.62, 0, 1), 1.0)
-    points, features = junctions[["y", "x"]].to_numpy(float), junctions[["kind", "angle"]]
-    size = 4 * group.line_width
-    group.put_marks("junctions", points, features=features, face_color=colours, size=size)
-    group.reveal("junctions")
-
-
-def point_out(group: Group, line: AnyArray, *, centre: bool) -> None:
-    """Highlight one centreline, and perhaps bring it to the middle of the canvas."""
-    layer = group.put_marks(
-        "selected vessel", as_vectors([line], 2), edge_width=5 * group.line_width
-    )
-    group.reveal("selected vessel")
-    if centre:
-        group.viewer.scene.camera.center = layer.data_to_world(line[len(line) // 2])
+    return np.concatenate(pieces), np.repeat(colours, list(map(len, pieces)), axis=0)

@@ -1,25 +1,28 @@
 """A photograph's layer, and the layers that show what belongs to it."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from imagecodecs import deflate_crc32
 from napari import Viewer
-from napari.layers import Image, Labels, Layer, Vectors
+from napari.layers import Image, Labels, Layer
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
-from retinal_vessels.plugin.layers.private import drop_half_drawn_polygon
+from retinal_vessels.findings.values import Value
+from retinal_vessels.plugin.layers import private
+from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.styles import KEY, STYLES, layer_data
 from retinal_vessels.preprocess.pixels import stack_depth
 
 Plane = int | None  # of a stack. A single photograph has the one plane None
-_PLACEMENT = ("scale", "translate", "units")
+_UNPLACED = {"scale": 1, "translate": 0, "units": "pixel"}
 _RANKS = {role: rank for rank, role in enumerate(STYLES)}
 
 
-def full_data(layer: Any) -> Any:
+def full_data(layer: Layer) -> Any:
     """Return a layer's finest level, without loading it."""
     return layer.data[0] if layer.multiscale else layer.data
 
@@ -34,23 +37,33 @@ def checksum(data: AnyArray) -> int:
     return deflate_crc32(raw)
 
 
+class Drawn(NamedTuple):
+    """The eye and the values that a layer was given, and a `fingerprint` of its contents then."""
+
+    eye_id: str
+    value: Value | None
+    prediction: Value | None
+    fingerprint: object = None
+
+
 @dataclass(eq=False)
 class Group:
     """An `image` layer, the id of the eye in each of its planes, and our `layers` by role.
 
-    It stays open while any of these layers is, so that edits outlive the photograph's layer.
-    `shown` is for the adapters. A `browsed` group shows one eye of the list after another.
+    It stays open while any of these layers is, so that edits outlive the photograph's layer. A
+    `browsed` group shows one eye of the list after another. `signatures` tell whether a plane's
+    pixels are still its eye's, and `missing` has the roles whose layers are still to be added.
     """
 
     viewer: Viewer
     image: Layer
     browsed: bool = False
-    waits: bool = False  # for layers that are still to be added
     eyes: dict[Plane, str] = field(default_factory=dict)
-    layers: dict[str, Any] = field(default_factory=dict)
-    shown: dict[tuple[str, Plane], Any] = field(default_factory=dict)
+    layers: dict[str, Layer] = field(default_factory=dict)
+    drawn: dict[tuple[str, Plane], Drawn] = field(default_factory=dict)
     signatures: dict[Plane, object] = field(default_factory=dict)
-    _written: dict[str, int] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    _checksums: dict[str, int] = field(default_factory=dict)  # of the labels that are no finding
 
     @property
     def is_open(self) -> bool:
@@ -73,48 +86,28 @@ class Group:
         height, width = full_data(self.image).shape[: self.image.ndim][-2:]
         return height, width
 
-    @property
-    def line_width(self) -> float:
-        return max(1.0, min(self.shape) / 450)
-
-    def put(self, role: str, data: AnyArray, plane: Plane, **options: Any) -> Any:
-        """Show an (H, W) image. What could be undone in its layer is forgotten."""
-        layer, dtype = self.layers.get(role), np.uint8 if data.dtype == bool else data.dtype
-        if plane is not None:
-            if layer is None:
-                layer = self._add(
-                    role, np.zeros((len(self.planes), *data.shape), dtype), 3, options
-                )
-            layer.data[plane] = data
-            _end_editing(layer)
-            layer.refresh(extent=False)
-        elif layer is None:
-            layer = self._add(role, data, 2, options)
-        elif isinstance(layer, Labels) and layer.data.shape == data.shape:
-            _end_editing(layer)
-            layer.data[:] = data
-            layer.refresh(extent=False)
+    def put(self, role: str, data: Any, plane: Plane = None, **options: Any) -> Layer:
+        """Fill a role's layer, or a `plane` of it. What could be undone there is forgotten."""
+        self._release_if_edited(role)
+        layer, line_width = self.layers.get(role), max(1.0, min(self.shape) / 450)
+        sizes = {name: size * line_width for name, size in STYLES[role].sizes.items()}
+        if layer is None and plane is None:
+            layer = self._add(role, data, self._placement(2) | options | sizes)
         else:
-            _refill(layer, data.astype(dtype, copy=isinstance(layer, Labels)), options)
+            if layer is None:
+                stack = np.zeros((len(self.planes), *data.shape), data.dtype)
+                layer = self._add(role, stack, self._placement(3) | options)
+            _refill(layer, data, plane, options | sizes)
+        _update(layer, {f"current_{name}": size for name, size in sizes.items()})
+        self.adopt(role, layer)
         return layer
 
-    def put_product(self, role: str, data: AnyArray, plane: Plane, **options: Any) -> Any:
-        """Show an image that is no finding. If the user has painted on the last, that is theirs."""
-        self._hand_over_if_edited(role)
-        layer = self.put(role, data, plane, **options)
-        if isinstance(layer, Labels):
-            self._written[role] = checksum(layer.data)
-        layer.editable = role not in ("FOV", "new result")
-        return layer
+    def show(self, role: str, data: Any, plane: Plane = None, **options: Any) -> Layer:
+        """Fill a role's layer, and bring it into view."""
+        self.put(role, data, plane, **options)
+        return self.reveal(role)
 
-    def put_marks(self, role: str, data: Any, **options: Any) -> Any:
-        """Show points, vectors or shapes, in place of the role's last ones."""
-        if role not in self.layers:
-            return self._add(role, data, 2, options)
-        _refill(self.layers[role], data, options)
-        return self.layers[role]
-
-    def put_series(self, role: str, images: Any, plane: Plane, axis: str) -> Any:
+    def put_series(self, role: str, images: Any, plane: Plane, axis: str) -> Layer:
         """Show (n, H, W) on a slider of its own, which is named `axis`."""
         place = self._placement(2 if plane is None else 3)
         if plane is not None:
@@ -122,37 +115,55 @@ class Group:
             images = images[:, None]
             self.remove(role)
         if role in self.layers:
-            return self.put_marks(role, images)
-        first = {"scale": 1, "translate": 0, "units": "pixel"}
-        options = {name: [first[name], *place[name]] for name in _PLACEMENT}
+            return self.put(role, images)
+        options = {name: [first, *place[name]] for name, first in _UNPLACED.items()}
         labels = (axis, "photograph", "y", "x") if plane is not None else (axis, "y", "x")
-        return self._add(role, images, 0, {**options, "axis_labels": labels})
+        return self._add(role, images, {**options, "axis_labels": labels})
 
     def adopt(self, role: str, layer: Layer) -> None:
-        """Take a layer that our reader made."""
-        self.layers[role], self._written[role] = layer, checksum(layer.data)
-        layer.editable = role != "FOV"
+        """Count a layer as the role's, with the contents that it has now."""
+        self.layers[role] = layer
+        if isinstance(layer, Labels) and role not in ADAPTERS:
+            self._checksums[role] = checksum(layer.data)
+        layer.editable = role not in ("FOV", "new result")
 
-    def remove(self, *roles: str) -> None:
-        """Remove layers all at once, since napari takes a quarter of a second each time."""
-        for role in roles:
-            self._hand_over_if_edited(role)
-        if layers := [self.layers[role] for role in roles if role in self.layers]:
-            with self.viewer.layers.batched_update():
-                for layer in layers:
-                    self.viewer.layers.remove(layer)
-
-    def forget(self, layer: Layer) -> None:
-        for role in [role for role, own in self.layers.items() if own is layer]:
-            del self.layers[role]
-            self._written.pop(role, None)
-
-    def reveal(self, role: str) -> None:
+    def reveal(self, role: str) -> Layer:
         """Make a layer visible, and lift it over any image that hides it."""
         layers, layer = self.viewer.layers, self.layers[role]
-        layer.visible = True
+        _update(layer, {"visible": True})
         if (top := self._top_image()) > layers.index(layer):
             layers.move(layers.index(layer), top + 1)
+        return layer
+
+    def hide(self, *roles: str) -> None:
+        for role in self.layers.keys() & roles:
+            _update(self.layers[role], {"visible": False})
+
+    def remove(self, *roles: str) -> None:
+        for _ in self.remove_in_steps(roles):
+            pass
+
+    def remove_in_steps(
+        self, roles: Collection[str], *, with_image: bool = False
+    ) -> Iterator[None]:
+        """Remove a layer in each step. As one batch, they make napari collect garbage only once."""
+        layers = self.viewer.layers
+        if not (with_image or self.layers.keys() & roles):
+            return
+        with layers.batched_update():
+            for role in roles:
+                self._release_if_edited(role)
+                if (layer := self.layers.pop(role, None)) in layers:
+                    layers.remove(layer)
+                    yield
+            if with_image and self.image in layers:
+                layers.remove(self.image)
+
+    def forget(self, layer: Layer) -> None:
+        self.layers = {role: own for role, own in self.layers.items() if own is not layer}
+
+    def forget_eyes(self) -> None:
+        self.eyes, self.drawn, self.signatures, self.missing = {}, {}, {}, set()
 
     def pixel_size(self) -> tuple[float, str] | None:
         """Return a pixel's side and its unit, if the layer has a physical scale."""
@@ -165,13 +176,11 @@ class Group:
             raise InputError("The layer's pixels are not square. Resample it to measure it.")
         return None if str(units[0]) in ("pixel", "dimensionless") else (width, f"{units[0]:~}")
 
-    def _hand_over_if_edited(self, role: str) -> None:
-        if (
-            role in self._written
-            and checksum((layer := self.layers[role]).data) != self._written[role]
-        ):
-            self.forget(layer)
-            del layer.metadata[KEY]
+    def _release_if_edited(self, role: str) -> None:
+        """Leave a layer to the user if they have painted on it, and it holds no finding."""
+        layer, written = self.layers.get(role), self._checksums.pop(role, None)
+        if layer is not None and written is not None and checksum(layer.data) != written:
+            del self.layers[role], layer.metadata[KEY]
             layer.name = f"{layer.name} (edited)"
 
     def _top_image(self) -> int:
@@ -182,46 +191,53 @@ class Group:
         ]
         return max(opaque, default=-1)
 
-    def _add(self, role: str, data: Any, ndim: int, options: dict[str, Any]) -> Any:
-        layers, placement = self.viewer.layers, self._placement(ndim) if ndim else {}
-        layer = Layer.create(*layer_data(data, role, self.image.name, **placement, **options))
+    def _add(self, role: str, data: Any, options: dict[str, Any]) -> Layer:
+        layers = self.viewer.layers
+        layer = Layer.create(*layer_data(data, role, self.image.name, **options))
         above = [
             layers.index(own) for name, own in self.layers.items() if _RANKS[name] > _RANKS[role]
         ]
-        active, self.layers[role] = layers.selection.active, layer
-        layers.insert(min(above, default=len(layers)), layer)
-        if active is not None:  # the user may be in the middle of painting on it
-            layers.selection.active = active
+        self.layers[role] = layer
+        private.insert_unselected(layers, min(above, default=len(layers)), layer)
         return layer
 
     def _placement(self, ndim: int) -> dict[str, Any]:
         source = self.image
-        place = {name: list(getattr(source, name)[-ndim:]) for name in _PLACEMENT}
+        place = {name: list(getattr(source, name)[-ndim:]) for name in _UNPLACED}
         if ndim == source.ndim:
             place |= {"rotate": source.rotate, "shear": source.shear}
             place["affine"] = source.affine.affine_matrix
         return place
 
 
-def _end_editing(layer: Any) -> None:
-    """End any drawing, and forget what could be undone. The tool stays in the user's hand."""
-    if layer.editable:
-        mode = layer.mode
-        layer.editable = False
-        drop_half_drawn_polygon(layer)
-        layer.editable = True
-        layer.mode = mode
-
-
-def _refill(layer: Any, data: Any, options: dict[str, Any]) -> None:
-    hidden = not layer.visible
-    if not isinstance(layer, Image | Vectors):
+def _refill(layer: Layer, data: Any, plane: Plane, options: dict[str, Any]) -> None:
+    if layer.mode != "pan_zoom" or private.can_undo(layer):
         _end_editing(layer)
-    if hidden:  # napari does not bring a hidden layer up to date with its data
+    same_shape = isinstance(layer, Image | Labels) and layer.data.shape == data.shape
+    if plane is not None or (same_shape and isinstance(layer, Labels)):
+        read_plane(layer, plane)[:] = data
+        layer.refresh(extent=False)
+        return
+    # napari does not bring a hidden layer's extent up to date with its data.
+    flashed = not (layer.visible or same_shape)
+    if flashed:
         layer.visible = True
-    layer.data = data
-    for name, value in options.items():
-        if not (np.isscalar(value) and np.all(getattr(layer, name) == value)):  # each is a redraw
-            setattr(layer, name, value)
-    if hidden:
+    layer.data = data.astype(np.uint8) if isinstance(layer, Labels) else data
+    _update(layer, options)
+    if flashed:
         layer.visible = False
+
+
+def _end_editing(layer: Layer) -> None:
+    """End any drawing, and forget what could be undone. The tool stays in the user's hand."""
+    mode, layer.editable = layer.mode, False
+    private.drop_half_drawn_polygon(layer)
+    layer.editable, layer.mode = True, mode
+
+
+def _update(layer: Layer, options: dict[str, Any]) -> None:
+    """Set those options that the layer has and that differ, since each is a redraw."""
+    for name, value in options.items():
+        present = getattr(layer, name, value)
+        if not (np.isscalar(value) and np.all(np.equal(present, value))):
+            setattr(layer, name, value)

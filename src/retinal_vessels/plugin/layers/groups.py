@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
+from napari.utils.events import Event
 from qtpy.QtCore import QObject, Signal
 
 from retinal_vessels.errors import InputError
@@ -44,6 +44,7 @@ class Groups(QObject):
 
     changed = Signal()
     refused = Signal(str)
+    sync_needed = Signal()
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(private.window_of(viewer))
@@ -52,7 +53,6 @@ class Groups(QObject):
         self.unowned: list[Group] = []  # of masks that are measured without a photograph
         self.owners: dict[object, object] = {}  # the target's key for the user's own masks
         self._chosen: Group | None = None
-        self._touched = False  # since the last sync
         layers = viewer.layers
         layers.events.inserted.connect(self._on_inserted)
         layers.events.removing.connect(self._on_removing)
@@ -60,7 +60,7 @@ class Groups(QObject):
         layers.selection.events.active.connect(self._on_selected)
         viewer.dims.events.current_step.connect(self._on_slider)
         for layer in list(layers):
-            self._take_in(layer)
+            self._register(layer)
         self._on_selected()
 
     @property
@@ -69,6 +69,8 @@ class Groups(QObject):
         if not self.groups:
             return None
         group = self._chosen if self._chosen in self.groups else self.groups[-1]
+        if group.browsed and not group.eyes:  # its study has closed, and the next is being read
+            return None
         eye_id = group.eyes.get(plane := group.plane)
         return Target(group, plane, eye_id if eye_id and self.session.has(eye_id) else None)
 
@@ -81,7 +83,7 @@ class Groups(QObject):
         eye_id = target.group.eyes[target.plane]
         return Target(target.group, target.plane, eye_id), eye_id
 
-    def layer(self, role: str) -> Any:
+    def layer(self, role: str) -> Layer:
         """Return the current photograph's layer for a finding, which is made if need be."""
         return syncing.layer_for(self.session, self.current()[0].group, role)
 
@@ -94,9 +96,8 @@ class Groups(QObject):
         self._send_edits()
         changed = self.session.take_changed()
         for group in self.groups:
-            if not (group.browsed and browser.shows_another(self.session, group)):
-                syncing.show_findings(self.session, group, changed)
-        self._touched = any(group.waits for group in self.groups)
+            if not browser.photograph_was_replaced(self.session, group):
+                syncing.draw_findings(self.session, group, changed)
         if changed:
             self.notify()
 
@@ -111,7 +112,9 @@ class Groups(QObject):
 
     def _bind(self, group: Group) -> None:
         """Give each plane an eye, and a new one if its pixels have changed."""
-        for plane in [] if group.browsed else group.planes:
+        if group.browsed:
+            return
+        for plane in group.planes:
             data = read_plane(group.image, plane)
             sampled = checksum(data[::13, ::13]) if isinstance(data, np.ndarray) else 0
             signature = 0 if group.image.multiscale else id(full_data(group.image)), sampled
@@ -126,7 +129,7 @@ class Groups(QObject):
                 eye_id = opening.add_array(self.session, name, data, group.shape)
             group.eyes[plane], group.signatures[plane] = eye_id, signature
 
-    def _take_in(self, layer: Layer) -> None:
+    def _register(self, layer: Layer) -> None:
         tag = tag_of(layer)
         own = any(
             layer is group.image or layer in group.layers.values()
@@ -134,14 +137,14 @@ class Groups(QObject):
         )
         read_with = (g for g in self.groups if tag_of(g.image).get("token", 0) == tag.get("token"))
         if own:
-            for name in ("paint", "data", "set_data") if tag.get("role") in ADAPTERS else ():
-                if name in layer.events:
+            if tag.get("role") in ADAPTERS:
+                for name in {"paint", "data", "set_data"}.intersection(layer.events):
                     layer.events[name].connect(self._on_edited)
         elif (group := next(read_with, None)) and tag["role"] not in (PHOTOGRAPH, *group.layers):
             group.adopt(tag["role"], layer)
         elif tag and (group or "token" not in tag):
             del layer.metadata[KEY]  # a duplicate of one of ours is the user's own
-            self._take_in(layer)
+            self._register(layer)
         elif isinstance(layer, Image):
             self.groups.append(Group(self.viewer, layer))
             if "file" in tag:
@@ -149,16 +152,16 @@ class Groups(QObject):
         elif (target := self.target) and target.group.browsed:
             self.owners[layer.unique_id] = target.key
 
-    def _on_inserted(self, event: Any) -> None:
+    def _on_inserted(self, event: Event) -> None:
         if self.is_open:
-            self._take_in(event.value)
+            self._register(event.value)
             self._on_selected()
 
-    def _on_removing(self, event: Any) -> None:
+    def _on_removing(self, event: Event) -> None:
         self._send_edits()
         private.make_canvas_current(self.viewer)
 
-    def _on_removed(self, event: Any) -> None:
+    def _on_removed(self, event: Event) -> None:
         for group in (*self.groups, *self.unowned):
             group.forget(event.value)
         for group in [group for group in self.groups if not group.is_open]:
@@ -166,14 +169,14 @@ class Groups(QObject):
             opening.drop_unworked_arrays(self.session, group.eyes.values())
         self.notify()
 
-    def _on_edited(self, event: object) -> None:
-        self._touched = True
+    def _on_edited(self, event: Event) -> None:
+        self.sync_needed.emit()
 
-    def _on_slider(self, event: object) -> None:
-        self._touched = True
+    def _on_slider(self, event: Event) -> None:
+        self.sync_needed.emit()
         self.notify()
 
-    def _on_selected(self, event: object = None) -> None:
+    def _on_selected(self, event: Event | None = None) -> None:
         active = self.viewer.layers.selection.active
         for group in self.groups:
             if active is group.image or active in group.layers.values():

@@ -2,11 +2,12 @@
 
 import atexit
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from threading import Thread
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
@@ -16,6 +17,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.layers import browser, private, syncing
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
+from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Groups, Target
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.listing import Listing
@@ -23,7 +25,7 @@ from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.session import Session
 
 _POLL_MS = 10
-_LOOK_SECONDS = 1.0  # between looks for edits that no event tells of, such as a hidden layer's undo
+_CHECK_SECONDS = 1.0  # between checks for edits that send no event, such as a hidden layer's undo
 
 
 class Link(Groups):
@@ -46,11 +48,13 @@ class Link(Groups):
         self.unreadable: dict[str, str] = {}  # why the eye that is shown cannot be read
         self.wanted: str | None = None  # the eye that is being loaded
         self.tool: tuple[object, str] = None, ""  # the widget whose tool is in hand, and its name
-        self.jobs: list[Any] = []  # every widget's queue of work
-        self._held = self._wants_first = False
+        self.jobs: list[Sized] = []  # every widget's queue of work
+        self._wants_first = False  # of a batch's eyes, which are not listed yet
+        self._steps: deque[Iterator[None]] = deque()
         self._loads: dict[str, Future[opening.Loaded]] = {}
         self._loader = ThreadPoolExecutor(1)
-        self._look_at = 0.0
+        self._sync_at = 0.0
+        self.sync_needed.connect(self._sync_soon)
         self._timer = QTimer(self, interval=_POLL_MS, timeout=self._poll)
         self._timer.start()
         QApplication.instance().aboutToQuit.connect(self.close)
@@ -66,7 +70,7 @@ class Link(Groups):
     @property
     def working(self) -> bool:
         """Whether a widget's job or an eye has still to reach the layers."""
-        return bool(self.wanted) or any(self.jobs) or any(group.waits for group in self.groups)
+        return any([self.wanted, self._steps, *self.jobs, *(g.missing for g in self.groups)])
 
     @property
     def position(self) -> str | None:
@@ -75,19 +79,23 @@ class Link(Groups):
 
     def sync(self) -> None:
         super().sync()
-        self._look_at = time.monotonic() + _LOOK_SECONDS
+        self._sync_at = time.monotonic() + _CHECK_SECONDS
         if self.listing.rows is not self.session.listed.rows:
             self.listing = self.listing.following(self.session.listed.rows)
             self.notify()
-        for group in self.groups:
-            if group.browsed and not self.wanted and browser.shows_another(self.session, group):
-                self._load(group.eyes[None], afresh=True)
+        group = self._browsed
+        if group and not self.wanted and browser.photograph_was_replaced(self.session, group):
+            self._load(group.eyes[None], afresh=True)
+
+    def run_steps(self, steps: Iterator[None]) -> None:
+        """Take a step in each turn of the event loop. No eye comes or goes until the last."""
+        self._steps.append(steps)
 
     def go_to(self, eye_id: str) -> None:
         """Show an eye of the list, as soon as it is read."""
         self._wants_first = False
         for group in self.groups:
-            planes = [plane for plane, shown in group.eyes.items() if shown == eye_id]
+            planes = [plane for plane, its_eye in group.eyes.items() if its_eye == eye_id]
             if planes and group.image in self.viewer.layers:
                 self.wanted, self.viewer.layers.selection.active = None, group.image
                 if planes[0] is not None:
@@ -107,61 +115,41 @@ class Link(Groups):
         """List a results folder's eyes, or else the loose photographs, and show the `first`."""
         self.sync()
         last, session = self.session.results, self.session
-        if last is not results:
-            self.close_browsed()
-            session.results = results
-            if last:
-                Thread(target=last.close).start()
+        if last and last is not results:
+            self._detach_browsed()
+            Thread(target=last.close).start()
+        session.results, self.wanted = results, None
         self.listing = Listing().arranged(rows=session.listed.rows)
-        self._wants_first = True
         if results:
             session.note_strokes(results)
             self.study_opened.emit()
-        if first:
-            self.go_to(first)
-        self.sync()
+        self._wants_first = not len(self.listing.order)
+        if not self._wants_first:
+            self.go_to(first or self.listing.id_at(0))
+        elif self._browsed and not self._browsed.eyes:
+            self._close_browsed()
         self.notify()
 
     def forget_eye(self, target: Target, following: str | None) -> None:
         """Stop showing an eye that has been removed."""
-        self.sync()
-        if target.group.browsed and following:
-            self.go_to(following)
-        elif target.group.browsed:
-            self.close_browsed()
-        else:
+        if not target.group.browsed:
             self._bind(target.group)
-            syncing.show_findings(self.session, target.group)
-
-    @contextmanager
-    def holding_still(self) -> Iterator[None]:
-        """Neither send edits nor step on, while a layer is being filled over several turns."""
-        self._held = True
-        try:
-            yield
-        finally:
-            self._held = False
-
-    def switch(self, session: Session) -> Session:
-        """Work in another session, and return the last. The layers of its findings go."""
+        elif following:
+            self.go_to(following)
+        else:
+            self._close_browsed()
         self.sync()
-        self.close_browsed()
-        for group in list(self.groups):
+
+    def switch(self, session: Session, first: str | None) -> Session:
+        """Work in another session, from its `first` eye, and return the last session."""
+        self.sync()
+        self._detach_browsed()
+        for group in [group for group in self.groups if not group.browsed]:
             group.remove(*ADAPTERS, "probability", "uncertainty", "new result")
-            group.eyes, group.shown, group.signatures = {}, {}, {}
+            group.forget_eyes()
         last, self.session, self.listing = self.session, session, Listing()
-        self.sync()
-        self.notify()
+        self.list_study(None, first)
         return last
-
-    def close_browsed(self) -> None:
-        self.wanted = None
-        self._load_only()
-        for group in [group for group in self.groups if group.browsed]:
-            with self.viewer.layers.batched_update():
-                group.remove(*group.layers)
-                if group.image in self.viewer.layers:
-                    self.viewer.layers.remove(group.image)
 
     def close(self) -> None:
         if self.is_open:
@@ -180,37 +168,71 @@ class Link(Groups):
             self.close()
         return False
 
+    @property
+    def _browsed(self) -> Group | None:
+        return next((group for group in self.groups if group.browsed), None)
+
+    def _detach_browsed(self) -> None:
+        """Keep the layers for the next study's first eye, and let nothing edit them until then."""
+        self.wanted = None
+        self._load_only()
+        if group := self._browsed:
+            group.forget_eyes()
+            for layer in group.layers.values():
+                layer.editable = False
+
+    def _close_browsed(self) -> None:
+        self._detach_browsed()
+        if group := self._browsed:
+            self.groups.remove(group)
+            self.run_steps(group.remove_in_steps(list(group.layers), with_image=True))
+
+    def _sync_soon(self) -> None:
+        self._sync_at = 0
+        self._timer.setInterval(0)
+
     def _poll(self) -> None:
-        if self._held or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+        """Do what is due. Whatever adds or removes a layer takes a turn of its own."""
+        self._timer.setInterval(_POLL_MS)
+        if not self.is_open or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
             return  # a stroke must end on the picture that it began on
+        if self._steps:
+            if next(self._steps[0], "finished"):
+                self._steps.popleft()
+            return
         session = self.session
-        news = any(study.has_news for study in session.studies)
-        if (
-            news
-            or self._touched
-            or time.monotonic() > self._look_at
-            or self.listing.rows is not session.listed.rows
-        ):
+        changed = any(study.has_changed for study in session.studies)
+        new_rows = self.listing.rows is not session.listed.rows
+        if changed or new_rows or time.monotonic() > self._sync_at:
             self.sync()
-        if self._wants_first and len(self.listing.order):  # a batch's study is empty at first
+        if self._wants_first and len(self.listing.order):
             self.go_to(self.listing.id_at(0))
-        if self.wanted and self._loads[self.wanted].done():
-            wanted, self.wanted = self.wanted, None
-            with suppress(InputError):  # it has been removed
-                self._show(self._loads[wanted].result())
-        if (error := " ".join(study.error for study in session.studies).strip()) != self.error:
-            self.error = error
+        elif self.wanted and self._loads[self.wanted].done():
+            try:
+                self._show(self._loads[self.wanted].result())
+            except Exception as error:
+                self.wanted = None
+                if not isinstance(error, InputError):  # which says that the eye has been removed
+                    raise
+        elif group := next((group for group in self.groups if group.missing), None):
+            syncing.layer_for(session, group, min(group.missing, key=list(ADAPTERS).index))
+        if (problem := " ".join(study.error for study in session.studies).strip()) != self.error:
+            self.error = problem
             self.notify()
 
     def _load(self, eye_id: str, *, afresh: bool = False) -> None:
-        """Read an eye that is to be shown, and then its neighbours in the list."""
         if afresh:
             self._loads.pop(eye_id, None)
         self.wanted = eye_id
-        self._load_only(eye_id, *(self.listing.beside(eye_id, by) for by in (1, -1)))
+        self._load_only(eye_id, *(at for at in self._neighbours(eye_id) if at in self._loads))
         self.notify()
 
+    def _neighbours(self, eye_id: str) -> list[str | None]:
+        return [self.listing.beside(eye_id, by) for by in (1, -1)]
+
     def _load_only(self, *eye_ids: str | None) -> None:
+        """Read these eyes in the background, and let go of any others."""
+
         def load(eye_id: str) -> opening.Loaded:
             loaded = opening.load(session, eye_id)
             record = session.eye(eye_id).record
@@ -229,10 +251,15 @@ class Link(Groups):
         if loaded.is_outdated(self.session):
             self._load(loaded.eye_id, afresh=True)
             return
-        group = next((group for group in self.groups if group.browsed), None)
-        if group is None:
+        if (group := self._browsed) is None:
             self.groups.append(group := browser.new_group(self.viewer))
+        if unneeded := browser.unneeded_roles(self.session, group, loaded):
+            self.run_steps(group.remove_in_steps(unneeded))
+            return
         browser.show_eye(self.session, group, loaded)
-        self.session.offer, self._touched = None, group.waits
+        if loaded.labels.keys() - group.layers.keys():
+            self.run_steps(browser.add_labels(group, loaded))
+        self.wanted = self.session.offer = None
         self.unreadable = {loaded.eye_id: loaded.problem}
+        self._load_only(loaded.eye_id, *self._neighbours(loaded.eye_id))
         self.choose(group)

@@ -1,9 +1,10 @@
-"""Every use of napari's private names. Each does nothing if a later napari lacks the name."""
+"""Every use of napari's private names. Each is safe if a later napari lacks the name."""
 
 from contextlib import suppress
 
 from napari import Viewer
-from napari.layers import Layer
+from napari.components import LayerList
+from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QWidget
 
 
@@ -20,6 +21,24 @@ def make_canvas_current(viewer: Viewer) -> None:
     """napari 0.10 frees textures in whichever OpenGL context is current, and can crash."""
     with suppress(AttributeError, RuntimeError):
         viewer.window._qt_viewer.canvas.native.makeCurrent()
+
+
+def insert_unselected(layers: LayerList, index: int, layer: Layer) -> None:
+    """Leave selected the layer that the user may be painting on. Each change of that is slow."""
+    active, usual = layers.selection.active, getattr(layers, "_activate_on_insert", True)
+    layers._activate_on_insert = active is None
+    try:
+        layers.insert(index, layer)
+    finally:
+        layers._activate_on_insert = usual
+    if active is not None:
+        layers.selection.active = active
+
+
+def can_undo(layer: Layer) -> bool:
+    """Say whether a layer may have something to undo or redo."""
+    histories = (getattr(layer, name, True) for name in ("_undo_history", "_redo_history"))
+    return isinstance(layer, Labels) and any(histories)
 
 
 def drop_half_drawn_polygon(layer: Layer) -> None:

@@ -1,7 +1,8 @@
 """The roles of the layers that the plugin makes, and how each looks."""
 
+from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Layer
@@ -29,33 +30,42 @@ LEGENDS = {
 }
 
 
-def _labels(colours: dict[int, Any], **options: Any) -> tuple[str, dict[str, Any]]:
+class Style(NamedTuple):
+    """napari's `kind` of layer, and its options. Its `sizes` grow with the photograph."""
+
+    kind: str
+    options: dict[str, Any]
+    sizes: Mapping[str, float] = {}
+
+
+def _labels(colours: dict[int, Any], **options: Any) -> Style:
     # A list, because a dictionary of colours makes napari compile code for a second.
     listed = [colours.get(label, _STRAY) for label in range(1, 256)]
-    return "labels", {"colormap": ["#00000000", *listed], **options}
+    return Style("labels", {"colormap": ["#00000000", *listed], **options})
 
 
-def _map(colormap: str, **options: Any) -> tuple[str, dict[str, Any]]:
-    return "image", {"colormap": colormap, "contrast_limits": (0, 1), "rgb": False, **options}
+def _map(colormap: str, **options: Any) -> Style:
+    usual = {"colormap": colormap, "contrast_limits": (0, 1), "rgb": False}
+    return Style("image", usual | options)
 
 
-def _lines(colour: str, **options: Any) -> tuple[str, dict[str, Any]]:
-    return "vectors", {
-        "vector_style": "line",
-        "edge_color": colour,
-        "opacity": 1,
-        "ndim": 2,
-        **options,
-    }
+def _lines(colour: str, width: float, opacity: float = 1) -> Style:
+    options = {"vector_style": "line", "edge_color": colour, "opacity": opacity, "ndim": 2}
+    return Style("vectors", options, {"edge_width": width})
 
 
-def _outlines(colour: str) -> tuple[str, dict[str, Any]]:
-    return "shapes", {"face_color": "transparent", "edge_color": colour, "opacity": 1, "ndim": 2}
+def _outlines(colour: str) -> Style:
+    options = {"face_color": "transparent", "edge_color": colour, "opacity": 1, "ndim": 2}
+    return Style("shapes", options, {"edge_width": 1.5})
+
+
+def _points(size: float, **options: Any) -> Style:
+    return Style("points", {"ndim": 2, **options}, {"size": size})
 
 
 # From the bottom of the list of layers to its top.
 STYLES = {
-    "preprocessed": ("image", {"rgb": False}),
+    "preprocessed": Style("image", {"rgb": False}),
     "Gabor orientations": _map("hsv", contrast_limits=(0, 180)),
     "Gabor responses": _map("gray", auto_contrast=True),  # wide filters answer far more strongly
     "memberships": _map("viridis", visible=False),
@@ -65,19 +75,19 @@ STYLES = {
     "found FOV": _labels({1: _WHITE}, opacity=0.2),
     "expert": _labels({1: _GREEN}, opacity=0.6, visible=False),
     "second observer": _labels({1: _YELLOW}, opacity=0.6, visible=False),
-    "clusters": ("labels", {"visible": False}),
+    "clusters": Style("labels", {"visible": False}),
     "vessels": _labels({1: COLOURS["vessel"]}, opacity=0.55),
     "arteries and veins": _labels(KIND_COLOURS, opacity=0.9),
     "new result": _labels({1: _WHITE}, opacity=0.6),
     "errors": _labels(ERROR_COLOURS, opacity=1),
-    "centrelines": _lines(_WHITE),
-    "junctions": ("points", {"border_color": "black", "ndim": 2}),
-    "selected vessel": _lines(_WHITE, opacity=0.7),
-    "zones B and C": _lines(COLOURS["zone"], opacity=0.8),
-    "CRAE and CRVE vessels": _lines(COLOURS["equivalent"]),
+    "centrelines": _lines(_WHITE, 1.5),
+    "junctions": _points(4, border_color="black"),
+    "selected vessel": _lines(_WHITE, 5, opacity=0.7),
+    "zones B and C": _lines(COLOURS["zone"], 1, opacity=0.8),
+    "CRAE and CRVE vessels": _lines(COLOURS["equivalent"], 2.5),
     "regions": _outlines(_YELLOW),
     "optic disc": _outlines(COLOURS["disc"]),
-    "fovea": ("points", {"symbol": "cross", "face_color": COLOURS["fovea"], "ndim": 2}),
+    "fovea": _points(18, symbol="cross", face_color=COLOURS["fovea"]),
     "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
     "surround": _labels({1: "#000000"}, opacity=1),
 }
@@ -90,7 +100,7 @@ def tag_of(layer: Layer | None) -> dict[str, Any]:
 
 def layer_data(data: Any, role: str, photograph: str, **options: Any) -> LayerData:
     """Describe a new layer that belongs to the photograph of this name."""
-    kind, style = STYLES[role]
+    kind, style, _ = STYLES[role]
     data = data.astype(np.uint8) if kind == "labels" else data
     own = {"name": f"{photograph} {role}", "metadata": {KEY: {"role": role}}}
     return data, {**own, **style, **options}, kind
@@ -99,7 +109,7 @@ def layer_data(data: Any, role: str, photograph: str, **options: Any) -> LayerDa
 @cache
 def warm_up(*roles: str) -> None:
     """Make napari do the imports and compiling of a first layer now, off the GUI thread."""
-    for kind in {STYLES[role][0] for role in roles}:
+    for kind in {STYLES[role].kind for role in roles}:
         Layer.create(np.zeros((2, 2), np.uint8) if kind in ("image", "labels") else [], {}, kind)
         if kind == "labels":
             LineVisual(method="agg")  # works out the dashes that the drawing tools use

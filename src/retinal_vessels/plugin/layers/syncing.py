@@ -1,98 +1,105 @@
 """Keeping a group's layers and the session's findings the same, in both directions."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Points, Shapes
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.plugin.layers.adapters import ADAPTERS, Adapter, Shown
-from retinal_vessels.plugin.layers.group import Group, Plane
+from retinal_vessels.findings.checks import as_outlines
+from retinal_vessels.plugin.layers.adapters import ADAPTERS
+from retinal_vessels.plugin.layers.group import Drawn, Group, Plane, checksum, read_plane
+from retinal_vessels.plugin.layers.styles import STYLES
 from retinal_vessels.plugin.session import Session
 
 # Layers that describe the vessels as they were when a widget ran.
-ABOUT_VESSELS = ("errors", "centrelines", "junctions", "selected vessel")
+_ABOUT_VESSELS = ("errors", "centrelines", "junctions", "selected vessel")
 
 
 def send_edits(session: Session, group: Group) -> Iterator[str]:
     """Send the session each edit that the layers hold, and yield why any was refused."""
-    for (role, plane), shown in list(group.shown.items()):
+    for (role, plane), drawn in list(group.drawn.items()):
         adapter, layer = ADAPTERS[role], group.layers.get(role)
-        if layer is None or not session.has(shown.eye_id):
+        if layer is None or not session.has(drawn.eye_id):
             continue
-        if (state := adapter.state(layer, plane)) == shown.state:
+        if (fingerprint := _fingerprint(layer, plane)) == drawn.fingerprint:
             continue
+        del group.drawn[role, plane]  # so that a refused edit is drawn over
         try:
-            value = session.edit(
-                shown.eye_id, adapter.finding, adapter.read(layer, plane), shown.value
-            )
+            correction = adapter.read(_contents(layer, plane))
+            value = session.edit(drawn.eye_id, adapter.finding, correction, drawn.value)
         except InputError as error:
-            del group.shown[role, plane]  # so that the finding is shown again as it is
             yield str(error)
             continue
-        group.shown[role, plane] = shown._replace(value=value, state=state)
-        if role in ("optic disc", "fovea") and len(layer.data) > 1:  # only the last one counts
-            del group.shown[role, plane]
+        if role not in ("optic disc", "fovea") or len(layer.data) < 2:  # only the last one counts
+            group.drawn[role, plane] = drawn._replace(value=value, fingerprint=fingerprint)
         if role == "vessels":
-            _outdate(group)
+            group.hide(*_ABOUT_VESSELS)
 
 
-def show_findings(session: Session, group: Group, changed: Collection[str] | None = None) -> None:
-    """Show the findings of the eyes that have `changed`, or of all. Send edits before this.
+def draw_findings(session: Session, group: Group, changed: Collection[str] = ()) -> None:
+    """Draw what is new in the eyes that have come or `changed`. Send the edits before this.
 
-    Adding a layer holds the window, so only one is added. The group `waits` if there are more.
+    Adding a layer holds the window, so those that are needed are only noted in `group.missing`.
     """
-    changed, group.waits = None if group.waits else changed, False
-    layers = len(group.layers)
-    for adapter in ADAPTERS.values():
-        if adapter.role not in group.layers and len(group.layers) > layers:
-            group.waits = True
-            continue
-        for plane in list(group.eyes) if adapter.has_planes else [group.plane]:
-            eye_id = group.eyes.get(plane)
-            shown = group.shown.get(_key(adapter, plane))
-            current = shown and shown.eye_id == eye_id and eye_id not in (changed or ())
-            if eye_id and session.has(eye_id) and not (current and changed is not None):
-                _show(session, group, adapter, plane)
+    for role, adapter in ADAPTERS.items():
+        for plane, eye_id in _eyes_in(session, group, role).items():
+            drawn = group.drawn.get((role, plane))
+            if drawn and drawn.eye_id == eye_id and eye_id not in changed:
+                continue
+            due = _due(session, eye_id, role)
+            if drawn and drawn._replace(fingerprint=None) == due:
+                continue
+            if role == "vessels":
+                group.hide(*_ABOUT_VESSELS)
+            if role in group.layers:
+                _draw(session, group, role, plane, eye_id)
+                continue
+            group.drawn[role, plane] = due  # so a deleted layer returns only with a new value
+            found = session.eye(eye_id).record[adapter.finding]
+            value = found.correction if adapter.on_request else found.value
+            if value and (STYLES[role].kind == "labels" or value.get()):
+                group.missing.add(role)
 
 
-def layer_for(session: Session, group: Group, role: str) -> object:
+def layer_for(session: Session, group: Group, role: str) -> Layer:
     """Return a finding's layer, which is made if it is not there."""
-    adapter = ADAPTERS[role]
+    group.missing.discard(role)
     if role not in group.layers:
-        for plane in list(group.eyes) if adapter.has_planes else [group.plane]:
-            _show(session, group, adapter, plane, wanted=True)
-    return group.layers[role]
+        for plane, eye_id in _eyes_in(session, group, role).items():
+            _draw(session, group, role, plane, eye_id)
+    return group.layers.get(role)
 
 
-def _show(
-    session: Session, group: Group, adapter: Adapter, plane: Plane, *, wanted: bool = False
-) -> None:
-    eye_id, key = group.eyes[plane], _key(adapter, plane)
-    eye, shown = session.eye(eye_id), group.shown.get(key)
-    found, missing = eye.record[adapter.finding], adapter.role not in group.layers
-    due = Shown(eye_id, found.value, None, adapter.edition(eye))
-    unchanged = shown is not None and shown._replace(state=None) == due
-    if missing and not wanted:  # a layer that the user deleted returns only with a new value
-        worth_showing = found.correction if adapter.on_request else found.value
-        if unchanged or not worth_showing or not (adapter.has_planes or eye.get(adapter.finding)):
-            group.shown[key] = due
-            return
-    elif unchanged and not wanted:
-        return
-    adapter.show(group, eye, plane)
-    state = adapter.state(group.layers[adapter.role], plane)
-    group.shown[key] = due._replace(state=state)
-    if adapter.role == "vessels" and not unchanged:
-        _outdate(group)
-    if missing and adapter.has_planes and not wanted:  # a new layer must show every plane
-        for other in group.eyes.keys() - {plane}:
-            _show(session, group, adapter, other, wanted=True)
+def _eyes_in(session: Session, group: Group, role: str) -> dict[Plane, str]:
+    """Labels have every plane of a stack. Other layers have the one that the sliders are on."""
+    is_labels = STYLES[role].kind == "labels"
+    eyes = group.eyes if is_labels else {None: group.eyes.get(group.plane, "")}
+    return {plane: eye_id for plane, eye_id in eyes.items() if session.has(eye_id)}
 
 
-def _key(adapter: Adapter, plane: Plane) -> tuple[str, Plane]:
-    return adapter.role, plane if adapter.has_planes else None
+def _due(session: Session, eye_id: str, role: str) -> Drawn:
+    adapter = ADAPTERS[role]
+    found = session.eye(eye_id).record[adapter.finding]
+    return Drawn(eye_id, found.value, found.predicted if adapter.uses_prediction else None)
 
 
-def _outdate(group: Group) -> None:
-    """Hide what described the vessels before. Removing it would hold the window in mid-painting."""
-    for role in ABOUT_VESSELS:
-        if role in group.layers and group.layers[role].visible:
-            group.layers[role].visible = False
+def _draw(session: Session, group: Group, role: str, plane: Plane, eye_id: str) -> None:
+    due, data = _due(session, eye_id, role), ADAPTERS[role].draw(session.eye(eye_id))
+    layer = group.put(role, np.zeros(group.shape, np.uint8) if data is None else data, plane)
+    group.drawn[role, plane] = due._replace(fingerprint=_fingerprint(layer, plane))
+
+
+def _contents(layer: Layer, plane: Plane) -> Any:
+    """Return what the user can edit in a layer."""
+    if isinstance(layer, Labels):
+        return np.asarray(read_plane(layer, plane))
+    if isinstance(layer, Shapes):
+        return as_outlines(zip(layer.shape_type, layer.data, strict=True))
+    return layer.data.tolist() if isinstance(layer, Points) else None
+
+
+def _fingerprint(layer: Layer, plane: Plane) -> object:
+    contents = _contents(layer, plane)
+    return checksum(contents) if isinstance(layer, Labels) else contents

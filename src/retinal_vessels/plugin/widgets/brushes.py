@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from napari.layers import Labels, Layer
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.labels import BACKGROUND, VESSEL, read_labels
@@ -31,7 +31,7 @@ class Brushes:
     def __init__(self, stage: Stage) -> None:
         self._stage, self._link = stage, stage.link
         self._first_click: dict[object, tuple[float, float]] = {}  # under its photograph's key
-        self._with_keys: Any = None
+        self._with_keys: Labels | None = None
         self.job = stage.side_job()  # so that retraining never drops a trace
         self.buttons = {
             name: stage.button(
@@ -49,16 +49,16 @@ class Brushes:
         self.panel = column(row(vessel, background, erase), row(trace, self.import_button))
         on_click(stage.viewer, stage.native, self._on_click)
 
-    def strokes(self) -> tuple[Target, Any]:
+    def strokes(self) -> tuple[Target, Labels]:
         """Return the photograph and its strokes layer, with the keys on it."""
         layer = self._link.layer("strokes")
         self.give_keys(layer)
         return self._link.current()[0], layer
 
-    def give_keys(self, layer: Any) -> None:
+    def give_keys(self, layer: Labels) -> None:
         if layer is not self._with_keys:
             self._with_keys = layer
-            keys: Any = {key: partial(self.pick, name) for name, (key, _) in _TOOLS.items()}
+            keys = {key: partial(self.pick, name) for name, (key, _) in _TOOLS.items()}
             bind_keys(layer, self._stage.native, keys)
 
     def pick(self, tool: str) -> None:
@@ -88,27 +88,31 @@ class Brushes:
         target, layer = self.strokes()
         photograph = self._link.session.eye(self._link.current()[1]).photograph
 
-        def finish(labels: AnyArray) -> Iterator[None]:
+        def fill(labels: AnyArray) -> Iterator[None]:
             rows = max(1, _PIXELS_A_TURN // labels.shape[1])
-            with self._link.holding_still(), layer.block_history():
+            index_type = np.min_scalar_type(-max(labels.shape))
+            with layer.block_history():
                 for top in range(0, len(labels), rows):
                     if not target.is_open:
                         return
                     band = slice(top, top + rows)
                     unpainted = read_plane(layer, target.plane)[band] == 0
-                    y, x = np.nonzero((labels[band] > 0) & unpainted)
+                    # napari keeps these for its undo, so they are as small as they can be.
+                    y, x = np.array(np.nonzero((labels[band] > 0) & unpainted), index_type)
                     _paint(target, layer, (y + top, x), labels[band][y, x])
                     yield
 
         self.job.start(
-            lambda _: as_strokes(read_labels(path), photograph.fov), finish, after_others=True
+            lambda _: as_strokes(read_labels(path), photograph.fov),
+            lambda labels: self._link.run_steps(fill(labels)),
+            after_others=True,
         )
 
     def _ask(self) -> None:
         if path := ask_path("Import labels", "open"):
             self.import_labels(path)
 
-    def _on_click(self, layer: Any, point: tuple[float, float]) -> None:
+    def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
         target = self._link.target
         if (
             target
@@ -122,7 +126,9 @@ class Brushes:
                 self._stage.job.say("Now click where it ends.")
 
 
-def _paint(target: Target, layer: Any, where: tuple[AnyArray, ...], value: Any) -> None:
+def _paint(
+    target: Target, layer: Labels, where: tuple[AnyArray, ...], value: int | AnyArray
+) -> None:
     plane = () if target.plane is None else (np.full(len(where[0]), target.plane),)
     if target.is_open:  # or the layer shows another photograph by now
         layer.data_setitem((*plane, *where), value)

@@ -1,27 +1,25 @@
 """Keys and mouse clicks that a widget listens to while it is open."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from napari import Viewer
+from napari.layers import Layer
+from napari.utils.events import Event
 from qtpy.QtWidgets import QWidget
 
 _SLACK = 4  # screen pixels that a click may move by
 
 
 def on_click(
-    viewer: Viewer, owner: QWidget, action: Callable[[Any, tuple[float, float]], None]
+    viewer: Viewer, owner: QWidget, action: Callable[[Layer, tuple[float, float]], None]
 ) -> None:
     """Call `action` with the selected layer and the y, x of each click. A drag still pans."""
 
-    def follow(viewer: Viewer, event: Any) -> Iterator[None]:
-        pressed, position, layer = (
-            np.array(event.pos),
-            event.position,
-            viewer.layers.selection.active,
-        )
+    def follow(viewer: Viewer, event: Event) -> Iterator[None]:
+        pressed, position = np.array(event.pos), event.position
+        layer = viewer.layers.selection.active
         yield
         while event.type == "mouse_move":
             yield
@@ -41,13 +39,14 @@ def on_click(
     owner.destroyed.connect(stop)
 
 
-def bind_keys(provider: Any, owner: QWidget, actions: dict[str, Callable[[], Any]]) -> None:
+def bind_keys(
+    provider: Viewer | Layer, owner: QWidget, actions: Mapping[str, Callable[[], object]]
+) -> None:
     """Bind keys on a viewer or a layer, but for those that somebody else has bound there."""
     bound = []
     for key, action in actions.items():
         with suppress(ValueError):
-            handler = _handler(action)
-            provider.bind_key(key, handler)
+            provider.bind_key(key, _handler(action))
             bound.append(key)
 
     def unbind() -> None:
@@ -57,8 +56,8 @@ def bind_keys(provider: Any, owner: QWidget, actions: dict[str, Callable[[], Any
     owner.destroyed.connect(unbind)
 
 
-def _handler(action: Callable[[], Any]) -> Callable[[Any], Iterator[None]]:
-    def pressed(provider: Any) -> Iterator[None]:
+def _handler(action: Callable[[], object]) -> Callable[[Viewer | Layer], Iterator[None]]:
+    def pressed(provider: Viewer | Layer) -> Iterator[None]:
         """An action that returns a function has that called when the key is released."""
         release = action()
         yield

@@ -99,8 +99,7 @@ class EvaluateWidget(Stage):
             fill(self.table, ["", *self.scores], rows)
             vessels = self.session.eye(eye_id).record["vessels"].value if target.is_open else None
             if target.is_open and vessels == eye.record["vessels"].value:
-                target.group.put_product("errors", self._errors, target.plane)
-                target.group.reveal("errors")
+                target.group.show("errors", self._errors, target.plane)
             yield
             with self.plot.drawing() as axes:
                 plot_roc(axes, self.scores)

@@ -43,7 +43,7 @@ class FcmWidget(Stage):
                 target.group.put_series("memberships", memberships, target.plane, "cluster")
                 yield
             if target.is_open:
-                target.group.put_product("clusters", clusters, target.plane)
+                target.group.put("clusters", clusters, target.plane)
                 yield
             yield from self.show_result(target, request, found)
             self.job.say(f"{len(memberships)} clusters. {self.job.status.value}")

@@ -104,6 +104,8 @@ class MeasureWidget(Stage):
                 found = eye if is_own else _anatomy_only(request.eye, eye)
                 self.session.answer(request, found, segmented=False)
                 self.link.sync()
+                while target.is_open and target.group.missing:
+                    yield
                 yield
             yield from self.views.show(target, measured, eye)
             wrote = f"Wrote {path.name} and the tables beside it." if path else ""

@@ -1,11 +1,16 @@
 """The tables and plots of the Measure widget."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from napari.layers import Layer
+
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.plugin.controls import fill, new_table, tabs
 from retinal_vessels.plugin.layers import geometry
+from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.plot import Plot
 from retinal_vessels.plugin.stage import Stage
@@ -13,6 +18,8 @@ from retinal_vessels.plugin.widgets.clicks import on_click
 from retinal_vessels.study.ranking import MAIN_MEASURES
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from retinal_vessels.measurement.result import Measurements
 
 _COLUMNS = [
@@ -26,6 +33,7 @@ _COLUMNS = [
     "reason",
 ]
 _MOST_ROWS = 2000
+_CROSSING_COLOUR = (0.9, 0.62, 0, 1)
 
 
 class MeasuredViews:
@@ -63,9 +71,8 @@ class MeasuredViews:
         yield
         yield from self.colour_in()
         if target.is_open:
-            if selected := target.group.layers.get("selected vessel"):
-                selected.visible = False
-            geometry.show_junctions(target.group, measured.junctions)
+            target.group.hide("selected vessel")
+            _show_junctions(target.group, measured.junctions)
 
     def clear(self) -> None:
         self.measured = self.target = self._eye = None
@@ -80,7 +87,7 @@ class MeasuredViews:
             return
         values = measured.segments[quantity]
         colour_of = geometry.colour_scale(values)
-        geometry.show_centrelines(target.group, measured.centrelines, colour_of(values))
+        _show_centrelines(target.group, measured.centrelines, colour_of(values))
         yield
         with self.histogram.drawing() as axes:
             if quantity == "kind":
@@ -99,7 +106,10 @@ class MeasuredViews:
         measured, target, eye = self.measured, self.target, self._eye
         if not (measured and target and target.is_open and segment >= 0):
             return
-        geometry.point_out(target.group, measured.centrelines[segment], centre=centre)
+        line = measured.centrelines[segment]
+        layer = target.group.show("selected vessel", geometry.as_vectors([line], 2))
+        if centre:
+            target.group.viewer.scene.camera.center = layer.data_to_world(line[len(line) // 2])
         if eye and eye.original:
             from retinal_vessels.measurement.cross_sections import cross_section
 
@@ -124,7 +134,7 @@ class MeasuredViews:
         found = f"The green edges lie {calibre:.3g} {measured.unit} apart."
         self._stage.job.say(found if calibre > 0 else "This vessel is too thin to resolve.")
 
-    def _on_click(self, layer: Any, point: tuple[float, float]) -> None:
+    def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
         from retinal_vessels.measurement.editing import nearest_segment
 
         target, busy_with = self.target, ("strokes", "arteries and veins")
@@ -136,6 +146,24 @@ class MeasuredViews:
             if segment is not None:
                 self.show_segment(segment, centre=False)
                 self.tabs.setCurrentWidget(self.profile.native)
+
+
+def _show_centrelines(group: Group, lines: Sequence[AnyArray], colours: AnyArray) -> None:
+    if not lines:
+        group.remove("centrelines")
+        return
+    vectors, vector_colours = geometry.coloured_vectors(lines, colours)
+    group.show("centrelines", vectors, edge_color=vector_colours)
+
+
+def _show_junctions(group: Group, junctions: "pd.DataFrame") -> None:
+    if junctions.empty:
+        group.remove("junctions")
+        return
+    crossing = (junctions["kind"] == "crossing").to_numpy()[:, None]
+    colours = np.where(crossing, _CROSSING_COLOUR, 1.0)
+    points, features = junctions[["y", "x"]].to_numpy(float), junctions[["kind", "angle"]]
+    group.show("junctions", points, features=features, face_color=colours)
 
 
 def _with_unit(label: str, measured: "Measurements") -> str:

@@ -154,9 +154,8 @@ class OpenWidget(Stage):
             self.job.warn(f"No photograph matches: {', '.join(unpaired)}")
 
     def _switch(self, session: Session) -> None:
-        last = self.link.switch(session)
         worked_on = (entry.eye.record.id for entry in session.project().entries)
-        self.link.list_study(None, first=next(worked_on, None))
+        last = self.link.switch(session, first=next(worked_on, None))
 
         def close(_: Progress) -> list[Path]:
             last.close()

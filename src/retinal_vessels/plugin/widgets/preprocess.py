@@ -70,12 +70,9 @@ class PreprocessWidget(Stage):
             eye, image = prepared
             session.answer(request, eye, segmented=False)
             if target.is_open:
-                layer = target.group.put("preprocessed", image, target.plane)
-                layer.contrast_limits_range = layer.contrast_limits = (
-                    image.min(),
-                    image.max() + 1e-6,
-                )
-                target.group.reveal("preprocessed")
+                layer = target.group.show("preprocessed", image, target.plane)
+                limits = image.min(), image.max() + 1e-6
+                layer.contrast_limits_range = layer.contrast_limits = limits
                 yield
             if target.is_open:
                 self.link.sync()

@@ -212,8 +212,7 @@ class TrainWidget(Stage):
 
     def _show_uncertainty(self, target: Target, unsure: Floats | None) -> None:
         if unsure is not None and target.is_open:
-            target.group.put("uncertainty", unsure, target.plane)
-            target.group.reveal("uncertainty")
+            target.group.show("uncertainty", unsure, target.plane)
 
     def _label_choices(self, _: object) -> list[tuple[str, Any]]:
         layers = (layer for layer in self.viewer.layers if isinstance(layer, Labels))
