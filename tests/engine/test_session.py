@@ -59,6 +59,27 @@ def test_a_photograph_that_is_replaced_while_open_inherits_nothing(out):
     assert (rows(out)["a.png"]["note"], rows(out)["a.png"]["corrected"]) == ("blink", "vessels")
 
 
+@pytest.mark.parametrize("worked_on", ["b", "ab"])
+def test_work_follows_two_photographs_whose_names_are_swapped(out, worked_on):
+    study, folder = rv.open_study(out), out.parent / "in"
+    for name in worked_on:
+        study.correct(f"{name}.png", vessels=phantom("ab".index(name)).truth)
+        study.review(f"{name}.png", "accepted", note=name)
+    study.update()
+
+    def summary(name):
+        row = rows(out)[f"{name}.png"]
+        return [row[column] for column in ("review", "note", "corrected", "length", "message")]
+
+    before = summary("a"), summary("b")
+    for old, new in ("at", "ba", "tb"):
+        (folder / f"{old}.png").rename(folder / f"{new}.png")
+    study.update(workers=1)
+    assert (summary("b"), summary("a")) == before
+    mask = rv.read_mask(out / ("b_vessels.png" if worked_on[0] == "a" else "a_vessels.png"))
+    assert np.array_equal(mask, phantom("ab".index(worked_on[0])).truth)
+
+
 def test_a_file_that_cannot_be_replaced_holds_up_no_other_work(out, monkeypatch):
     def locked(source, target, replace=os.replace):
         if Path(target).name == "a_vessels.png":

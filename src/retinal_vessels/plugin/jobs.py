@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from magicgui.widgets import Container, ProgressBar, PushButton
@@ -18,6 +18,7 @@ from qtpy.QtWidgets import QApplication
 from retinal_vessels.errors import InputError
 from retinal_vessels.plugin.controls import Text, fixed_lines, row
 from retinal_vessels.plugin.layers.styles import warm_up
+from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.progress import Cancelled, Progress
 
 R = TypeVar("R")
@@ -37,6 +38,14 @@ class _Job:
     message: str = "Working"
     steps: Iterator[object] | None = None
 
+    def run(self, lock: Lock) -> Any:
+        with lock:
+            self.report(self.fraction, self.message)
+            warm_up("probability", "vessels")
+            if not self.quiet:  # live painting uses the same memory again at once
+                release_freed_memory()
+            return self.work(self.report)
+
     def report(self, fraction: float, message: str) -> None:
         if self.cancelled.is_set():
             raise Cancelled
@@ -47,24 +56,24 @@ class JobBar(Container[Any]):
     """Runs one job at a time, and has a status of a fixed number of `lines`, so that nothing moves.
 
     The GUI thread polls the job with a timer of this widget's, so nothing calls back into a widget
-    that has been closed. One that `speaks_through` another shows its messages there. Its queue
+    that has been closed. One that has a `status_bar` shows its messages there. Its queue
     joins the viewer's `queues`.
     """
 
     def __init__(
-        self, queues: list[Sized], lines: int = 3, speaks_through: "JobBar | None" = None
+        self, queues: list[Sized], lines: int = 3, status_bar: "JobBar | None" = None
     ) -> None:
         self.bar = ProgressBar(max=1000, tooltip="Progress.")
         self.cancel_button = PushButton(text="Cancel", tooltip="Stop, and keep what there was.")
         self.status = Text()
-        self._running, self._voice = row(self.bar, self.cancel_button), speaks_through
+        self._running, self._status_bar = row(self.bar, self.cancel_button), status_bar
         box = fixed_lines(self.status, lines)
         box.native.layout().addWidget(self._running.native)
         super().__init__(widgets=[box], labels=False)
         self.margins = (0, 0, 0, 0)
         self.native.setFixedHeight(box.native.height())
         self._running.visible = False
-        self._thread = ThreadPoolExecutor(1)
+        self._one_at_a_time = Lock()  # a dropped job runs on until its next report
         self._jobs: deque[_Job] = deque()
         self._timer = QTimer(self.native, interval=_POLL_MS, timeout=self._poll)
         self.cancel_button.clicked.connect(self.cancel)
@@ -108,7 +117,7 @@ class JobBar(Container[Any]):
             self.say("Cancelled.")
 
     def say(self, text: str) -> None:
-        (self if self._voice is None else self._voice).status.value = text
+        (self if self._status_bar is None else self._status_bar).status.value = text
 
     def warn(self, text: str) -> None:
         self.say(text)
@@ -124,8 +133,10 @@ class JobBar(Container[Any]):
 
     def _begin(self) -> None:
         if (job := self._jobs[0]).future is None:
-            self._thread.submit(warm_up, "probability", "vessels")
-            job.future = self._thread.submit(job.work, job.report)
+            # A thread that ends leaves its heap to the next. One that stayed would hold on to it.
+            thread = ThreadPoolExecutor(1)
+            job.future = thread.submit(job.run, self._one_at_a_time)
+            thread.shutdown(wait=False)
 
     def _drop(self) -> None:
         for job in reversed(list(self._jobs)):
@@ -165,7 +176,7 @@ class JobBar(Container[Any]):
 
     def _show_progress(self, job: _Job) -> None:
         elapsed = time.monotonic() - job.started
-        if elapsed > _BAR_DELAY and self._voice is None:
+        if elapsed > _BAR_DELAY and self._status_bar is None:
             self._running.visible = True
             self.bar.value = int(1000 * job.fraction)
             left = elapsed * (1 / job.fraction - 1) if job.fraction and elapsed > 2 else None

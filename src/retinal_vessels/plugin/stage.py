@@ -70,8 +70,8 @@ class Stage(Container[Any]):
         self.refresh()
 
     def side_job(self) -> JobBar:
-        """Return a second queue of work, which speaks through this widget's status."""
-        job = JobBar(self.link.jobs, speaks_through=self.job)
+        """Return a second queue of work, whose messages go to this widget's status."""
+        job = JobBar(self.link.jobs, status_bar=self.job)
         job.native.setParent(self.native)
         job.native.hide()
         return job
@@ -121,8 +121,9 @@ class Stage(Container[Any]):
         if not target.is_open:
             return
         group, predicted = target.group, found.record["vessels"].predicted
-        assert predicted
-        mask = found.decode(predicted)
+        probability = found.record["probability"].value
+        assert predicted and probability
+        mask = predicted.get()
         if self.session.offer:
             group.put("new result", mask, target.plane)
         else:
@@ -131,7 +132,7 @@ class Stage(Container[Any]):
         group.reveal("new result" if self.session.offer else "vessels")
         yield
         if target.is_open:
-            group.put("probability", found.get("probability"), target.plane)
+            group.put("probability", probability.get(), target.plane)
         remarks, share = found.get("remarks"), np.count_nonzero(mask) / np.count_nonzero(found.fov)
         if remarks["problem"]:
             self.job.warn(remarks["problem"])

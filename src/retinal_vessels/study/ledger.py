@@ -20,6 +20,7 @@ from retinal_vessels.study.result_files import (
     write_files,
 )
 from retinal_vessels.study.store import Store
+from retinal_vessels.study.swaps import with_moved_work
 
 Change = Callable[[Record], Record]
 _RECORDS_AT_ONCE = 500  # in one transaction, so that another writer never waits for long
@@ -70,7 +71,7 @@ class Ledger:
             with self.store.transaction():
                 for record_id in waiting[start : start + _RECORDS_AT_ONCE]:
                     if before := self.store.record(record_id):
-                        after = without_outdated(change(with_edits(before, self.folder)))
+                        after = self._changed(before, change)
                         if after != before:
                             self._save(after)
                         changed.append(after)
@@ -111,6 +112,12 @@ class Ledger:
         """Keep models in the study, so that it can run them again. Built-in ones are not kept."""
         for model in self.models.own(set(names) - self.store.model_names()):
             self.store.save_model(name_of(model), model.to_bytes())
+
+    def _changed(self, before: Record, change: Change) -> Record:
+        after, digest = change(with_edits(before, self.folder)), before.origin.digest
+        if digest and after.origin.digest not in ("", digest):
+            after = with_moved_work(self.store, digest, after)
+        return without_outdated(after)
 
     def _save(self, record: Record) -> None:
         self.save_models(record.recipe.models)

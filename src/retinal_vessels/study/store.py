@@ -93,6 +93,11 @@ class Store:
             self._parse(text) for (text,) in self._all("SELECT json FROM records ORDER BY name")
         )
 
+    def records_naming(self, digest: str) -> list[Record]:
+        """Return the records that have a digest anywhere in them. This reads through all."""
+        found = self._all("SELECT json FROM records WHERE instr(json, ?)", digest)
+        return [self._parse(text) for (text,) in found]
+
     def with_correction(self, finding: str) -> list[str]:
         """Return the ids of the records in which a person has given this finding."""
         query = "SELECT id FROM records WHERE instr(json, ?) AND json_extract(json, ?) IS NOT NULL"

@@ -58,8 +58,8 @@ def show_eye(session: Session, group: Group, loaded: Loaded) -> None:
         if role in loaded.labels:
             layer = group.put(role, loaded.labels[role])
         elif role not in ADAPTERS:
-            known = eye.get(role) if role == "probability" else None
-            group.put(role, np.zeros(group.shape, np.float32) if known is None else known)
+            known = eye.record[role].value
+            group.put(role, eye.decode(known) if known else np.zeros(group.shape, np.float32))
         layer.name = f"{image.name} {role}"
     draw_findings(session, group)
     if layers.selection.active not in (image, *group.layers.values()):
