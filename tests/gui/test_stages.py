@@ -197,10 +197,10 @@ def test_measure(user, eye, tmp_path):
     assert list(widget.measured.regions["region"]) == ["fov", "zone_b", "zone_c", "region_1"]
 
     longest = int(expected.segments["length"].idxmax())
-    widget.views.table.native.setCurrentCell(longest, 0)
+    widget.results.table.native.setCurrentCell(longest, 0)
     user.settle()
     assert np.allclose(user.layer("selected vessel").data[0, 0], expected.centrelines[longest][0])
-    assert len(widget.views.profile.canvas.figure.axes[0].lines) == 4  # two curves and two edges
+    assert len(widget.results.profile.canvas.figure.axes[0].lines) == 4  # two curves and two edges
 
     user.layer("vessels").data[:150] = 0
     user.layer("optic disc").add_ellipses(np.array([[160, 100], [12, 12]]))

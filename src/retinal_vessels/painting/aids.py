@@ -34,7 +34,9 @@ def uncertainty(probability: Floats, strokes: ArrayLike | None = None) -> Floats
     small = resize(probability, shape)
     doubt = blur(4 * small * (1 - small) * (ndimage.maximum_filter(small, 5) < 0.9), 2)
     result: Floats = resize(doubt / max(doubt.max(), 0.1), probability.shape)
-    return result if strokes is None else result * (np.asarray(strokes) == 0)
+    if strokes is not None:
+        result *= np.asarray(strokes) == 0
+    return result
 
 
 def trace_vessel(

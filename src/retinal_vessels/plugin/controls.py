@@ -17,6 +17,7 @@ from qtpy.QtWidgets import (
     QSizePolicy,
     QSlider,
     QStyledItemDelegate,
+    QTableView,
     QTabWidget,
     QWidget,
 )
@@ -91,20 +92,20 @@ def fold(title: str, *widgets: Widget) -> Container[Any]:
     collapsible.collapse(animate=False)
     collapsible.content().hide()
 
-    def follow(shown: bool) -> None:  # superqt fixes the height, but a form's fields can change
+    def follow(expanded: bool) -> None:  # superqt fixes the height, but a form's fields can change
         collapsible.content().setMaximumHeight(_ANY_HEIGHT)
-        collapsible.content().setVisible(shown)
-        collapsible.setText(f"{'▾' if shown else '▸'} {title}")
+        collapsible.content().setVisible(expanded)
+        collapsible.setText(f"{'▾' if expanded else '▸'} {title}")
 
-    collapsible.toggled.connect(lambda shown: QTimer.singleShot(0, lambda: follow(shown)))
+    collapsible.toggled.connect(lambda expanded: QTimer.singleShot(0, lambda: follow(expanded)))
     return native(collapsible)
 
 
-def tabs(**views: Widget) -> QTabWidget:
+def tabs(**results: Widget) -> QTabWidget:
     """Return tables and plots, one in view at a time."""
     widget = QTabWidget(toolTip="The results.")
-    for title, view in views.items():
-        widget.addTab(view.native, title)
+    for title, result in results.items():
+        widget.addTab(result.native, title)
     return widget
 
 
@@ -159,7 +160,7 @@ def new_table(tooltip: str) -> Table:
     return table
 
 
-def compact_rows(view: Any) -> None:
+def compact_rows(view: QTableView) -> None:
     view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
     view.verticalHeader().hide()
@@ -177,7 +178,7 @@ def fill(table: Table, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> 
     table.native.blockSignals(False)
 
 
-def as_text(cell: Any) -> str:
+def as_text(cell: object) -> str:
     """Return a number to four figures, and nothing for one that is unknown."""
     if cell is None or cell != cell:
         return ""

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Labels, Layer
 
-from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.evaluation.scores import Scores
 from retinal_vessels.io.files import atomic_write
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import ERROR_COLOURS, LEGENDS, STYLES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _DPI = 300
 _WIDTH = 7.0  # inches: two columns of a journal
@@ -34,7 +38,8 @@ def capture_view(target: Target, fov: Mask) -> tuple[Bytes, Legend]:
     finally:
         group.remove("surround")
     lit = picture.any(axis=2)
-    return picture[np.ix_(*map(_span, (lit.any(axis=1), lit.any(axis=0))))], legend
+    rows, columns = _span(lit.any(axis=1)), _span(lit.any(axis=0))
+    return picture[np.ix_(rows, columns)], legend
 
 
 def save_view(path: Path, picture: Bytes, legend: Legend) -> None:
@@ -85,12 +90,12 @@ def _entries(role: str, layer: Layer) -> Legend:
     return [(role, colour, _MARKERS.get(role, ""))]
 
 
-def _span(lit: Mask) -> Any:
+def _span(lit: Mask) -> AnyArray:
     inside = np.flatnonzero(lit)
     return np.arange(inside[0], inside[-1] + 1) if len(inside) else np.arange(len(lit))
 
 
-def _add_legend(parent: Any, legend: Legend, **place: Any) -> None:
+def _add_legend(parent: "Figure | Axes", legend: Legend, **place: Any) -> None:
     from matplotlib.lines import Line2D
 
     handles = [
@@ -102,6 +107,6 @@ def _add_legend(parent: Any, legend: Legend, **place: Any) -> None:
         parent.legend(handles=handles, **look, **place)
 
 
-def _write(path: Path, figure: Any) -> None:
+def _write(path: Path, figure: "Figure") -> None:
     with atomic_write(path) as stream:
         figure.savefig(stream, format="png", dpi=_DPI)

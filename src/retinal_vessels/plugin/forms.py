@@ -6,7 +6,7 @@ from dataclasses import Field, fields
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from magicgui.widgets import CheckBox, Container, ListEdit, create_widget
+from magicgui.widgets import CheckBox, Container, ListEdit, Widget, create_widget
 
 from retinal_vessels.plugin.controls import choice, pass_on_scrolling
 from retinal_vessels.settings import Settings
@@ -41,7 +41,7 @@ class SettingsForm(Container[Any]):
                     control.tooltip = settings.help(spec.name)
                     self.controls[spec.name] = control
                     self.append(control)
-        self._shown = self._values()
+        self._initial = self._values()
         if "unit" in self.controls:  # which says nothing while lengths are in pixels
             self.controls["pixel_size"].changed.connect(self._follow_pixel_size)
             self._follow_pixel_size()
@@ -50,7 +50,7 @@ class SettingsForm(Container[Any]):
     def read(self) -> Any:
         """Return the settings as they are filled in. An untouched number keeps all its decimals."""
         values = self._values()
-        return self._loaded.changed(**{n: v for n, v in values.items() if v != self._shown[n]})
+        return self._loaded.changed(**{n: v for n, v in values.items() if v != self._initial[n]})
 
     def _follow_pixel_size(self) -> None:
         self.controls["unit"].visible = self.controls["pixel_size"].value is not None
@@ -62,7 +62,7 @@ class SettingsForm(Container[Any]):
 class _NumberOrWord(Container[Any]):
     """A number that may also be None, or one of some `words`."""
 
-    def __init__(self, number: Any, words: dict[str, Any], value: Any) -> None:
+    def __init__(self, number: Widget, words: dict[str, Any], value: Any) -> None:
         self._number, self._words = number, words
         self._kind = choice("", [*words, _GIVEN], "Whether to give a number.")
         super().__init__(widgets=[self._kind, number], layout="horizontal", labels=False)
@@ -83,7 +83,7 @@ class _NumberOrWord(Container[Any]):
             self._number.value = value
 
 
-def _control(spec: Field[Any], kind: Any, value: Any, none_means: str) -> Any:
+def _control(spec: Field[Any], kind: Any, value: Any, none_means: str) -> Widget:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         box = choice("", arguments, "")

@@ -1,7 +1,6 @@
 """The choice of a mask: the eye's own vessels, or a Labels layer."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from napari.layers import Labels
@@ -25,7 +24,7 @@ class LayerChoice:
 
     def __init__(self, stage: Stage, label: str, tooltip: str, preferred: Sequence[str]) -> None:
         self._stage, self._link, self._preferred = stage, stage.link, [*preferred, None]
-        self._picked: tuple[object, Any] = None, None
+        self._picked: tuple[object, Labels | str | None] = None, None
         self._listed: object = None
         self.box = choice(label, lambda _: self._choices(), tooltip)
         self.box.native.activated.connect(self._pick)
@@ -34,7 +33,7 @@ class LayerChoice:
     def name(self) -> str:
         return self.box.current_choice
 
-    def need_choice(self) -> str:
+    def why_no_choice(self) -> str:
         if self.box.choices:
             picked = self._picked == (self._key, self.box.value)
             if picked or self._rank(self.box.value) < len(self._preferred):
@@ -68,20 +67,24 @@ class LayerChoice:
         self._picked = self._key, self.box.value
         self._link.notify()
 
-    def _choices(self) -> list[tuple[str, Any]]:
+    def _choices(self) -> list[tuple[str, Labels | str]]:
         target, layers = self._link.target, self._link.viewer.layers
         own = [target.group.layers.get(role) for role in _ROLES] if target else []
         foreign = [
             layer for layer in [*layers][::-1] if isinstance(layer, Labels) and not tag_of(layer)
         ]
         choices = [(layer.name, layer) for layer in (*own, *foreign) if layer is not None]
-        if target and not self._stage.need_vessels():
+        if target and not self._stage.why_no_vessels():
             choices.append((f"{target.group.image.name} vessels", VESSELS))
         return sorted(choices, key=lambda entry: self._rank(entry[1]))
 
-    def _rank(self, value: Any) -> int:
-        role = VESSELS if value == VESSELS else tag_of(value).get("role")
-        of_another = role is None and self._link.owners.get(value.unique_id, self._key) != self._key
+    def _rank(self, value: Labels | str) -> int:
+        role: str | None = VESSELS
+        of_another = False
+        if not isinstance(value, str):
+            role = tag_of(value).get("role")
+            owner = self._link.owners.get(value.unique_id, self._key)
+            of_another = role is None and owner != self._key
         if of_another or role not in self._preferred:
             return len(self._preferred)
         return self._preferred.index(role)

@@ -1,4 +1,4 @@
-"""The list of eyes: its rows, their order, and which of them are shown. It knows no Qt."""
+"""The list of eyes: its rows, their order, and which of them are listed. It knows no Qt."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,11 +9,23 @@ import numpy as np
 from retinal_vessels.analysis.row import NOT_MEASURED
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, NOT_FINISHED, UNSEEN
-from retinal_vessels.study.ranking import MAIN_MEASURES, outliers, review_order
+from retinal_vessels.study.ranking import MAIN_MEASURES, is_rejected, outliers, review_order
 from retinal_vessels.study.rows import Table
 from retinal_vessels.study.store import Store
 
-_COLUMNS = ("file", "status", "message", "review", "note", "corrected", "unit", *MAIN_MEASURES)
+_QUALITY = ("quality", "quality_score", "quality_reasons")
+_COLUMNS = (
+    "file",
+    "status",
+    "message",
+    "review",
+    "note",
+    "corrected",
+    "unit",
+    *_QUALITY,
+    *MAIN_MEASURES,
+)
+_DOUBTFUL = ("refused", "rejected", "doubtful", "outlier")
 FILTERS = ("all", UNSEEN, "doubtful", ACCEPTED, EXCLUDED, "corrected", "failed")
 
 
@@ -30,10 +42,7 @@ class Rows:
 
     table: Table = field(default_factory=lambda: Table.of([], _COLUMNS))
     revision: int = 0
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {record_id: position for position, record_id in enumerate(self.table.ids)}
+    positions: dict[str, int] = field(default_factory=dict)  # of each record in the table
 
     @cached_property
     def unusual(self) -> AnyArray:
@@ -44,11 +53,14 @@ class Rows:
     def states(self) -> AnyArray:
         """For each row, one word: what a person has said, or else what the analysis says."""
         review, message = self.table.texts("review"), self.table.texts("message")
+        failed, rejected = self.table.texts("status") != "ok", is_rejected(self.table)
         conditions = {
             EXCLUDED: review == EXCLUDED,
             "waiting": message == NOT_FINISHED,
-            "failed": self.table.texts("status") != "ok",
+            "refused": failed & rejected,
+            "failed": failed,
             ACCEPTED: review == ACCEPTED,
+            "rejected": rejected,
             "doubtful": message != "",
             "outlier": self.unusual != "",
         }
@@ -61,25 +73,31 @@ class Rows:
             if revision == self.revision:
                 return self, []
             changed = store.table(_COLUMNS, after=self.revision)
-            ids = self.table.ids + [at for at in changed.ids if at not in self.positions]
-            if len(ids) != len(store):
-                return Rows(store.table(_COLUMNS), revision), changed.ids
-        rows = Rows(Table(ids, {}), revision)
-        where = [rows.positions[record_id] for record_id in changed.ids]
-        for name in {**self.table.columns, **changed.columns}:
-            is_text = {**self.table.columns, **changed.columns}[name].dtype == object
-            read = Table.texts if is_text else Table.numbers
-            column = np.resize(read(self.table, name), len(ids)).astype(
-                object if is_text else float
+            new_ids = [at for at in changed.ids if at not in self.positions]
+            if len(self.table) + len(new_ids) != len(store):  # some have been removed
+                table = store.table(_COLUMNS)
+                return Rows(table, revision, _positions(table.ids)), changed.ids
+        ids, positions = self.table.ids, self.positions
+        if new_ids:
+            ids = ids + new_ids
+            positions = _positions(ids)
+        where, columns = [positions[record_id] for record_id in changed.ids], {}
+        for name, cells in (self.table.columns | changed.columns).items():
+            read = Table.texts if cells.dtype == object else Table.numbers
+            columns[name] = np.resize(read(self.table, name), len(ids)).astype(
+                cells.dtype, copy=False
             )
-            column[where] = read(changed, name)
-            rows.table.columns[name] = column
-        return rows, changed.ids
+            columns[name][where] = read(changed, name)
+        return Rows(Table(ids, columns), revision, positions), changed.ids
+
+
+def _positions(ids: list[str]) -> dict[str, int]:
+    return {record_id: position for position, record_id in enumerate(ids)}
 
 
 @dataclass(frozen=True)
 class Listing:
-    """`order` holds the positions of the rows that are shown.
+    """`order` holds the positions of the rows that pass the filters.
 
     It changes only when the user sorts or filters, or eyes are added, so a review keeps its place.
     """
@@ -94,7 +112,7 @@ class Listing:
     def arranged(self, **changes: Any) -> "Listing":
         listing = replace(self, **changes)
         order = listing._sorted()
-        return replace(listing, order=order[listing._shown()[order]])
+        return replace(listing, order=order[listing._matching()[order]])
 
     def following(self, rows: Rows) -> "Listing":
         """Return the listing of newer rows."""
@@ -126,22 +144,25 @@ class Listing:
                 table.ids, {name: cells[by_name] for name, cells in table.columns.items()}
             )
             return by_name[review_order(named)]
-        values = self.rows.states if self.column == "state" else table.numbers(self.column)
+        column = "quality_score" if self.column == "quality" else self.column
+        values = (self.rows.states if column == "state" else table.numbers(column))[by_name]
+        direction = -1 if self.descending else 1
         if values.dtype == float:  # what is unknown comes last, either way
-            return by_name[
-                np.argsort(values[by_name] * (-1 if self.descending else 1), kind="stable")
-            ]
-        return by_name[np.argsort(values[by_name], kind="stable")][:: -1 if self.descending else 1]
+            return by_name[np.argsort(direction * values, kind="stable")]
+        return by_name[np.argsort(values, kind="stable")][::direction]
 
-    def _shown(self) -> AnyArray:
+    def _matching(self) -> AnyArray:
         table, states = self.rows.table, self.rows.states
-        shown = {
+        matching = {
             FILTERS[0]: np.ones(len(table), bool),
             UNSEEN: table.texts("review") == UNSEEN,
-            "doubtful": np.isin(states, ("doubtful", "outlier")),
+            "doubtful": np.isin(states, _DOUBTFUL),
             "corrected": table.texts("corrected") != "",
+            "failed": np.isin(states, ("failed", "refused")),
         }.get(self.state, states == self.state)
         if wanted := self.text.casefold():
             texts = zip(*map(table.texts, ("file", "message", "note")), strict=True)
-            shown = shown & np.array([wanted in " ".join(row).casefold() for row in texts], bool)
-        return shown
+            matching = matching & np.array(
+                [wanted in " ".join(row).casefold() for row in texts], bool
+            )
+        return matching

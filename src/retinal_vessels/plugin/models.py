@@ -1,6 +1,6 @@
 """The choice of a model, for the widgets that run one."""
 
-from typing import Any
+from pathlib import Path
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.methods.api import ModelLike
@@ -17,13 +17,13 @@ class ModelChoice:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._files: list[tuple[str, Any]] = []
+        self._files: list[tuple[str, Path]] = []
         self.box = choice(
             "model",
             lambda _: [
                 *((name, name) for name in (*BUILT_IN, TRAINED)),
                 *self._files,
-                (_BROWSE,) * 2,
+                (_BROWSE, _BROWSE),
             ],
             "'default' is the built-in network. 'trained here' is the Train widget's model.",
         )
@@ -48,7 +48,7 @@ class ModelChoice:
             raise InputError("No model has been trained yet. Train one, or choose another.")
         return model
 
-    def _browse(self, value: Any) -> None:
+    def _browse(self, value: str | Path) -> None:
         self._following = False
         if value == _BROWSE:
             path = ask_path("Choose a model", "open", "*.rvm")

@@ -25,7 +25,8 @@ from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
 from retinal_vessels.study.tables import is_behind, write_tables
 
 _EYES_IN_MEMORY = 6
-_LOOK_SECONDS = 0.5  # between looks at what other writers have changed
+_POLL_SECONDS = 0.5  # between checks for what other writers have changed
+_TABLE_PAUSE, _RETRY_SECONDS = 0.3, 5
 
 
 class OpenStudy:
@@ -40,31 +41,27 @@ class OpenStudy:
         self.rows = Rows().updated(ledger.store)[0]
         self.originals: dict[str, Photograph | None] = {}
         self.kept_model = ""  # the one in training, which no record may name yet
-        self.chore: Callable[[], None] | None = None  # to be done with the next save
+        self.with_next_save: Callable[[], None] | None = None
         self._cache = cache
         self._digests: dict[str, str] = {}  # of the photographs that `originals` stand for
         self._eyes: OrderedDict[str, Analysis] = OrderedDict()
         self._unsaved: list[tuple[str, Change]] = []
         self._changed: set[str] = set()
-        self._untidy: set[str] = set()  # records whose files may not be as they say
-        self._analysing: dict[str, Future[None]] = {}
-        self._save_at = self._tables_at = math.inf
-        self._tables_seconds, self._tables_error = 0.0, ""
+        self._unchecked: set[str] = set()  # records whose files may not be as they say
+        self._tasks: dict[str, Future[None]] = {}  # the last for each record, and for the tables
+        self._save_at, self._table_pause, self._table_error = math.inf, _TABLE_PAUSE, ""
         self._lock, self._saving, self._wake, self._closed = RLock(), RLock(), Event(), Event()
-        self._analyst, self._scribe = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._writing_tables: Future[None] | None = None
-        if has_tables and is_behind(ledger):
-            self._tables_soon()
+        self._analysis_pool, self._table_pool = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._tables_soon()
         for record_id in outdated_corrections(self.rows.table):
             self.analyse_soon(record_id)
         Thread(target=self._keep_saving, daemon=True).start()
 
     @property
     def busy(self) -> bool:
-        """Whether a change is still to be saved, analysed or put in the table."""
-        work = [*self._analysing.values(), self._writing_tables]
-        waiting = (self._unsaved or self._tables_at < math.inf) and not self.error
-        return bool(waiting) or any(future and not future.done() for future in work)
+        """Whether a change is still to be saved, analysed or put in the table, and can be."""
+        running = any(not task.done() for task in list(self._tasks.values()))
+        return (running or bool(self._unsaved)) and not self.error
 
     @property
     def has_changed(self) -> bool:
@@ -98,10 +95,11 @@ class OpenStudy:
             self.originals[record_id] = original
             return self._remember(self._eyes.get(record_id, eye))
 
-    def look_at_files(self, record_id: str) -> None:
-        """Have the next save take in any of an eye's files that another program has edited."""
+    def check_files(self, record_id: str) -> None:
+        """Take in any of an eye's files that another program has edited."""
         if self.ledger.writable:
-            self._untidy.add(record_id)
+            self._unchecked.add(record_id)
+        self.save()
 
     def take_changed(self) -> set[str]:
         """Return the eyes that have changed since the last call."""
@@ -114,18 +112,18 @@ class OpenStudy:
         with self._saving:
             with self._lock:
                 unsaved, self._save_at = list(self._unsaved), math.inf
-            touched = {*(record_id for record_id, _ in unsaved), *self._untidy.copy()}
+            touched = {*(record_id for record_id, _ in unsaved), *self._unchecked.copy()}
             errors = [self._save_one(record_id, unsaved) for record_id in touched]
             try:
-                chore, self.chore = self.chore, None
-                if chore:
-                    chore()
+                task, self.with_next_save = self.with_next_save, None
+                if task:
+                    task()
                 if unsaved:
                     self.ledger.forget_unused_models(self.kept_model)
                 self._take_in_rows(touched)
             except (OSError, InputError) as error:
                 errors.append(str(error))
-            self.error = next(filter(None, (*errors, self._tables_error)), "")
+            self.error = next(filter(None, (*errors, self._table_error)), "")
             return not any(entry in self._unsaved for entry in unsaved)
 
     def remove(self, record_id: str) -> None:
@@ -142,22 +140,25 @@ class OpenStudy:
         self._closed.set()
         self._wake.set()
         self.save()
-        for pool in (self._analyst, self._scribe):
-            pool.shutdown()
+        self._analysis_pool.shutdown()
         self.save()
-        if self._tables_at < math.inf:
-            self._write_tables()
+        self._table_pool.shutdown()
+        self._write_tables()  # since no pool takes work while Python is ending
+
+    def analyse_soon(self, record_id: str) -> None:
+        """Run what has been outdated in an eye."""
+        self._submit(self._analysis_pool, record_id, partial(self._analyse, record_id))
 
     def _save_one(self, record_id: str, unsaved: list[tuple[str, Change]]) -> str:
         """Save one eye's changes, and return what went wrong, if anything did."""
         own, problem = [entry for entry in unsaved if entry[0] == record_id], ""
-        self._untidy.discard(record_id)
+        self._unchecked.discard(record_id)
         try:
             self.ledger.change(
                 [record_id], partial(reduce, _applied, [change for _, change in own])
             )
         except FilesNotWritten as error:
-            self._untidy.add(record_id)
+            self._unchecked.add(record_id)
             problem = f"Your work is saved. {error.strerror}."
         except (OSError, InputError) as error:
             return f"The last changes are not saved yet. {error}"
@@ -201,28 +202,19 @@ class OpenStudy:
 
     def _keep_saving(self) -> None:
         while not self._closed.is_set():
-            due = min(self._save_at, self._tables_at) - time.monotonic()
-            if self._wake.wait(min(due, _LOOK_SECONDS)):
+            if self._wake.wait(min(self._save_at - time.monotonic(), _POLL_SECONDS)):
                 self._wake.clear()
                 continue
             with self._saving:
                 if not self._closed.is_set():
-                    self._save_what_is_due()
+                    self.save()
 
-    def _save_what_is_due(self) -> None:
-        self.save()
-        if self._tables_at <= time.monotonic():
-            with suppress(RuntimeError):  # Python is ending, and `close` will write them
-                self._writing_tables = self._scribe.submit(self._write_tables)
-                self._tables_at = math.inf
-
-    def analyse_soon(self, record_id: str) -> None:
-        """Run what has been outdated in an eye."""
-        waiting = self._analysing.get(record_id)
-        if waiting is None or waiting.running() or waiting.done():
-            self._analysing = {at: work for at, work in self._analysing.items() if not work.done()}
-            with suppress(RuntimeError):  # it is closing, and the next update will do this
-                self._analysing[record_id] = self._analyst.submit(self._analyse, record_id)
+    def _submit(self, pool: ThreadPoolExecutor, key: str, task: Callable[[], None]) -> None:
+        """Queue a task, unless the last with this key has yet to start."""
+        with self._lock, suppress(RuntimeError):  # it is closing, and the next update will do this
+            self._tasks = {at: last for at, last in self._tasks.items() if not last.done()}
+            if key not in self._tasks or self._tasks[key].running():
+                self._tasks[key] = pool.submit(task)
 
     def _analyse(self, record_id: str) -> None:
         def check(fraction: float, message: str) -> None:
@@ -241,19 +233,22 @@ class OpenStudy:
                     self.change(record_id, partial(merged, before=before, after=after))
 
     def _tables_soon(self) -> None:
-        if self.has_tables:  # a large study's take seconds, and must not take all of the time
-            pause = 0.3 + 5 * self._tables_seconds
-            self._tables_at = min(self._tables_at, time.monotonic() + pause)
+        self._submit(self._table_pool, "tables", self._write_tables)
 
     def _write_tables(self) -> None:
+        """Pause first, since a large study's tables take seconds and must not take all the time."""
+        if not (self.has_tables and is_behind(self.ledger)):
+            return
+        self._closed.wait(self._table_pause)
         started = time.monotonic()
         try:
             write_tables(self.ledger)
-            self._tables_error = ""
+            self._table_error = ""
+            self._table_pause = _TABLE_PAUSE + 5 * (time.monotonic() - started)
         except OSError as error:
-            self._tables_error = f"Your work is saved. {error.strerror or error}."
-            self._tables_at = time.monotonic() + 5
-        self._tables_seconds = time.monotonic() - started
+            self._table_error = f"Your work is saved. {error.strerror or error}."
+            self._table_pause = _RETRY_SECONDS
+            self._tables_soon()
 
 
 def _applied(record: Record, change: Change) -> Record:

@@ -2,21 +2,24 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.values import PACKED, Value
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import source_name
 from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch, discard
-from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.session import Session, with_pixels
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study.admission import Admission
@@ -30,15 +33,15 @@ from retinal_vessels.study.study import add_project
 from retinal_vessels.study.tables import write_tables
 
 _LABEL_FILES = ("labels_file", "second_file", "fov_file")
-_SHOWN_FINDINGS = ("vessels", "kinds", "strokes")
+_LABEL_FINDINGS = ("vessels", "kinds", "strokes")
 
 
 class Loaded(NamedTuple):
-    """An eye that is ready to show, with its data set's labels by role. `pixels` may be None."""
+    """An eye that is ready to show, with its data set's labels by role."""
 
     eye_id: str
-    pixels: Any
-    labels: dict[str, Any]
+    pixels: Bytes | None
+    labels: dict[str, AnyArray]
     problem: str
     digest: str  # of the photograph that the findings were about when it was read
     stamp: str  # of its file then
@@ -66,7 +69,7 @@ def add_cases(session: Session, cases: Collection[Case], keep: Collection[str] |
             new.append(record)
         elif (record.origin.place, record.origin.labels) != (entry.place, labels):
             moved = replace(record.origin, place=entry.place, labels=labels)
-            study.ledger.change([record.id], lambda r, moved=moved: replace(r, origin=moved))  # type: ignore[misc]
+            study.ledger.change([record.id], partial(replace, origin=moved))
             study.originals.pop(record.id, None)
         ids.append(record.id)
     wanted = {*ids, *(keep or ())}
@@ -79,7 +82,7 @@ def add_cases(session: Session, cases: Collection[Case], keep: Collection[str] |
     return ids
 
 
-def add_array(session: Session, name: str, array: Any, shape: tuple[int, int]) -> str:
+def add_array(session: Session, name: str, array: ArrayLike, shape: tuple[int, int]) -> str:
     """Put a photograph that has no file into the scratch study. It is stored once it has work."""
     study = session.loose
     taken = (Record(file) for file in study.rows.table.texts("file"))
@@ -130,8 +133,11 @@ def session_from(path: Path, *, recovered: bool = False) -> Session:
                 scratch.ledger.remove(record.id)
         training = Project()
         if choices := scratch.ledger.store.note("training"):
-            model = scratch.ledger.models.get(choices[3])
-            training = Project((), *choices[:3], model if isinstance(model, Model) else None)  # type: ignore[call-arg]
+            method, preset, changes, model_name = choices
+            model = scratch.ledger.models.get(model_name)
+            training = Project(
+                (), method, preset, changes, model if isinstance(model, Model) else None
+            )
         return Session(scratch, training)
     project, scratch = load_project(path), Scratch()
     add_project(scratch.ledger, project)
@@ -155,13 +161,13 @@ def load(session: Session, eye_id: str) -> Loaded:
         problem = str(error)
     if "strokes" in labels:
         session.take_strokes(eye_id, labels.pop("strokes"))
-    for name in _SHOWN_FINDINGS:
+    for name in _LABEL_FINDINGS:
         session.eye(eye_id).get(name)
     digest = session.eye(eye_id).record.origin.digest
     return Loaded(eye_id, pixels, labels, problem, digest, stamp)
 
 
-def labels_of(case: Case) -> dict[str, Any]:
+def labels_of(case: Case) -> dict[str, AnyArray]:
     """Read the label files of a case, by the role of the layer that shows each."""
     labels = case.labels
     role = "expert" if labels is None or labels.dtype == bool else "strokes"
@@ -180,10 +186,7 @@ def entry_of(session: Session, eye_id: str) -> Entry:
     study = session.study_of(eye_id)
     study.save()
     record, original = study.ledger.record(eye_id), study.originals.get(eye_id)
-    if original and not (record.origin.place or record.origin.pixels):
-        pixels = Value.of(PACKED, original.pixels)
-        record = replace(record, origin=replace(record.origin, pixels=pixels))
-    return Entry(Analysis(record, original, study.ledger.models))
+    return Entry(Analysis(with_pixels(record, original), original, study.ledger.models))
 
 
 def save_as_project(session: Session, path: Path) -> None:

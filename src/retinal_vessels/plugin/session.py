@@ -13,6 +13,7 @@ from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.running import up_to_date, with_predictions
 from retinal_vessels.analysis.steps import STEPS, vessel_findings
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED, Finding, Record
@@ -22,6 +23,7 @@ from retinal_vessels.methods.api import segment
 from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch
+from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study.job import merged
 from retinal_vessels.study.ledger import Change
@@ -42,7 +44,7 @@ class Session:
     """Holds a `scratch` study for loose photographs, and perhaps a folder of `results`.
 
     `training` has the method and the model that strokes train, and `learnt` the painted eyes as
-    they were when that was last tried. `offer` is the newest result for an eye whose mask it
+    they were when that was last tried. `new_result` is the newest result for an eye whose mask it
     could not replace, since a person has corrected or accepted that.
     """
 
@@ -51,7 +53,7 @@ class Session:
         self.loose = OpenStudy(self.scratch.ledger, self.cache, has_tables=False)
         self.results: OpenStudy | None = None
         self.training = training or Project()
-        self.offer: Analysis | None = None
+        self.new_result: Analysis | None = None
         self._painted: dict[str, Entry | None] = {}
         self._undo: dict[str, list[tuple[str, Value | None, Value | None]]] = defaultdict(list)
         self._numbers, self._answered = count(1), defaultdict[str, int](int)
@@ -68,9 +70,7 @@ class Session:
         return [self.results, self.loose] if self.results else [self.loose]
 
     def study_of(self, eye_id: str) -> OpenStudy:
-        return (
-            self.results if self.results and eye_id in self.results.rows.positions else self.loose
-        )
+        return next((s for s in self.studies if eye_id in s.rows.positions), self.loose)
 
     def has(self, eye_id: str) -> bool:
         return eye_id in self.study_of(eye_id).rows.positions
@@ -81,8 +81,7 @@ class Session:
     def load(self, eye_id: str) -> Analysis:
         """Return an eye whose photograph has been read and checked. This takes a while."""
         study = self.study_of(eye_id)
-        study.look_at_files(eye_id)
-        study.save()
+        study.check_files(eye_id)
         before = study.eye(eye_id)
         after = identified(before)
         if after.record != before.record:
@@ -97,17 +96,15 @@ class Session:
             raise InputError(f"{eye.file} cannot be read, so nothing can be drawn on it.")
         if name == "vessels" and not eye.record["vessels"].value:
             raise InputError(f"{eye.file} has no mask to correct yet. Segment it first.")
-        value, predicted = (
-            as_correction(name, given, eye.record.origin.shape),
-            eye.record[name].predicted,
-        )
+        value = as_correction(name, given, eye.record.origin.shape)
+        predicted = eye.record[name].predicted
         if value and _says_nothing(eye, name, value):
             value = None
         self._undo[eye_id].append((name, value or predicted, eye.record[name].correction))
-        self._work(eye_id, lambda record: with_edit(record, name, seen, value), name)
+        self._save_work(eye_id, lambda record: with_edit(record, name, seen, value), name)
         return value or predicted
 
-    def take_strokes(self, eye_id: str, strokes: Any) -> None:
+    def take_strokes(self, eye_id: str, strokes: AnyArray) -> None:
         """Start from the strokes in a data set's file, unless they have been taken before."""
         if value := as_correction("strokes", strokes, strokes.shape):
             self.study_of(eye_id).change(eye_id, lambda r: with_imported(r, "strokes", value))
@@ -122,13 +119,13 @@ class Session:
 
     def undo(self, eye_id: str) -> None:
         name, seen, before = self._undo[eye_id].pop()
-        self._work(eye_id, lambda record: with_edit(record, name, seen, before), name)
+        self._save_work(eye_id, lambda record: with_edit(record, name, seen, before), name)
 
     def review(self, eye_id: str, state: str, note: str | None = None) -> None:
-        shown = self.eye(eye_id).record.reviewed(state, note)
-        if state == ACCEPTED and not shown["vessels"].value:
+        reviewed = self.eye(eye_id).record.reviewed(state, note)
+        if state == ACCEPTED and not reviewed["vessels"].value:
             raise InputError("There is no mask to accept. Segment the photograph, or exclude it.")
-        self._work(eye_id, lambda record: replace(record, **shown.verdict))
+        self._save_work(eye_id, lambda record: replace(record, **reviewed.verdict))
 
     def set_recipe(self, eye_id: str, **fields: Any) -> None:
         """Change a photograph's own `settings`, or how to `measure` it."""
@@ -151,7 +148,7 @@ class Session:
         self._answered[eye_id] = request.number
         held = current.review == ACCEPTED and not current["vessels"].correction
         differs = current["vessels"].value != after["vessels"].predicted
-        self.offer = found if differs and (held or current["vessels"].correction) else None
+        self.new_result = found if differs and (held or current["vessels"].correction) else None
         model = found.models.get(after.recipe.model)
 
         def with_result(record: Record) -> Record:
@@ -166,7 +163,7 @@ class Session:
     def train_with(self, **changes: Any) -> None:
         """Change the fields of `training`."""
         self.training = replace(self.training, **changes)
-        self.loose.chore = self.remember_training
+        self.loose.with_next_save = self.remember_training
 
     def project(self) -> Project:
         """Return the training with the eyes that have strokes. An entry stays until they change."""
@@ -184,8 +181,10 @@ class Session:
     def take_changed(self) -> set[str]:
         """Return the eyes that anybody has changed since the last call."""
         changed = set().union(*(study.take_changed() for study in self.studies))
-        for eye_id in changed.intersection(self._painted):
-            self._check_entry(eye_id)
+        for eye_id in filter(self.has, changed.intersection(self._painted)):
+            entry = self._painted[eye_id]
+            if entry and _training_inputs(entry.eye) != _training_inputs(self.eye(eye_id)):
+                self._painted[eye_id] = None
         return changed
 
     def close(self) -> None:
@@ -204,32 +203,29 @@ class Session:
         choices = [training.method, training.preset, training.changes, self.loose.kept_model]
         ledger.store.save_note("training", choices)
 
-    def _work(self, eye_id: str, change: Change, finding: str = "") -> None:
+    def _save_work(self, eye_id: str, change: Change, finding: str = "") -> None:
         study, original = self.study_of(eye_id), self.eye(eye_id).original
         if not study.ledger.writable:
             raise InputError("This study cannot be written to. Work on a copy of it.")
 
-        def kept(record: Record) -> Record:
-            origin = record.origin
-            if study is self.loose and original and not (origin.place or origin.pixels):
-                pixels = Value(PACKED, f"pixels-{eye_id}", None, original.pixels)
-                record = replace(record, origin=replace(origin, pixels=pixels))
-            return change(record)
-
-        study.change(eye_id, kept, delay=_WHILE_PAINTING if finding == "strokes" else 0)
         if study is self.loose:
+            study.change(eye_id, partial(with_pixels, original=original), delay=_WHILE_PAINTING)
             self.scratch.mark(unsaved=True)
-        if finding == "strokes" or eye_id in self._painted:
-            self._check_entry(eye_id)
-
-    def _check_entry(self, eye_id: str) -> None:
-        entry = self._painted.get(eye_id)
-        if not entry or not self.has(eye_id) or _lesson(entry.eye) != _lesson(self.eye(eye_id)):
-            self._painted[eye_id] = None
+        study.change(eye_id, change, delay=_WHILE_PAINTING if finding == "strokes" else 0)
+        if finding == "strokes":
+            self._painted.setdefault(eye_id, None)
 
 
 def with_recipe(record: Record, **fields: Any) -> Record:
     return replace(record, recipe=replace(record.recipe, **fields))
+
+
+def with_pixels(record: Record, original: Photograph | None) -> Record:
+    """Put a photograph that has no file into its record."""
+    if original is None or record.origin.place or record.origin.pixels:
+        return record
+    pixels = Value(PACKED, f"pixels-{record.id}", None, original.pixels)
+    return replace(record, origin=replace(record.origin, pixels=pixels))
 
 
 def segmented(
@@ -276,7 +272,7 @@ def _says_nothing(eye: Analysis, name: str, value: Value) -> bool:
     return not value.get().any()
 
 
-def _lesson(eye: Analysis) -> tuple[object, ...]:
+def _training_inputs(eye: Analysis) -> tuple[object, ...]:
     record = eye.record
     return record["strokes"].value, record["fov"].correction, record.recipe.settings
 

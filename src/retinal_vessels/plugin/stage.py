@@ -17,8 +17,8 @@ from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.layers.syncing import layer_for
 from retinal_vessels.plugin.session import Request, Session
 
-_LEAST_VIEW = 170  # pixels
-Need = Callable[[], str]  # says what is lacking, or nothing
+_LEAST_RESULTS_HEIGHT = 170  # pixels
+WhyNot = Callable[[], str]  # says why a button cannot work, or nothing if it can
 
 
 class Stage(Container[Any]):
@@ -37,8 +37,8 @@ class Stage(Container[Any]):
             "The image layer to work on.",
         )
         self.chooser = column(self.photograph, labels=True)
-        self._about: object = None  # the photograph that the status speaks of
-        self._buttons: list[tuple[PushButton, str, tuple[Need, ...]]] = []
+        self._status_key: object = None  # the photograph that the status speaks of
+        self._buttons: list[tuple[PushButton, str, tuple[WhyNot, ...]]] = []
         self.photograph.native.activated.connect(lambda _: self.link.choose(self.photograph.value))
         # A child timer merges bursts of changes, and is disconnected when the widget is closed.
         self._refresh_soon = QTimer(self.native, singleShot=True, timeout=self._refresh_if_open)
@@ -54,18 +54,18 @@ class Stage(Container[Any]):
         target = self.link.target
         return self.session.eye(target.eye_id) if target and target.eye_id else None
 
-    def lay_out(self, *controls: Widget, views: QWidget | None = None) -> None:
-        """Only the `controls` scroll. Tables and plots, the `views`, take the room below them."""
+    def lay_out(self, *controls: Widget, results: QWidget | None = None) -> None:
+        """Only the `controls` scroll. Tables and plots, the `results`, take the room below them."""
         content = column(*controls)
         content.native.layout().addStretch()
         self.extend([self.chooser, self.job])
         layout = self.native.layout()
         layout.setSpacing(4)
         layout.insertWidget(1, Scrolling(content))
-        if views is not None:
-            views.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-            views.setMinimumHeight(_LEAST_VIEW)
-            layout.insertWidget(2, views, 1)
+        if results is not None:
+            results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+            results.setMinimumHeight(_LEAST_RESULTS_HEIGHT)
+            layout.insertWidget(2, results, 1)
         pass_on_scrolling(self.native)
         self.refresh()
 
@@ -77,9 +77,9 @@ class Stage(Container[Any]):
         return job
 
     def button(
-        self, text: str, tooltip: str, action: Callable[[], Any], *needs: Need
+        self, text: str, tooltip: str, action: Callable[[], object], *reasons: WhyNot
     ) -> PushButton:
-        """Return a button that is disabled, and says why, while a need is not met."""
+        """Return a button that is disabled, and says why, while any of `reasons` gives one."""
 
         def clicked() -> None:
             with self.job.reporting():
@@ -87,7 +87,7 @@ class Stage(Container[Any]):
 
         button = PushButton(text=text, tooltip=tooltip)
         button.clicked.connect(clicked)
-        self._buttons.append((button, tooltip, needs))
+        self._buttons.append((button, tooltip, reasons))
         return button
 
     def refresh(self) -> None:
@@ -95,20 +95,20 @@ class Stage(Container[Any]):
         self.photograph.reset_choices()
         if target := self.link.target:
             self.photograph.value = target.group
-        if self.needs_photograph and self._about != (key := target and target.key):
-            self._about = key
+        if self.needs_photograph and self._status_key != (key := target and target.key):
+            self._status_key = key
             if not self.job.busy or self.job.status.value == NO_PHOTOGRAPH:
                 self.job.say("")
-        for button, tooltip, needs in self._buttons:
-            lacking = next(filter(None, (need() for need in needs)), "")
+        for button, tooltip, reasons in self._buttons:
+            lacking = next(filter(None, (why_not() for why_not in reasons)), "")
             button.enabled, button.tooltip = not lacking, lacking or tooltip
         if self.needs_photograph and not target and not self.job.status.value:
             self.job.say(NO_PHOTOGRAPH)
 
-    def need_photograph(self) -> str:
+    def why_no_photograph(self) -> str:
         return "" if self.link.target else NO_PHOTOGRAPH
 
-    def need_vessels(self) -> str:
+    def why_no_vessels(self) -> str:
         eye = self.eye
         return "" if eye and eye.record["vessels"].value else "Segment the photograph first."
 
@@ -124,19 +124,19 @@ class Stage(Container[Any]):
         probability = found.record["probability"].value
         assert predicted and probability
         mask = predicted.get()
-        if self.session.offer:
+        if self.session.new_result:
             group.put("new result", mask, target.plane)
         else:
             group.remove("new result")
             layer_for(self.session, group, "vessels")
-        group.reveal("new result" if self.session.offer else "vessels")
+        group.reveal("new result" if self.session.new_result else "vessels")
         yield
         if target.is_open:
             group.put("probability", probability.get(), target.plane)
         remarks, share = found.get("remarks"), np.count_nonzero(mask) / np.count_nonzero(found.fov)
         if remarks["problem"]:
             self.job.warn(remarks["problem"])
-        elif self.session.offer:
+        elif self.session.new_result:
             self.job.say(
                 "This result is shown in white. The mask that you corrected or accepted still "
                 "counts: revert or withdraw it under Review to use a new one."

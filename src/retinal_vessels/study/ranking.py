@@ -41,10 +41,15 @@ def outliers(table: Table) -> tuple[AnyArray, AnyArray]:
     return farthest, names
 
 
+def is_rejected(table: Table) -> AnyArray:
+    """Say of each eye whether its quality is graded `reject`, as that of a refused one is too."""
+    return table.texts("quality") == "reject"
+
+
 def review_order(table: Table) -> AnyArray:
-    """Return the rows with the unseen first: those with a message, then outliers, then by name."""
+    """Return the rows with the unseen first: the rejected, those with a message, and outliers."""
     distances, names = outliers(table)
     messages = table.texts("message")
     waiting, doubtful = messages == NOT_FINISHED, messages != ""
     seen = table.texts("review") != UNSEEN
-    return np.lexsort((-distances * (names != ""), ~doubtful, waiting, seen))
+    return np.lexsort((-distances * (names != ""), ~is_rejected(table), ~doubtful, waiting, seen))

@@ -118,7 +118,7 @@ class Group:
             return self.put(role, images)
         options = {name: [first, *place[name]] for name, first in _UNPLACED.items()}
         labels = (axis, "photograph", "y", "x") if plane is not None else (axis, "y", "x")
-        return self._add(role, images, {**options, "axis_labels": labels})
+        return self._add(role, images, {**options, "axis_labels": labels, "cache": False})
 
     def adopt(self, role: str, layer: Layer) -> None:
         """Count a layer as the role's, with the contents that it has now."""
@@ -197,8 +197,12 @@ class Group:
         above = [
             layers.index(own) for name, own in self.layers.items() if _RANKS[name] > _RANKS[role]
         ]
-        self.layers[role] = layer
-        private.insert_unselected(layers, min(above, default=len(layers)), layer)
+        self.layers[role], place = layer, min(above, default=len(layers))
+        if layer.ndim == 2:
+            private.insert_unselected(layers, place, layer)
+        else:  # a new slider redraws the layers above, before napari's list knows their new rows
+            private.insert_unselected(layers, len(layers), layer)
+            layers.move(len(layers) - 1, place)
         return layer
 
     def _placement(self, ndim: int) -> dict[str, Any]:

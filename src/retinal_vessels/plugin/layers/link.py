@@ -1,6 +1,7 @@
 """What joins a viewer to its session: the list of eyes, and showing one after another."""
 
 import atexit
+import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sized
@@ -21,10 +22,12 @@ from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Groups, Target
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.listing import Listing
+from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.session import Session
 
 _POLL_MS = 10
+_HUGE_PIXELS = 16_000_000
 _CHECK_SECONDS = 1.0  # between checks for edits that send no event, such as a hidden layer's undo
 
 
@@ -228,12 +231,16 @@ class Link(Groups):
         self.notify()
 
     def _neighbours(self, eye_id: str) -> list[str | None]:
-        return [self.listing.beside(eye_id, by) for by in (1, -1)]
+        """Return the eyes to hold ready: the next, and the last unless photographs are huge."""
+        group = self._browsed
+        is_huge = group and math.prod(group.shape) > _HUGE_PIXELS
+        return [self.listing.beside(eye_id, by) for by in ((1,) if is_huge else (1, -1))]
 
     def _load_only(self, *eye_ids: str | None) -> None:
         """Read these eyes in the background, and let go of any others."""
 
         def load(eye_id: str) -> opening.Loaded:
+            release_freed_memory()
             loaded = opening.load(session, eye_id)
             record = session.eye(eye_id).record
             warm_up(*(role for role, one in ADAPTERS.items() if record[one.finding].value))
@@ -259,7 +266,7 @@ class Link(Groups):
         browser.show_eye(self.session, group, loaded)
         if loaded.labels.keys() - group.layers.keys():
             self.run_steps(browser.add_labels(group, loaded))
-        self.wanted = self.session.offer = None
+        self.wanted = self.session.new_result = None
         self.unreadable = {loaded.eye_id: loaded.problem}
         self._load_only(loaded.eye_id, *self._neighbours(loaded.eye_id))
         self.choose(group)

@@ -42,7 +42,7 @@ class BatchWidget(Stage):
             "Run batch",
             "Do what is not yet done, on every core. You can review meanwhile.",
             self.run,
-            self._need_folders,
+            self._why_no_folders,
         )
         for path in (self.inputs, self.output):
             path.changed.connect(lambda: self.refresh())
@@ -89,7 +89,7 @@ class BatchWidget(Stage):
         super().refresh()
         self.model.refresh()
 
-    def _need_folders(self) -> str:
+    def _why_no_folders(self) -> str:
         chosen = _is_set(self.inputs) and _is_set(self.output)
         return "" if chosen else "Choose the photographs, and a folder for the results."
 

@@ -35,7 +35,7 @@ class Brushes:
         self.job = stage.side_job()  # so that retraining never drops a trace
         self.buttons = {
             name: stage.button(
-                name, f"{tip} Key: {key}.", partial(self.pick, name), stage.need_photograph
+                name, f"{tip} Key: {key}.", partial(self.pick, name), stage.why_no_photograph
             )
             for name, (key, tip) in _TOOLS.items()
         }
@@ -43,7 +43,7 @@ class Brushes:
             "Import…",
             "Take a mask or strokes from a file as labels.",
             self._ask,
-            stage.need_photograph,
+            stage.why_no_photograph,
         )
         vessel, background, erase, trace = self.buttons.values()
         self.panel = column(row(vessel, background, erase), row(trace, self.import_button))

@@ -46,16 +46,16 @@ class EvaluateWidget(Stage):
             "Score inside the field of view, and show the errors. Run another method and press "
             "again to compare.",
             self.run,
-            self.need_photograph,
-            self.result.need_choice,
-            self.truth.need_choice,
+            self.why_no_photograph,
+            self.result.why_no_choice,
+            self.truth.why_no_choice,
         )
-        export = self.button("Export…", "Write the table as CSV.", self._ask, self._need_scores)
+        export = self.button("Export…", "Write the table as CSV.", self._ask, self._why_no_scores)
         figure = self.button(
             "Save figure…",
             "Write the curves and the error map for print.",
             self._ask_for_figure,
-            self._need_scores,
+            self._why_no_scores,
         )
         self.lay_out(
             column(self.result.box, self.truth.box, labels=True),
@@ -135,10 +135,10 @@ class EvaluateWidget(Stage):
 
     def _model_result(self, eye: Analysis) -> Analysis | None:
         """Return the eye that has the chosen mask's probability, if that is a model's own."""
-        chosen, offer = self.result.box.value, self.session.offer
+        chosen, newer = self.result.box.value, self.session.new_result
         if chosen != VESSELS:
-            offered = tag_of(chosen).get("role") == "new result"
-            return offer if offered and offer and offer.record.id == eye.record.id else None
+            is_new = tag_of(chosen).get("role") == "new result"
+            return newer if is_new and newer and newer.record.id == eye.record.id else None
         probability = eye.record["probability"].value
         return (
             eye
@@ -146,7 +146,7 @@ class EvaluateWidget(Stage):
             else None
         )
 
-    def _need_scores(self) -> str:
+    def _why_no_scores(self) -> str:
         return "" if self.scores else "Evaluate first."
 
     def _ask(self) -> None:

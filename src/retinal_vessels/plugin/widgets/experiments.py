@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from magicgui.widgets import Widget
+
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.plugin.controls import column, fill, new_table, row, tabs
 from retinal_vessels.plugin.forms import SettingsForm
@@ -12,7 +14,7 @@ from retinal_vessels.progress import Progress
 
 
 class Experiments:
-    """`panel` holds the controls, and `views` what they find.
+    """`panel` holds the controls, and `tabs` what they find.
 
     They work on the stage's `method`, its settings in `form`, and its `examples` or the strokes.
     """
@@ -27,9 +29,9 @@ class Experiments:
         self._stage, self._form, self._method, self._examples = stage, form, method, examples
         self.table = new_table("Cross-validated scores.")
         self.plot = Plot(stage.viewer, "The last curve asked for.")
-        self.views = tabs(Scores=self.table, Curve=self.plot)
-        self.views.hide()
-        needs = stage.need_photograph, self._need_classifier
+        self.tabs = tabs(Scores=self.table, Curve=self.plot)
+        self.tabs.hide()
+        needs = stage.why_no_photograph, self._why_no_classifier
         self.validate_button = stage.button(
             "Cross-validate",
             "Score 5 folds, split by photograph if several are painted.",
@@ -46,13 +48,13 @@ class Experiments:
             "PCA curve",
             "Plot the variance by component.",
             lambda: self.draw("variance"),
-            lambda: self._need_model("svm", "gmm"),
+            lambda: self._why_no_model("svm", "gmm"),
         )
         self.mdl_button = stage.button(
             "MDL curve",
             "Plot each class's description length.",
             lambda: self.draw("mdl"),
-            lambda: self._need_model("gmm"),
+            lambda: self._why_no_model("gmm"),
         )
         self.panel = column(
             row(self.validate_button, self.search_button),
@@ -105,14 +107,14 @@ class Experiments:
 
         self._stage.job.start(lambda _: load_matplotlib(), finish)
 
-    def _reveal(self, view: Any) -> None:
-        self.views.show()
-        self.views.setCurrentWidget(view.native)
+    def _reveal(self, result: Widget) -> None:
+        self.tabs.show()
+        self.tabs.setCurrentWidget(result.native)
 
-    def _need_classifier(self) -> str:
+    def _why_no_classifier(self) -> str:
         return "Choose the SVM or the GMM first." if self._method() == "refine" else ""
 
-    def _need_model(self, *methods: str) -> str:
+    def _why_no_model(self, *methods: str) -> str:
         model = self._stage.session.training.model
         names = " or ".join(method.upper() for method in methods)
         return "" if model and model.method in methods else f"Train a model with the {names} first."

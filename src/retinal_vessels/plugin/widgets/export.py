@@ -26,7 +26,7 @@ class ExportWidget(Stage):
             "Accept",
             "Vouch for this mask. No other result in the viewer replaces it then.",
             self.accept,
-            self.need_vessels,
+            self.why_no_vessels,
             lambda: "It is accepted already." if self._is_accepted() else "",
         )
         self.withdraw_button = self.button(
@@ -39,13 +39,13 @@ class ExportWidget(Stage):
             "Export…",
             "Write every segmented photograph to a results folder, with its table and report.",
             self._ask,
-            self._need_results,
+            self._why_no_results,
         )
         self.script_button = self.button(
             "Copy as script",
             "Copy Python that gives the model's result.",
             self.copy_script,
-            self.need_vessels,
+            self.why_no_vessels,
         )
         self.lay_out(
             row(self.accept_button, self.withdraw_button),
@@ -102,6 +102,6 @@ class ExportWidget(Stage):
     def _is_accepted(self) -> bool:
         return bool((eye := self.eye) and eye.record.review == ACCEPTED)
 
-    def _need_results(self) -> str:
+    def _why_no_results(self) -> str:
         finished = (self.link.listing.rows.table.texts("status") == "ok").any()
-        return "" if finished else self.need_vessels()
+        return "" if finished else self.why_no_vessels()

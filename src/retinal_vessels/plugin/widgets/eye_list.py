@@ -12,12 +12,27 @@ from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.listing import FILTERS, Listing
 from retinal_vessels.study.ranking import MAIN_MEASURES
 
-_TITLES = {"file": "eye", "state": "state", **MAIN_MEASURES, "corrected": "corrected"}
-_TITLES |= {"unit": "unit", "note": "note", "message": "message"}
-_WIDTHS = {"file": 104, "state": 68, "avr": 52, "crae": 50, "crve": 50, "message": 500}
+_TITLES = {
+    "file": "eye",
+    "state": "state",
+    "quality": "quality",
+    **MAIN_MEASURES,
+    "quality_score": "quality score",
+    "quality_reasons": "faults",
+    **{name: name for name in ("corrected", "unit", "note", "message")},
+}
+_WIDTHS = {
+    "file": 76,
+    "state": 66,
+    "quality": 56,
+    "avr": 50,
+    "crae": 48,
+    "crve": 48,
+    "message": 500,
+}
 
 
-class _Model(QAbstractTableModel):
+class _EyeModel(QAbstractTableModel):
     """Gives only the cells in view, where magicgui's table would make all of 50,000 rows."""
 
     def __init__(self) -> None:
@@ -41,7 +56,7 @@ class _Model(QAbstractTableModel):
     def columnCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.names)
 
-    def headerData(self, section: int, orientation: Any, role: int = 0) -> str | None:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
         titled = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
         return _TITLES[self.names[section]] if titled else None
 
@@ -53,7 +68,7 @@ class _Model(QAbstractTableModel):
         return as_text(cells[self.listing.order[index.row()]])
 
 
-class _View(QTableView):
+class _EyeTable(QTableView):
     """Passes keys on to napari, so that those of the review work while it has the focus."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -64,22 +79,24 @@ class EyeList:
     """`panel` holds the controls. Clicking a row shows its eye, and a heading sorts by it."""
 
     def __init__(self, link: Link) -> None:
-        self._link, self._model = link, _Model()
+        self._link, self._model = link, _EyeModel()
         self.state = choice("", FILTERS, "Show only these eyes.")
         self.text = LineEdit(tooltip="Show only eyes with this in their name, note or message.")
         self.text.native.setPlaceholderText("Search")
-        self.view = _View(minimumHeight=90, wordWrap=False)
-        self.view.setToolTip("Doubtful eyes and outliers come first. Click a heading to sort.")
-        self.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.view.setModel(self._model)
-        compact_rows(self.view)
-        self.view.pressed.connect(lambda index: self.show_line(index.row()))
-        self.view.horizontalHeader().sectionClicked.connect(self._on_heading)
+        self.table = _EyeTable(minimumHeight=90, wordWrap=False)
+        self.table.setToolTip(
+            "Rejected and doubtful eyes and outliers come first. Click a heading to sort."
+        )
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.setModel(self._model)
+        compact_rows(self.table)
+        self.table.pressed.connect(lambda index: self.show_line(index.row()))
+        self.table.horizontalHeader().sectionClicked.connect(self._on_heading)
         self.state.changed.connect(lambda state: self._arrange(state=state))
         self.text.changed.connect(lambda text: self._arrange(text=text))
-        self.state.native.activated.connect(lambda _: self.view.setFocus())
-        link.study_opened.connect(self.view.setFocus)
-        self.panel = column(row(self.state, self.text), native(self.view))
+        self.state.native.activated.connect(lambda _: self.table.setFocus())
+        link.study_opened.connect(self.table.setFocus)
+        self.panel = column(row(self.state, self.text), native(self.table))
         self._selected = -1
 
     def show_line(self, line: int) -> None:
@@ -92,12 +109,13 @@ class EyeList:
         self._arrange(column="" if again and listing.descending else name, descending=again)
 
     def refresh(self) -> None:
-        listing, header = self._link.listing, self.view.horizontalHeader()
+        listing, header = self._link.listing, self.table.horizontalHeader()
         if listing is not self._model.listing:
             names = self._model.names
             self._model.show(listing)
-            for index, name in enumerate(self._model.names if self._model.names != names else ()):
-                self.view.setColumnWidth(index, _WIDTHS.get(name, 84))
+            if self._model.names != names:
+                for index, name in enumerate(self._model.names):
+                    self.table.setColumnWidth(index, _WIDTHS.get(name, 84))
             order = (
                 Qt.SortOrder.DescendingOrder if listing.descending else Qt.SortOrder.AscendingOrder
             )
@@ -110,9 +128,9 @@ class EyeList:
                     self.text.value = listing.text
         line = listing.line_of(self._link.position)
         if line < 0:
-            self.view.clearSelection()
-        elif line != self._selected or not self.view.selectionModel().hasSelection():
-            self.view.selectRow(line)
+            self.table.clearSelection()
+        elif line != self._selected or not self.table.selectionModel().hasSelection():
+            self.table.selectRow(line)
         self._selected = line
 
     def _on_heading(self, section: int) -> None:

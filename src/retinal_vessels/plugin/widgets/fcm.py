@@ -22,7 +22,7 @@ class FcmWidget(Stage):
         self.preset = choice("preset", PRESETS, "Our features and rules, or Bhuiyan et al.'s.")
         self.form = SettingsForm(METHODS["fcm"].preset(self.preset.value), hidden=["seed"])
         self.run_button = self.button(
-            "Cluster", "Show memberships, clusters and vessels.", self.run, self.need_photograph
+            "Cluster", "Show memberships, clusters and vessels.", self.run, self.why_no_photograph
         )
         self.preset.changed.connect(lambda name: self.form.load(METHODS["fcm"].preset(name)))
         self.lay_out(column(self.preset, labels=True), self.run_button, fold("Advanced", self.form))

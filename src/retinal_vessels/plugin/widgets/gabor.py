@@ -42,7 +42,7 @@ class GaborWidget(Stage):
             "Filter",
             "Show the responses as a stack, a filter a slice.",
             self.run,
-            self.need_photograph,
+            self.why_no_photograph,
         )
         self.bank.changed.connect(self._choose_bank)
         self.lay_out(
@@ -101,12 +101,10 @@ def kernel_picture(bank: GaborBank) -> Bytes:
     size = max(kernels.shape[1] for kernels in filters)
 
     def tile(kernel: Floats) -> Floats:
-        padded = np.pad(kernel, (size - len(kernel)) // 2)[
-            size // 6 : -size // 6, size // 6 : -size // 6
-        ]
-        small = resize(padded.astype(np.float32), (_TILE, _TILE))
+        padded, middle = np.pad(kernel, (size - len(kernel)) // 2), slice(size // 6, -size // 6)
+        small = resize(padded[middle, middle].astype(np.float32), (_TILE, _TILE))
         return small / (np.abs(small).max() + 1e-12)
 
     step = math.ceil(bank.orientations / _MOST_TILES)
-    sheet = np.block([[tile(kernel) for kernel in kernels[::step]] for kernels in filters])
-    return (128 + 127 * sheet).astype(np.uint8)
+    mosaic = np.block([[tile(kernel) for kernel in kernels[::step]] for kernels in filters])
+    return (128 + 127 * mosaic).astype(np.uint8)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from napari import Viewer
 
@@ -11,7 +11,9 @@ from retinal_vessels.analysis.api import WITHOUT_PICTURES
 from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import up_to_date
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.record import ACCEPTED
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin.controls import ask_path, choice, column, fold, row
@@ -22,14 +24,14 @@ from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.plot import load_matplotlib
 from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.plugin.widgets.measured import MeasuredViews
+from retinal_vessels.plugin.widgets.measured import MeasurementTabs
 from retinal_vessels.plugin.widgets.tools import CorrectionTools
 from retinal_vessels.progress import Progress
 
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements
 
-_STEPS = [name for name in WITHOUT_PICTURES if name != "vessels"]  # the mask is as it is shown
+_STEPS = [name for name in WITHOUT_PICTURES if name != "vessels"]  # the mask is as it is drawn
 
 
 class MeasureWidget(Stage):
@@ -42,40 +44,40 @@ class MeasureWidget(Stage):
             "What the colours and the histogram show.",
         )
         self.form = SettingsForm(MeasureSettings())
-        self.views = MeasuredViews(self, lambda: self.colour.value)
+        self.results = MeasurementTabs(self, lambda: self.colour.value)
         self.tools = CorrectionTools(self, ("Disc", "Fovea", "Swap", "Leave out", "Region"))
         self._settings_of: object = None
         self._layer_size: object = None  # the last pixel size that came from a layer's scale
         self._loaded_size: object = None  # the last that came from an eye's record
-        self._followed: object = None  # the eye's measurements, while the views show those
-        self._bare: Group | None = None
+        self._measured_from: object = None  # the eye's measurements, while the tabs show those
+        self._mask_group: Group | None = None
         self.run_button = self.button(
             "Measure",
             "Find the disc, fovea, arteries and veins, and measure the mask.",
             self.run,
-            self.mask.need_choice,
+            self.mask.why_no_choice,
         )
         export = self.button(
-            "Export…", "Measure, and write every table as CSV.", self._ask, self.mask.need_choice
+            "Export…", "Measure, and write every table as CSV.", self._ask, self.mask.why_no_choice
         )
         self.colour.changed.connect(
-            lambda: self.job.start(lambda _: None, lambda _: self.views.colour_in())
+            lambda: self.job.start(lambda _: None, lambda _: self.results.draw_quantity())
         )
         self.lay_out(
             column(self.mask.box, self.colour, labels=True),
             row(self.run_button, export),
             self.tools.panel,
             fold("Scale and advanced", self.form),
-            views=self.views.tabs,
+            results=self.results.tabs,
         )
 
     @property
     def measured(self) -> "Measurements | None":
-        return self.views.measured
+        return self.results.measured
 
     def run(self, path: Path | None = None) -> None:
         """Measure the mask as it is now, and write the tables if there is a `path`."""
-        target = self.link.current()[0] if self.link.target else self._bare_mask()
+        target = self.link.current()[0] if self.link.target else self._mask_without_photograph()
         name, mask, settings = self.mask.name, self.mask.read(), self.form.read()
         if (scale := target.group.pixel_size()) and settings.pixel_size is None:
             settings = settings.changed(pixel_size=scale[0], unit=scale[1])
@@ -99,7 +101,7 @@ class MeasureWidget(Stage):
 
         def finish(outcome: tuple["Measurements", Analysis | None]) -> Iterator[None]:
             measured, eye = outcome
-            self._followed = eye.record["measurements"].value if eye and is_own else None
+            self._measured_from = _measurements_key(eye) if is_own else None
             if request and eye:
                 found = eye if is_own else _anatomy_only(request.eye, eye)
                 self.session.answer(request, found, segmented=False)
@@ -107,7 +109,7 @@ class MeasureWidget(Stage):
                 while target.is_open and target.group.missing:
                     yield
                 yield
-            yield from self.views.show(target, measured, eye)
+            yield from self.results.show(target, measured, eye)
             wrote = f"Wrote {path.name} and the tables beside it." if path else ""
             self.job.say(
                 wrote
@@ -121,16 +123,18 @@ class MeasureWidget(Stage):
     def refresh(self) -> None:
         self.mask.refresh()
         self.tools.refresh()
-        shown, target, eye = self.views.target, self.link.target, self.eye
-        if shown and (not shown.is_open or (target and target.key != shown.key)):
-            self.views.clear()  # they are another photograph's numbers
+        measured_target, target, eye = self.results.target, self.link.target, self.eye
+        if measured_target and (
+            not measured_target.is_open or (target and target.key != measured_target.key)
+        ):
+            self.results.clear()  # they are another photograph's numbers
         self._show_settings(eye)
         super().refresh()
-        newest = eye and eye.record["measurements"].value
-        following = self.views.target and self._followed and not self.job.busy
-        if eye and target and following and newest and newest != self._followed:
-            self._followed = newest  # a correction has been measured
-            self.job.start(lambda _: eye.measurements, lambda m: self.views.show(target, m, eye))
+        newest = _measurements_key(eye)
+        following = self.results.target and self._measured_from and not self.job.busy
+        if eye and target and following and newest and newest != self._measured_from:
+            self._measured_from = newest  # a correction has been measured, or a rejection overruled
+            self.job.start(lambda _: eye.measurements, lambda m: self.results.show(target, m, eye))
 
     def _show_settings(self, eye: Analysis | None) -> None:
         """Fill in the eye's settings. Only a pixel size that was typed stays for the next eye."""
@@ -149,18 +153,27 @@ class MeasureWidget(Stage):
     def _size_was_typed(self, filled: MeasureSettings) -> bool:
         return filled.pixel_size != self._loaded_size
 
-    def _bare_mask(self) -> Target:
-        if self._bare is None or self._bare.image is not self.mask.box.value:
-            self._bare = Group(self.viewer, self.mask.box.value)
-            self.link.unowned.append(self._bare)
-        return Target(self._bare, self._bare.plane, None)
+    def _mask_without_photograph(self) -> Target:
+        if self._mask_group is None or self._mask_group.image is not self.mask.box.value:
+            self._mask_group = Group(self.viewer, self.mask.box.value)
+            self.link.unowned.append(self._mask_group)
+        return Target(self._mask_group, self._mask_group.plane, None)
 
     def _ask(self) -> None:
         if path := ask_path("Export the measurements", "save", "*.csv"):
             self.run(path)
 
 
-def _analysed(eye: Analysis, mask: Any, settings: MeasureSettings, progress: Progress) -> Analysis:
+def _measurements_key(eye: Analysis | None) -> object:
+    """Return what tells an eye's measurements from its earlier ones, or None if it has none."""
+    if eye is None or not (value := eye.record["measurements"].value):
+        return None
+    return value, eye.record.review == ACCEPTED
+
+
+def _analysed(
+    eye: Analysis, mask: AnyArray | None, settings: MeasureSettings, progress: Progress
+) -> Analysis:
     """Return the eye measured with these settings, and with another `mask` if one is given."""
     record = replace(eye.record, recipe=replace(eye.record.recipe, measure=settings), error="")
     if mask is not None and record.origin.shape:

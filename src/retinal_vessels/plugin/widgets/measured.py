@@ -36,7 +36,7 @@ _MOST_ROWS = 2000
 _CROSSING_COLOUR = (0.9, 0.62, 0, 1)
 
 
-class MeasuredViews:
+class MeasurementTabs:
     """`tabs` show the `measured` vessels of a `target`, coloured by the `quantity`."""
 
     def __init__(self, stage: Stage, quantity: Callable[[], str]) -> None:
@@ -69,7 +69,7 @@ class MeasuredViews:
         segments = measured.segments[_COLUMNS][:_MOST_ROWS]
         fill(self.table, _COLUMNS, list(segments.itertuples(index=False)))
         yield
-        yield from self.colour_in()
+        yield from self.draw_quantity()
         if target.is_open:
             target.group.hide("selected vessel")
             _show_junctions(target.group, measured.junctions)
@@ -81,7 +81,7 @@ class MeasuredViews:
         self.histogram.erase()
         self.profile.erase()
 
-    def colour_in(self) -> Iterator[None]:
+    def draw_quantity(self) -> Iterator[None]:
         measured, target, quantity = self.measured, self.target, self._quantity()
         if not (measured and target and target.is_open):
             return

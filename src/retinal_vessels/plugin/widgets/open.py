@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from magicgui.widgets import PushButton
 from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
@@ -28,7 +29,7 @@ from retinal_vessels.study.folder import REPORT_FILE, RESULTS_FILE, is_study
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
 from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES
 
-_HEADLINE = 5  # of the main measures
+_HEADLINE = ("avr", "crae", "crve", "density")
 
 
 class OpenWidget(Stage):
@@ -36,12 +37,12 @@ class OpenWidget(Stage):
 
     def __init__(self, napari_viewer: Viewer, review: bool = True) -> None:
         super().__init__(napari_viewer, status_lines=2)
-        self._told = "", ""
+        self._last_remark = "", ""
         self._left_behind = left_behind()
-        self._offer, self.headline = Text(), Text()
+        self._recovery_label, self.headline = Text(), Text()
         self.restore_button = self.button("Restore", "Open the unsaved work.", self.restore)
         self._recovery = row(
-            self._offer,
+            self._recovery_label,
             self.restore_button,
             self.button("Discard", "Delete it for good.", self._discard),
         )
@@ -61,7 +62,7 @@ class OpenWidget(Stage):
                 "Save project…",
                 "Save the list, all findings and corrections, and the model, as one file.",
                 self._ask_to_save,
-                lambda: "" if self.link.listing.rows.table.ids else self.need_photograph(),
+                lambda: "" if self.link.listing.rows.table.ids else self.why_no_photograph(),
             ),
             self.button(
                 "New",
@@ -72,7 +73,7 @@ class OpenWidget(Stage):
         )
         self.chooser.labels = False
         stepping = row(self.previous_button, self.chooser, self.next_button)
-        self.extend([self._recovery, buttons, stepping, fixed_lines(self.headline, 2), self.job])
+        self.extend([self._recovery, buttons, stepping, fixed_lines(self.headline, 3), self.job])
         self.native.layout().setSpacing(4)
         self.review = ReviewWidget(napari_viewer) if review else None
         if self.review:
@@ -125,12 +126,12 @@ class OpenWidget(Stage):
         self._recovery.visible = bool(self._left_behind)
         if self._left_behind:
             when = datetime.fromtimestamp(self._left_behind[0].stat().st_mtime)
-            self._offer.value = f"Unsaved work from {when:%Y-%m-%d %H:%M}"
-        if (eye := self.eye) and (told := _remarks(eye, self.link)) != self._told:
-            self._told = told
-            self.job.say(told[1])
+            self._recovery_label.value = f"Unsaved work from {when:%Y-%m-%d %H:%M}"
+        if (eye := self.eye) and (remark := _remarks(eye, self.link)) != self._last_remark:
+            self._last_remark = remark
+            self.job.say(remark[1])
 
-    def _step_button(self, text: str, tooltip: str, by: int) -> Any:
+    def _step_button(self, text: str, tooltip: str, by: int) -> PushButton:
         def lacking() -> str:
             further = self.link.listing.beside(self.link.position, by)
             return "" if further else "There is no further eye in the list."
@@ -139,7 +140,7 @@ class OpenWidget(Stage):
         button.max_width = 40
         return button
 
-    def _ask(self, kind: Any) -> None:
+    def _ask(self, kind: Literal["open", "folder"]) -> None:
         if path := ask_path("Open", kind):
             self.open(path)
 
@@ -185,12 +186,26 @@ def _headline(eye: Analysis | None, link: Link) -> str:
         "corrected" if row["corrected"] else "",
         f"outlier in {unusual}" if unusual else "",
     ]
-    numbers = [
-        f"{label} {row[name]:.3g}" + (f" {row['unit']}" if name == LENGTHS[1] else "")
-        for name, label in list(MAIN_MEASURES.items())[: _HEADLINE if "unit" in row else None]
-        if as_text(row.get(name)) and name != LENGTHS[2]
+    lines = ", ".join(filter(None, facts)), _quality(row), _numbers(row)
+    return "\n".join(filter(None, lines))
+
+
+def _quality(row: dict[str, Any]) -> str:
+    if not row.get("quality"):
+        return ""
+    reasons = f": {row['quality_reasons']}" if row["quality_reasons"] else ""
+    return f"Quality {row['quality']} ({row['quality_score']:.2f}){reasons}"
+
+
+def _numbers(row: dict[str, Any]) -> str:
+    """Return the main measures of an eye that is measured, or else its share of vessel."""
+    known = [
+        name for name in (_HEADLINE if "unit" in row else MAIN_MEASURES) if as_text(row.get(name))
     ]
-    return ", ".join(filter(None, facts)) + "\n" + "  ".join(numbers)
+    texts = {name: f"{MAIN_MEASURES[name]} {row[name]:.3g}" for name in known}
+    if lengths := [name for name in known if name in LENGTHS]:
+        texts[lengths[-1]] += f" {row['unit']}"
+    return "  ".join(texts.values())
 
 
 def _remarks(eye: Analysis, link: Link) -> tuple[str, str]:

@@ -36,7 +36,7 @@ class PreprocessWidget(Stage):
             "Show the channel and the field of view (FOV). The diameter, the kind of vessels and "
             "any corrections that you paint on the FOV hold for the other widgets too.",
             self.run,
-            self.need_photograph,
+            self.why_no_photograph,
         )
         self._settings_of: object = None
         self.lay_out(
@@ -51,11 +51,8 @@ class PreprocessWidget(Stage):
         target, eye_id = self.link.current()
         session.set_recipe(eye_id, settings=settings)
         others = list(self.link.listing.rows.table.ids) if self.everywhere.value else []
-        request, channel, contrast = (
-            session.request(eye_id),
-            self.channel.value,
-            self.contrast.value,
-        )
+        request = session.request(eye_id)
+        channel, contrast = self.channel.value, self.contrast.value
 
         def work(progress: Progress) -> tuple[Analysis, AnyArray]:
             session.listed.ledger.change(others, partial(with_recipe, settings=settings))
@@ -64,7 +61,8 @@ class PreprocessWidget(Stage):
             working = eye.photograph.working(GaborSettings.diameter)
             progress(0.5, "Preparing the channel")
             image = working.restore(prepare_channel(working, channel, contrast))
-            return eye, np.where(eye.fov, image, image[eye.fov].min())
+            image[~eye.fov] = image.min(where=eye.fov, initial=np.inf)
+            return eye, image
 
         def finish(prepared: tuple[Analysis, AnyArray]) -> Iterator[None]:
             eye, image = prepared

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from magicgui.widgets import PushButton
 from napari import Viewer
 from qtpy.QtWidgets import QInputDialog, QMenu, QMessageBox
 
+from retinal_vessels.arrays import Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, UNSEEN
 from retinal_vessels.plugin.controls import ask_path, row
@@ -26,31 +28,40 @@ class ReviewWidget(Stage):
         self.tools = CorrectionTools(self, ("Add", "Erase", "Disc", "Fovea", "Swap", "Leave out"))
         self.menu = QMenu(self.native)
         self.accept_button = self.button(
-            "Accept (K)", "Vouch for this eye, and show the next.", self.accept, self.need_vessels
+            "Accept (K)",
+            "Accept this eye, even if it was rejected or refused, and show the next.",
+            self.accept,
+            self.why_no_vessels,
         )
         self.exclude_button = self.button(
-            "Exclude (J)", "Give a reason, and show the next eye.", self.ask_reason, self._need_eye
+            "Exclude (J)",
+            "Give a reason, and show the next eye.",
+            self.ask_reason,
+            self._why_no_eye,
         )
         self.withdraw_button = self.button(
-            "Withdraw", "Make the eye unseen again.", self.withdraw, self._need_verdict
+            "Withdraw", "Make the eye unseen again.", self.withdraw, self._why_no_verdict
         )
         self.undo_button = self.button(
-            "Undo (U)", "Take back the last correction of this eye.", self.undo, self._need_edit
+            "Undo (U)", "Take back the last correction of this eye.", self.undo, self._why_no_edit
         )
         self.revert_button = self.button(
-            "Revert…", "Go back to the model's answer.", self._ask_finding, self._need_correction
+            "Revert…", "Go back to the model's answer.", self._ask_finding, self._why_no_correction
         )
         remove = self.button(
-            "Remove…", "Take this eye out of the study.", self._ask_to_remove, self._need_eye
+            "Remove…", "Take this eye out of the study.", self._ask_to_remove, self._why_no_eye
         )
         figure = self.button(
-            "Save figure…", "Write the view for print.", self._ask_for_figure, self.need_photograph
+            "Save figure…",
+            "Write the view for print.",
+            self._ask_for_figure,
+            self.why_no_photograph,
         )
         self.lay_out(
             row(self.accept_button, self.exclude_button, self.withdraw_button),
             self.tools.panel,
             row(self.undo_button, self.revert_button, remove, figure),
-            views=self.eyes.panel.native,
+            results=self.eyes.panel.native,
         )
         clicks = {"K": self.accept_button, "J": self.exclude_button, "U": self.undo_button}
         keys: dict[str, Callable[[], object]] = {
@@ -68,7 +79,7 @@ class ReviewWidget(Stage):
     def ask_reason(self) -> None:
         decide = partial(self._decide, self.link.current()[1], EXCLUDED)
         actions = {reason: partial(decide, reason) for reason in _REASONS}
-        self._offer({**actions, "another reason…": partial(self._ask_text, decide)})
+        self._open_menu({**actions, "another reason…": partial(self._ask_text, decide)})
 
     def withdraw(self) -> None:
         self.session.review(self.link.current()[1], UNSEEN, "")
@@ -96,8 +107,8 @@ class ReviewWidget(Stage):
         target, eye_id = self.link.current()
         eye = self.session.eye(eye_id)
 
-        def write(fov: object) -> None:
-            picture, legend = capture_view(target, eye.fov)
+        def write(fov: Mask) -> None:
+            picture, legend = capture_view(target, fov)
             self.job.start(
                 lambda _: save_view(path, picture, legend),
                 lambda _: self.job.say(f"Saved {path.name}."),
@@ -108,9 +119,8 @@ class ReviewWidget(Stage):
     def show_bare_photograph(self) -> Callable[[], None]:
         """Hide our layers, and return the function that shows them again."""
         target = self.link.target
-        hidden = (
-            [layer for layer in target.group.layers.values() if layer.visible] if target else []
-        )
+        layers = target.group.layers.values() if target else ()
+        hidden = [layer for layer in layers if layer.visible]
         for layer in hidden:
             layer.visible = False
 
@@ -134,23 +144,21 @@ class ReviewWidget(Stage):
         if not self.link.step(1):
             self.job.say(f"The eye is {state}. It is the last in the list.")
 
-    def _press(self, button: object) -> None:
+    def _press(self, button: PushButton) -> None:
         self.link.sync()
         self.refresh()
-        button.native.click()  # type: ignore[attr-defined]
+        button.native.click()
 
-    def _offer(self, actions: dict[str, Callable[[], None]]) -> None:
+    def _open_menu(self, actions: dict[str, Callable[[], None]]) -> None:
         """Open a menu in which a digit chooses."""
 
-        def run(action: Callable[[], None]) -> None:
+        def run(action: Callable[[], None], checked: bool = False) -> None:
             with self.job.reporting():
                 action()
 
         self.menu.clear()
         for number, (text, action) in enumerate(actions.items(), 1):
-            self.menu.addAction(f"&{number}  {text}").triggered.connect(
-                lambda _=0, a=action: run(a)
-            )
+            self.menu.addAction(f"&{number}  {text}").triggered.connect(partial(run, action))
         self.menu.popup(self.native.window().geometry().center())
 
     def _ask_text(self, decide: Callable[[str], None]) -> None:
@@ -160,7 +168,7 @@ class ReviewWidget(Stage):
 
     def _ask_finding(self) -> None:
         corrected = self.session.eye(self.link.current()[1]).corrected
-        self._offer({name.replace("_", " "): partial(self.revert, name) for name in corrected})
+        self._open_menu({name.replace("_", " "): partial(self.revert, name) for name in corrected})
 
     def _ask_to_remove(self) -> None:
         question = (
@@ -173,16 +181,16 @@ class ReviewWidget(Stage):
         if path := ask_path("Save the figure", "save", "*.png"):
             self.save_figure(path)
 
-    def _need_eye(self) -> str:
+    def _why_no_eye(self) -> str:
         return "" if self.eye else "Open a photograph or a study first."
 
-    def _need_verdict(self) -> str:
+    def _why_no_verdict(self) -> str:
         eye = self.eye
         return "" if eye and eye.record.review != UNSEEN else "The eye is not accepted or excluded."
 
-    def _need_edit(self) -> str:
+    def _why_no_edit(self) -> str:
         eye = self.eye
         return "" if eye and self.session.can_undo(eye.record.id) else "There is nothing to undo."
 
-    def _need_correction(self) -> str:
+    def _why_no_correction(self) -> str:
         return "" if (eye := self.eye) and eye.corrected else "Nothing is corrected in this eye."

@@ -1,13 +1,14 @@
 """The Segment widget."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from magicgui.widgets import CheckBox
 from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.errors import InputError
+from retinal_vessels.methods.api import ModelLike
+from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import load_model
 from retinal_vessels.plugin.controls import column, row, threshold_slider
 from retinal_vessels.plugin.layers.groups import Target
@@ -29,7 +30,7 @@ class SegmentWidget(Stage):
             "Segment",
             "Find the vessels, in every image of a stack.",
             self.run,
-            self.need_photograph,
+            self.why_no_photograph,
         )
         self.threshold.changed.connect(self._cut)
         self.lay_out(
@@ -48,7 +49,7 @@ class SegmentWidget(Stage):
             with self.threshold.changed.blocked():
                 self.threshold.value = result.record.recipe.threshold
 
-    def _run_on(self, targets: list[Target], chosen: Any) -> None:
+    def _run_on(self, targets: list[Target], chosen: ModelLike) -> None:
         target, *rest = targets
         assert target.eye_id
         request = self.session.request(target.eye_id)
@@ -66,9 +67,9 @@ class SegmentWidget(Stage):
 
     def _result(self) -> Analysis | None:
         """The newest result for this eye, whether or not it has become the eye's mask."""
-        eye, offer = self.eye, self.session.offer
-        if eye and offer and offer.record.id == eye.record.id:
-            return offer
+        eye, newer = self.eye, self.session.new_result
+        if eye and newer and newer.record.id == eye.record.id:
+            return newer
         return eye if eye and eye.record["vessels"].predicted else None
 
     def _cut(self) -> None:
@@ -80,9 +81,9 @@ class SegmentWidget(Stage):
             probability = result.record["probability"].value
             if probability and probability.at_hand:
                 found = cut_at(result, round(self.threshold.value, 2))
-                for _ in self.show_result(target, self.session.request(eye_id), found):
-                    break  # the probability has not changed
-            elif model := result.models.get(result.record["vessels"].maker):
+                steps = self.show_result(target, self.session.request(eye_id), found)
+                next(steps, None)  # the mask alone, since the probability has not changed
+            elif isinstance(model := result.models.get(result.record["vessels"].maker), Model):
                 self._run_on([target], model)
             else:
                 raise InputError("The probability of this result has gone. Press Segment.")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
@@ -43,12 +44,12 @@ class CorrectionTools:
         self.job = stage.side_job()
         self.buttons = {
             name: stage.button(
-                name, _TOOLS[name][2], partial(self.pick, name), stage.need_photograph
+                name, _TOOLS[name][2], partial(self.pick, name), stage.why_no_photograph
             )
             for name in names
         }
         self.panel = row(*self.buttons.values())
-        self._put_down: Callable[[], None] | None = None
+        self._restore_layers: Callable[[], None] | None = None
         self._picked_on: object = None
         on_click(stage.viewer, stage.native, self._on_click)
 
@@ -57,11 +58,11 @@ class CorrectionTools:
 
         def finish(_: None) -> None:
             layer, group = self._link.layer(role), self._link.current()[0].group
-            self.put_down()
+            self.deactivate()
             self._link.tool, self._picked_on = (self, tool), self._link.current()[0].key
             kinds = group.layers.get("arteries and veins")
             covering = kinds if role == "vessels" and kinds is not None and kinds.visible else None
-            self._put_down = partial(_put_down, layer, covering)
+            self._restore_layers = partial(_restore_layers, layer, covering)
             if covering is not None:
                 covering.visible = False
             self._stage.viewer.layers.selection.active = layer
@@ -80,13 +81,13 @@ class CorrectionTools:
     def refresh(self) -> None:
         """A tool does not follow to the next eye, where a drag that is meant to pan would edit."""
         target = self._link.target
-        if self._put_down and (target is None or target.key != self._picked_on):
-            self.put_down()
+        if self._restore_layers and (target is None or target.key != self._picked_on):
+            self.deactivate()
 
-    def put_down(self) -> None:
-        if self._put_down:
-            self._put_down()
-            self._put_down, self._link.tool = None, (None, "")
+    def deactivate(self) -> None:
+        if self._restore_layers:
+            self._restore_layers()
+            self._restore_layers, self._link.tool = None, (None, "")
 
     def click(self, tool: str, point: tuple[float, float]) -> None:
         """Swap the vessel at a point, or leave it out."""
@@ -112,14 +113,14 @@ class CorrectionTools:
 
         self.job.start(work, finish, quiet=True, after_others=True)
 
-    def _on_click(self, layer: Any, point: tuple[float, float]) -> None:
+    def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
         (owner, tool), target = self._link.tool, self._link.target
         on_kinds = target and layer is target.group.layers.get("arteries and veins")
         if owner is self and on_kinds and tool in ("Swap", "Leave out"):
             self.click(tool, point)
 
 
-def _put_down(layer: Any, hidden: Any) -> None:
+def _restore_layers(layer: Layer, hidden: Layer | None) -> None:
     layer.mode = "pan_zoom"
     if hidden is not None:
         hidden.visible = True

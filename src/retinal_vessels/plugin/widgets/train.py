@@ -51,17 +51,17 @@ class TrainWidget(Stage):
         self.brushes = Brushes(self)
         self.experiments = Experiments(self, self.form, lambda: self.method.value, self.examples)
         self.run_button = self.button(
-            "Train", "Learn, and show the result.", self.run, self.need_photograph
+            "Train", "Learn, and show the result.", self.run, self.why_no_photograph
         )
         self.apply_button = self.button(
             "Apply",
             "Run the model on this photograph.",
             self.apply,
-            self.need_photograph,
-            self.need_model,
+            self.why_no_photograph,
+            self.why_no_model,
         )
         self._applied_to: object = None
-        self._shown_choices: object = None
+        self._form_choices: object = None
         self.method.changed.connect(self._choose_method)
         self.preset.changed.connect(self._choose_method)
         self.uncertainty.changed.connect(self._toggle_uncertainty)
@@ -71,17 +71,17 @@ class TrainWidget(Stage):
             row(self.run_button, self.live, self.uncertainty),
             row(
                 self.button(
-                    "Save model…", "Write an .rvm file.", self._ask_to_save, self.need_model
+                    "Save model…", "Write an .rvm file.", self._ask_to_save, self.why_no_model
                 ),
                 self.button("Load…", "Read an .rvm file.", self._ask_to_load),
                 self.apply_button,
             ),
             fold("Advanced", column(self.preset, self.source, labels=True), self.form),
             fold("Experiments", self.experiments.panel),
-            views=self.experiments.views,
+            results=self.experiments.tabs,
         )
 
-    def need_model(self) -> str:
+    def why_no_model(self) -> str:
         return "" if self.session.training.model else "There is no model. Train or load one first."
 
     def examples(self) -> list[Example] | None:
@@ -102,7 +102,7 @@ class TrainWidget(Stage):
         method, preset = self.method.value, self.preset.value
         usual, chosen = METHODS[method].preset(preset).to_dict(), self.form.read().to_dict()
         changes = {name: value for name, value in chosen.items() if value != usual[name]}
-        self._shown_choices = method, preset, changes
+        self._form_choices = method, preset, changes
         self.session.train_with(method=method, preset=preset, changes=changes)
         project = self.session.project()
         self.session.learnt = project.entries
@@ -133,8 +133,8 @@ class TrainWidget(Stage):
         super().refresh()
         self.source.reset_choices()
         training, target = self.session.training, self.link.target
-        if self._shown_choices != (training.method, training.preset, training.changes):
-            self._shown_choices = training.method, training.preset, training.changes
+        if self._form_choices != (training.method, training.preset, training.changes):
+            self._form_choices = training.method, training.preset, training.changes
             with self.method.changed.blocked(), self.preset.changed.blocked():
                 self.method.value = training.method
                 self.preset.reset_choices()
@@ -144,9 +144,9 @@ class TrainWidget(Stage):
             self.brushes.give_keys(target.group.layers["strokes"])
         if target and self.live.value and self.source.value == _STROKES:
             with self.job.reporting(quiet=True):
-                self._keep_up(target)
+                self._train_if_changed(target)
 
-    def _keep_up(self, target: Target) -> None:
+    def _train_if_changed(self, target: Target) -> None:
         """Follow any stroke, erasure, undo or step to another photograph."""
         session, eye = self.session, self.eye
         painted, model = session.project().entries, session.training.model
@@ -170,14 +170,14 @@ class TrainWidget(Stage):
     ) -> None:
         target, eye_id = self.link.current()
         self._applied_to, session = target.key, self.session
-        request, unsure_wanted = session.request(eye_id), self.uncertainty.value
+        request, wants_uncertainty = session.request(eye_id), self.uncertainty.value
 
         def work(progress: Progress) -> tuple[Model[Any], Analysis, Floats | None]:
             model, eye = learn(between(progress, 0, 0.7)), request.eye
             found = segmented(
                 eye, model, eye.record.recipe.threshold, False, between(progress, 0.7, 1)
             )
-            return model, found, _uncertainty_of(found) if unsure_wanted else None
+            return model, found, _uncertainty_of(found) if wants_uncertainty else None
 
         def finish(outcome: tuple[Model[Any], Analysis, Floats | None]) -> Iterator[None]:
             model, found, unsure = outcome
@@ -191,7 +191,7 @@ class TrainWidget(Stage):
     def _choose_method(self) -> None:
         with self.preset.changed.blocked():
             self.preset.reset_choices()
-        self._shown_choices = None
+        self._form_choices = None
         self.session.train_with(method=self.method.value, preset=self.preset.value, changes={})
         self.refresh()
         if self.live.value and (eye := self.eye) and eye.record["strokes"].value:
@@ -214,7 +214,7 @@ class TrainWidget(Stage):
         if unsure is not None and target.is_open:
             target.group.show("uncertainty", unsure, target.plane)
 
-    def _label_choices(self, _: object) -> list[tuple[str, Any]]:
+    def _label_choices(self, _: object) -> list[tuple[str, Labels | str]]:
         layers = (layer for layer in self.viewer.layers if isinstance(layer, Labels))
         return [(_STROKES, _STROKES), *((layer.name, layer) for layer in layers)]
 
