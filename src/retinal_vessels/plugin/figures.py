@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 _DPI = 300
 _WIDTH = 7.0  # inches: two columns of a journal
 _LEGEND_COLUMNS = 4
+_LEGEND_LOOK: dict[str, Any] = {
+    "facecolor": "#202020",
+    "labelcolor": "white",
+    "framealpha": 1,
+    "fontsize": 8,
+}
 _MARKERS = {"fovea": "+", "junctions": "o"}
 Legend = list[tuple[str, Any, str]]  # each entry's label, colour, and matplotlib marker or ""
 
@@ -103,8 +109,7 @@ def _add_legend(parent: "Figure | Axes", legend: Legend, **place: Any) -> None:
         for label, colour, marker in legend
     ]
     if handles:
-        look = {"facecolor": "#202020", "labelcolor": "white", "framealpha": 1, "fontsize": 8}
-        parent.legend(handles=handles, **look, **place)
+        parent.legend(handles=handles, **_LEGEND_LOOK | place)
 
 
 def _write(path: Path, figure: "Figure") -> None:

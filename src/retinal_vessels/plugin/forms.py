@@ -6,7 +6,7 @@ from dataclasses import Field, fields
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from magicgui.widgets import CheckBox, Container, ListEdit, Widget, create_widget
+from magicgui.widgets import CheckBox, Container, ListEdit, create_widget
 
 from retinal_vessels.plugin.controls import choice, pass_on_scrolling
 from retinal_vessels.settings import Settings
@@ -62,7 +62,7 @@ class SettingsForm(Container[Any]):
 class _NumberOrWord(Container[Any]):
     """A number that may also be None, or one of some `words`."""
 
-    def __init__(self, number: Widget, words: dict[str, Any], value: Any) -> None:
+    def __init__(self, number: Any, words: dict[str, Any], value: Any) -> None:
         self._number, self._words = number, words
         self._kind = choice("", [*words, _GIVEN], "Whether to give a number.")
         super().__init__(widgets=[self._kind, number], layout="horizontal", labels=False)
@@ -83,7 +83,7 @@ class _NumberOrWord(Container[Any]):
             self._number.value = value
 
 
-def _control(spec: Field[Any], kind: Any, value: Any, none_means: str) -> Widget:
+def _control(spec: Field[Any], kind: Any, value: Any, none_means: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         box = choice("", arguments, "")

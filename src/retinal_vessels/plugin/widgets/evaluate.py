@@ -61,7 +61,7 @@ class EvaluateWidget(Stage):
             column(self.result.box, self.truth.box, labels=True),
             row(self.run_button, export, figure),
             fold("Advanced", self.form),
-            views=tabs(Scores=self.table, Curves=self.plot),
+            results=tabs(Scores=self.table, Curves=self.plot),
         )
 
     def run(self) -> None:
