@@ -40,23 +40,29 @@ def run_locally(
     waiting = deque((item, 1) for item in items)
     idle = [new_pool() for _ in range(workers)]
     running: dict[futures.Future[R], tuple[Any, T, int]] = {}
+
+    def fill_idle_workers() -> None:
+        while waiting and idle:
+            pool, (item, tries) = idle.pop(), waiting.popleft()
+            try:
+                running[pool.submit(task(item))] = pool, item, tries
+            except BrokenProcessPool:  # it died while idle
+                idle.append(new_pool())
+                waiting.appendleft((item, tries))
+
     try:
-        while waiting or running:
-            while waiting and idle:
-                pool, (item, tries) = idle.pop(), waiting.popleft()
-                try:
-                    running[pool.submit(task(item))] = pool, item, tries
-                except BrokenProcessPool:  # it died while idle
-                    idle.append(new_pool())
-                    waiting.appendleft((item, tries))
+        fill_idle_workers()
+        while running:
             yield None
             for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
                 pool, item, tries = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
                 idle.append(new_pool() if died else pool)
-                if died and tries < TRIES:
+                again = died and tries < TRIES
+                if again:
                     waiting.appendleft((item, tries + 1))
-                else:
+                fill_idle_workers()  # first, so that none waits while the result is saved
+                if not again:
                     yield item, None if died else future.result()
     finally:
         for pool in (*idle, *(pool for pool, _, _ in running.values())):
