@@ -22,6 +22,7 @@ def table(tmp_path, text):
         'file,x,y,radius\na.png,"1,5",2,3\nb.png,NA,NA,NA\n',
         "\ufeffDiscs\r\n\r\nFile; Y; X; Radius\r\na.png;2;1,5;3\r\n;;;\r\n",
         "file\tx\ty\tradius\tnote\na.png\t1.500\t2.0\t3\tfine\n",
+        "file,x,y,radius\na.png,1.5,2,3\nTotal,1.5,2,3\n",
     ],
 )
 def test_tables_as_users_save_them(text, tmp_path):

@@ -3,13 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.arrays import AnyArray, Mask, bounding_box
 from retinal_vessels.errors import InputError, require_size
-from retinal_vessels.io.files import Source
+from retinal_vessels.io.content import is_solid, require_vessels
+from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.labels import load_kinds, load_mask, load_vessels
 from retinal_vessels.measurement.regions import enclosing_circle
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.segmentation import Segmentation
+
+_SMALLEST_PATCH = 150  # pixels; a smaller one may be a stub of vessel
+_MOST_SIDES = 5.2  # over the root of the area: a circle has 4.5, and vessels have over 30
 
 
 def as_labels(kinds: ArrayLike | Source, shape: tuple[int, ...]) -> AnyArray:
@@ -27,6 +31,10 @@ def mask_and_fov(
     mask = source.mask if isinstance(source, Segmentation) else load_vessels(source, "The mask")
     if mask.ndim != 2 or not mask.size:
         raise InputError(f"The mask has the shape {mask.shape}. Give one 2-D image.")
+    if isinstance(source, FILES):
+        require_vessels(mask, source_name(source))
+    elif not isinstance(source, Segmentation) and _is_round_patch(mask):
+        require_vessels(mask, "The mask")
     if photograph is not None:
         require_size("the mask", mask, photograph.pixels.shape)
     if fov is not None:
@@ -52,3 +60,13 @@ def as_artery_probability(values: ArrayLike) -> AnyArray:
             "The artery probability must be a uint8 image, from 0 (vein) to 255 (artery)."
         )
     return np.atleast_3d(planes)[..., 0]
+
+
+def _is_round_patch(mask: Mask) -> bool:
+    """Say whether an array has one smooth outline, and is not a rectangle drawn as a test."""
+    area = np.count_nonzero(mask)
+    if area < _SMALLEST_PATCH or not is_solid(mask):
+        return False
+    patch = mask[bounding_box(mask)]
+    sides = sum(np.count_nonzero(np.diff(np.pad(patch, 1), axis=axis)) for axis in (0, 1))
+    return area < patch.size and sides < _MOST_SIDES * area**0.5

@@ -13,6 +13,7 @@ from retinal_vessels.io.spreadsheets import read_table
 Circle = tuple[float, float, float]
 _COLUMNS = ("y", "x", "radius")
 _MOST_NAMED = 5
+_SUMMARY_ROWS = ("total", "totals", "grand total", "subtotal", "sum", "mean", "average", "median")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def read_discs(path: Path) -> dict[str, Circle]:
     """Read a CSV with the columns file, x, y and radius, in pixels, as (y, x, radius) by file."""
     discs: dict[str, Circle] = {}
     for row in read_table(path, _COLUMNS):
+        if row.file.lower().rstrip(":") in _SUMMARY_ROWS:  # as a spreadsheet adds under a table
+            continue
         y, x, radius = (row.numbers[name] for name in _COLUMNS)
         if y is None or x is None or radius is None or radius <= 0:
             raise InputError(
