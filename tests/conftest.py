@@ -7,6 +7,9 @@ import pytest
 from hypothesis import settings
 from phantoms import phantom, write_drive
 
+from retinal_vessels.quality import api as grading
+
+_USABLE_FROM = grading.USABLE_FROM
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -23,6 +26,23 @@ def data():
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RETINAL_VESSELS_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _nothing_is_rejected():
+    """The drawn photographs are small, for speed, so the grade would keep their numbers empty.
+
+    This holds in the tests' own process only. Another process needs ``--overrule``.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(grading, "USABLE_FROM", 0)
+        yield
+
+
+@pytest.fixture
+def real_grades(monkeypatch):
+    """Reject poor photographs, as the product does."""
+    monkeypatch.setattr(grading, "USABLE_FROM", _USABLE_FROM)
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ ROAD = [
     "methods",
     "anatomy",
     "measurement",
+    "quality",
     "evaluation",
     "findings",
     "analysis",

@@ -49,7 +49,7 @@ def test_names_bad_files_and_report(eye, tmp_path, cli):
         rv.read_image(out / "sub/a_probability.png") / 65535, expected.probability, atol=1e-4
     )
     report = (out / "report.html").read_text("utf-8")
-    assert report.index("zbad.png") < report.index("a.jpg") and "a&amp;amp;&#39;b.png" in report
+    assert "zbad.png" in report and "a&amp;amp;&#39;b.png" in report
     assert (out / "results.csv").read_bytes().startswith(b"\xef\xbb\xbffile,status,message,mask")
     assert report.count("data:image/jpeg") == 5
 

@@ -37,6 +37,7 @@ def analyse(
     measure: MeasureSettings | None = None,
     disc_model: AnatomyModelLike = DEFAULT_MODEL,
     kinds_model: AnatomyModelLike = DEFAULT_MODEL,
+    overrule: bool = False,
     warn: bool = True,
     progress: Progress = silent,
 ) -> Analysis:
@@ -50,6 +51,8 @@ def analyse(
         The pixel size and the other settings for measuring.
     disc_model, kinds_model
         Fine-tuned networks for the disc and fovea, and for arteries and veins.
+    overrule
+        Measure the photograph even if it is refused as no retina, or rejected for its quality.
     """
     photograph, models = as_photograph(image, fov, settings), Models()
     recipe = Recipe(
@@ -60,6 +63,7 @@ def analyse(
         measure or MeasureSettings(),
         models.add(load_anatomy_model(disc_model, "disc")),
         models.add(load_anatomy_model(kinds_model, "kinds")),
+        overrule,
     )
     given: Any = image.image if isinstance(image, Photograph) else image
     file = given if isinstance(given, FILES) else None

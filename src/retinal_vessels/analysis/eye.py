@@ -9,6 +9,7 @@ import numpy as np
 
 from retinal_vessels.analysis.models import Models
 from retinal_vessels.analysis.row import laterality_of_record, row_of
+from retinal_vessels.analysis.withheld import withheld
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import ImpossibleScale, InputError
@@ -20,6 +21,7 @@ from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.api import provenance
 from retinal_vessels.methods.model import Model
 from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.quality.grade import Quality
 from retinal_vessels.segmentation import Segmentation
 
 if TYPE_CHECKING:
@@ -90,6 +92,11 @@ class Analysis:
         return self.photograph.fov if fov is None else fov
 
     @property
+    def quality(self) -> Quality | None:
+        """The grade, its score and its reasons. An earlier release's eye has none until updated."""
+        return self.record.quality
+
+    @property
     def disc(self) -> Disc | None:
         """The circle with the disc's centre and area, in pixels."""
         circle = self.get("disc")
@@ -136,7 +143,12 @@ class Analysis:
 
     @property
     def measurements(self) -> "Measurements":
-        """Every table of measurements, from the findings as they are."""
+        """Every table of measurements. They are empty if the photograph is refused or rejected."""
+        reason = self.record.refusal or self.record.rejection
+        return withheld(self.measure(), reason) if reason else self.measure()
+
+    def measure(self) -> "Measurements":
+        """Measure the findings as they are, whatever the photograph's quality."""
         inputs = tuple(self.record[name].value for name in MEASURED_FROM)
         digests = tuple(value and value.digest for value in inputs)
         recipe = self.record.recipe

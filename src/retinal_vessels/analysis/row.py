@@ -24,6 +24,7 @@ def row_of(record: Record, folder: str | None = None) -> dict[str, Any]:
         "note": record.note,
         "corrected": ", ".join(record.corrected),
         "model": record["vessels"].maker,
+        **(quality.columns() if (quality := record.quality) else {}),
         **record.values,
     }
     if ok and record.recipe.measure:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.analysis.models import default_for, name_of
+from retinal_vessels.analysis.models import Models, default_for, name_of
 from retinal_vessels.analysis.steps import STEPS, Remark, Step
 from retinal_vessels.findings.record import Record, Run
 from retinal_vessels.findings.table import FINDINGS
@@ -13,7 +13,8 @@ from retinal_vessels.findings.values import Value, digest_of
 from retinal_vessels.progress import Progress, silent
 
 AGAIN = 0  # in place of a step's version: what it gave holds, but it is to be run again
-_BEFORE_REFUSAL = ("fov", "vessels")  # the steps that tell whether the others are worth running
+_SEGMENTING = ("fov", "vessels")
+_BEFORE_REFUSAL = (*_SEGMENTING, "quality")  # they tell whether the others are worth running
 
 
 def inputs_of(step: Step, record: Record) -> str:
@@ -28,18 +29,27 @@ def inputs_of(step: Step, record: Record) -> str:
     return digest_of(" ".join(parts).encode())[:16]
 
 
-def is_stale(name: str, record: Record, *, has_photograph: bool = True) -> bool:
-    """Say whether a step has work to do, given the findings of the steps before it."""
+def is_stale(
+    name: str, record: Record, *, has_photograph: bool = True, models: Models | None = None
+) -> bool:
+    """Say whether a step has work to do, given the findings of the steps before it.
+
+    A newer version of a step does not replace a mask whose model is not among `models`.
+    """
     step, run = STEPS[name], record.runs.get(name)
     if step.measuring and not record.recipe.measure:
         return False
-    if run is None and name in _BEFORE_REFUSAL and record[name].correction:
+    if run is None and name in _SEGMENTING and record[name].correction:
         return False  # a person has given what it would find
     changed = run is None or run.inputs != inputs_of(step, record)
-    if has_photograph:
-        stale = changed or (run is not None and run.version != step.version)
-    else:  # what was found with the photograph is not given up for a newer version without it
+    if not has_photograph:  # what was found with it is not given up for a newer version without it
         stale = changed and step.without_photograph and bool(record["vessels"].value)
+    elif changed or run is None or run.version == AGAIN:
+        stale = True
+    elif run.version == step.version:
+        stale = False
+    else:
+        stale = not (name in _SEGMENTING and models and _is_irreplaceable(record, models))
     return stale and (name in _BEFORE_REFUSAL or not record.refusal)
 
 
@@ -50,8 +60,8 @@ def is_outdated(name: str, record: Record, *, has_photograph: bool) -> bool:
     return changed and is_stale(name, record, has_photograph=has_photograph)
 
 
-def has_stale_steps(record: Record, *, has_photograph: bool = True) -> bool:
-    return any(is_stale(name, record, has_photograph=has_photograph) for name in STEPS)
+def has_stale_steps(record: Record, models: Models, *, has_photograph: bool = True) -> bool:
+    return any(is_stale(n, record, has_photograph=has_photograph, models=models) for n in STEPS)
 
 
 def without_outdated(record: Record) -> Record:
@@ -89,8 +99,9 @@ def run_steps(
     eye: Analysis, steps: Collection[str] = tuple(STEPS), progress: Progress = silent
 ) -> Iterator[Analysis]:
     """Run those of `steps` that are stale, and yield the eye after each."""
+    present = eye.original is not None
     for index, name in enumerate(STEPS):
-        if name in steps and is_stale(name, eye.record, has_photograph=eye.original is not None):
+        if name in steps and is_stale(name, eye.record, has_photograph=present, models=eye.models):
             progress(index / len(STEPS), f"Finding the {name.replace('_', ' ')}")
             eye = _run_step(eye, name)
             yield eye
@@ -103,6 +114,12 @@ def up_to_date(
     for later in run_steps(eye, steps, progress):
         eye = later
     return eye
+
+
+def _is_irreplaceable(record: Record, models: Models) -> bool:
+    """Say whether the record has a mask that only a model which is not at hand could make again."""
+    has_mask = record["vessels"].predicted and not record.refusal
+    return bool(has_mask and not models.get(record.recipe.model))
 
 
 def _with_kinds_basis(record: Record) -> Record:

@@ -1,7 +1,7 @@
 """The steps of the analysis, in their order. Each says what it needs and gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from retinal_vessels.anatomy.landmarks import api as landmarks
 from retinal_vessels.measurement.regions import ZONES
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION
 from retinal_vessels.methods.api import segment
+from retinal_vessels.quality import api as quality
 from retinal_vessels.segmentation import Segmentation
 
 
@@ -74,6 +75,10 @@ def _find_share(eye: Analysis, _: None) -> dict[str, Any]:
     return {"vessel_share": round(float(share), 5)}
 
 
+def _grade(eye: Analysis, _: None) -> dict[str, Any]:
+    return {"quality": asdict(quality.grade_photograph(eye.photograph))}
+
+
 def _find_landmarks(eye: Analysis, model: Any) -> dict[str, Any]:
     found = landmarks.find_landmarks(eye.photograph, model)
     return {
@@ -100,7 +105,7 @@ def _find_kinds(eye: Analysis, model: Any) -> dict[str, Any]:
 
 
 def _measure(eye: Analysis, _: None) -> dict[str, Any]:
-    origin, measured, caveat = eye.record.origin, eye.measurements, ""
+    origin, measured, caveat = eye.record.origin, eye.measure(), ""
     if eye.original is None:
         caveat = "The photograph has gone, so the calibres are those of the mask."
     elif measured.unit == "px" and origin.pixel_size:
@@ -123,7 +128,7 @@ def _equivalent_lines(eye: Analysis) -> list[Any]:
     """Return the parts in zone B of the vessels that made CRAE and CRVE, as (n, 2) of y, x."""
     if eye.disc is None:
         return []
-    measured, (y, x, radius), (inner, outer) = eye.measurements, eye.disc, ZONES["zone_b"]
+    measured, (y, x, radius), (inner, outer) = eye.measure(), eye.disc, ZONES["zone_b"]
     lines = []
     for index in np.flatnonzero(measured.segments["equivalent"] != ""):
         line = measured.centrelines[index]
@@ -133,13 +138,21 @@ def _equivalent_lines(eye: Analysis) -> list[Any]:
 
 
 STEPS: dict[str, Step] = {
-    "fov": Step(_find_fov, ("fov",)),
+    "fov": Step(_find_fov, ("fov",), version=2),
     "vessels": Step(
         _find_vessels,
         ("vessels", "probability", "remarks"),
         needs=("fov",),
         settings=("threshold", "best", "settings"),
         model="model",
+        version=2,
+    ),
+    "quality": Step(
+        _grade,
+        ("quality",),
+        needs=("fov",),
+        settings=("settings",),
+        version=quality.ALGORITHM_VERSION,
     ),
     "share": Step(
         _find_share,

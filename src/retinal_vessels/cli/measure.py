@@ -10,6 +10,7 @@ from retinal_vessels.cli.options import (
     DiscSize,
     DiscTable,
     OutputFolder,
+    Overrule,
     PixelSize,
     Unit,
     measure_settings,
@@ -31,6 +32,7 @@ def measure(
     pixel_size: PixelSize = None,
     unit: Unit = MeasureSettings.unit,
     disc_size: DiscSize = MeasureSettings.disc_size,
+    overrule: Overrule = None,
 ) -> None:
     """Write every table for each mask. A study's masks come with its findings and settings."""
     from retinal_vessels.study.masks import MEASUREMENTS_FILE, measure_masks
@@ -38,11 +40,18 @@ def measure(
     settings = measure_settings(pixel_size, unit, disc_size)
     with progress_bar() as progress:
         rows, remark = measure_masks(
-            masks, output, settings, fov=fov, discs=discs, progress=progress
+            masks,
+            output,
+            settings,
+            fov=fov,
+            discs=discs,
+            overrule=bool(overrule),
+            progress=progress,
         )
     failed = [row for row in rows if row["status"] != "ok"]
-    for row in failed:
-        note(f"{row['file']}: {row['message']}")
+    for row in rows:
+        if row["message"]:
+            note(f"{row['file']}: {row['message']}")
     if remark:
         note(remark)
     say(

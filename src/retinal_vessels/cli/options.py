@@ -38,6 +38,10 @@ PixelSize = Annotated[
 ]
 DiscSize = Annotated[float, typer.Option(help=MeasureSettings.help("disc_size"))]
 Unit = Annotated[str, typer.Option(help=MeasureSettings.help("unit"))]
+Overrule = Annotated[
+    bool | None,
+    typer.Option(help="Measure even what is refused as no retina, or rejected for its quality."),
+]
 ModelChanges = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of fcm or fcm-paper."),

@@ -13,6 +13,7 @@ from retinal_vessels.cli.options import (
     DiscTable,
     ModelChanges,
     OutputFolder,
+    Overrule,
     PixelSize,
     Unit,
     measure_settings,
@@ -22,6 +23,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.quality.grade import REJECT
 from retinal_vessels.segmentation import THRESHOLD
 
 _MOST_LISTED = 20
@@ -64,6 +66,7 @@ def segment(
     kinds_model: Annotated[
         str | None, typer.Option(help="An .rvm file that tells arteries from veins.")
     ] = None,
+    overrule: Overrule = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Processes to run. By default, one a core.")
     ] = None,
@@ -95,6 +98,7 @@ def segment(
             discs=discs,
             disc_model=disc_model,
             kinds_model=kinds_model,
+            overrule=overrule,
             workers=workers,
             scheduler=scheduler,
             overwrite=overwrite,
@@ -103,6 +107,11 @@ def segment(
     remarks = [*result.failed, *(r for r in result.records if r.status == "ok" and r.message)]
     for record in remarks[:_MOST_LISTED]:
         note(f"{record.file}: {record.message}")
+    if len(remarks) > _MOST_LISTED:
+        note(f"results.csv has the messages of {len(remarks) - _MOST_LISTED} more photographs.")
+    if poor := sum(record.quality == REJECT for record in result.records):
+        advice = "" if overrule else " To have them measured, accept them or add --overrule."
+        note(f"Graded reject: {poor} of {len(result.records)} photographs.{advice}")
     if others := result.passed_over.get("files that are no images"):
         more = ", and more that the report names" if len(others) > _MOST_LISTED else ""
         note(f"These are no images: {', '.join(others[:_MOST_LISTED])}{more}.")

@@ -17,7 +17,8 @@ class Recipe:
     """Each photograph has its own, so that one study can hold several cameras.
 
     Models are named by method and fingerprint, and an empty name stands for the built-in one.
-    Without `measure`, only the vessels are found.
+    Without `measure`, only the vessels are found. With `overrule`, a photograph is analysed even
+    if it is refused as no retina, or rejected for its quality.
     """
 
     model: str = ""
@@ -27,6 +28,7 @@ class Recipe:
     measure: MeasureSettings | None = None
     disc_model: str = ""
     kinds_model: str = ""
+    overrule: bool = False
 
     def __post_init__(self) -> None:
         require_threshold(self.threshold)

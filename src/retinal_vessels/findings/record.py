@@ -1,5 +1,6 @@
 """All that is known about one photograph."""
 
+import math
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,11 @@ from retinal_vessels.findings.origin import Origin
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import Value
+from retinal_vessels.quality.grade import REJECT, Quality
 
 UNSEEN, ACCEPTED, EXCLUDED = REVIEW_STATES = "unseen", "accepted", "excluded"
 NOT_FINISHED = "Not finished. Run the batch again."
+_SCALE_COLUMNS = ("unit", "pixel_size", "scale_source")
 
 
 class Finding(NamedTuple):
@@ -123,11 +126,35 @@ class Record:
         return {"review": self.review, "note": self.note, "accepted_mask": self.accepted_mask}
 
     @property
+    def is_overruled(self) -> bool:
+        """Whether a person wants the numbers, whatever the analysis thinks of the photograph."""
+        return self.review == ACCEPTED or self.recipe.overrule
+
+    @property
     def refusal(self) -> str:
         """Why the photograph cannot be read for vessels, unless a person has overruled that."""
-        if self.review == ACCEPTED or self["vessels"].correction:
+        if self.is_overruled or self["vessels"].correction:
             return ""
         return (self.get("remarks") or {}).get("problem", "")
+
+    @property
+    def quality(self) -> Quality | None:
+        """The grade, once it is known. What is refused is also rejected."""
+        if not (saved := self.get("quality")):
+            return None
+        quality = Quality.from_dict(saved)
+        return Quality(REJECT, 0.0, quality.reasons or ("unreadable",)) if self.refusal else quality
+
+    @property
+    def rejection(self) -> str:
+        """Why its quality keeps the measurements empty, unless a person has overruled that."""
+        quality = self.quality
+        if self.is_overruled or quality is None or quality.grade != REJECT:
+            return ""
+        return (
+            f"Rejected for its quality ({', '.join(quality.reasons)}), so its measurements stay "
+            "empty. To have them, accept it in review, or overrule the grade."
+        )
 
     @property
     def failure(self) -> str:
@@ -143,8 +170,13 @@ class Record:
         """Why the photograph failed, or why its results should be looked at."""
         if self.failure:
             return self.failure
-        remarks, predicted = self.get("remarks") or {}, self["vessels"].predicted
-        messages = [remarks.get("problem") or remarks.get("doubt"), self["measurements"].reason]
+        remarks, quality = self.get("remarks") or {}, self.quality
+        messages = [remarks.get("problem"), remarks.get("doubt")]
+        if quality and quality.grade == REJECT:
+            caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
+            messages.append(self.rejection or caveat)
+        messages.append(self["measurements"].reason)
+        predicted = self["vessels"].predicted
         vouched = self.review == ACCEPTED and self.accepted_mask and not self["vessels"].correction
         if vouched and predicted and predicted.digest != self.accepted_mask:
             messages.append("It has been segmented anew since it was accepted.")
@@ -162,7 +194,10 @@ class Record:
             return {}
         height, width = self.origin.shape or (None, None)
         sizes = {"height": height, "width": width, "vessel_share": self.get("vessel_share")}
-        return sizes | (self.get("measurements") or {})
+        measurements, rejection = self.get("measurements") or {}, self.rejection
+        if measurements and rejection:
+            measurements = without_numbers(measurements, rejection)
+        return sizes | measurements
 
     def with_finding(self, name: str, **changes: Any) -> "Record":
         return replace(self, findings={**self.findings, name: self[name]._replace(**changes)})
@@ -193,3 +228,10 @@ class Record:
         }
         origin = replace(self.origin, pixels=self.origin.pixels and self.origin.pixels.compact())
         return replace(self, origin=origin, findings=findings, shelved=shelved)
+
+
+def without_numbers(measurements: Mapping[str, Any], reason: str) -> dict[str, Any]:
+    """Return the same columns, empty but for the scale and the `reason`."""
+    empty = {name: "" if isinstance(v, str) else math.nan for name, v in measurements.items()}
+    scale = {name: measurements[name] for name in _SCALE_COLUMNS if name in measurements}
+    return {**empty, **scale, "reason": reason}

@@ -29,6 +29,7 @@ FINDINGS = {
     "vessels": FindingType(MASK, "_vessels.png", checks.as_vessels),
     "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
     "remarks": FindingType(JSON),  # the segmentation's `problem` and `doubt`
+    "quality": FindingType(JSON),
     "disc": FindingType(JSON, check=checks.as_circle),
     "disc_outline": FindingType(MASK),
     "fovea": FindingType(JSON, check=checks.as_point),

@@ -12,7 +12,7 @@ from retinal_vessels.measurement.regions import enclosing_circle
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.segmentation import Segmentation
 
-_SMALLEST_PATCH = 150  # pixels; a smaller one may be a stub of vessel
+_SMALLEST_PATCH = 400  # pixels; a smaller one may be a stub of vessel
 _MOST_SIDES = 5.2  # over the root of the area: a circle has 4.5, and vessels have over 30
 
 
@@ -63,10 +63,11 @@ def as_artery_probability(values: ArrayLike) -> AnyArray:
 
 
 def _is_round_patch(mask: Mask) -> bool:
-    """Say whether an array has one smooth outline, and is not a rectangle drawn as a test."""
+    """Say whether an array has one smooth, rounded outline. A short bar is still measured."""
     area = np.count_nonzero(mask)
     if area < _SMALLEST_PATCH or not is_solid(mask):
         return False
     patch = mask[bounding_box(mask)]
     sides = sum(np.count_nonzero(np.diff(np.pad(patch, 1), axis=axis)) for axis in (0, 1))
-    return area < patch.size and sides < _MOST_SIDES * area**0.5
+    has_corner = patch[[0, 0, -1, -1], [0, -1, 0, -1]].any()
+    return not has_corner and sides < _MOST_SIDES * area**0.5

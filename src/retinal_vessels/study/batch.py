@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     file: str
     status: str
     message: str
+    quality: str
     steps: frozenset[str]
 
 
@@ -83,6 +84,7 @@ def run_batch(
     discs: str | os.PathLike[str] | None = None,
     disc_model: AnatomyModelLike | None = None,
     kinds_model: AnatomyModelLike | None = None,
+    overrule: bool | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -92,8 +94,9 @@ def run_batch(
 
     A photograph that is already there keeps its model and settings, but for those that you give.
     `measure` runs the whole analysis, and `discs` is a CSV of optic discs that overrule the found
-    ones. `overwrite` runs every step again, and never touches a correction. The work runs on
-    `workers` processes, by default one a core, or on a dask `scheduler`.
+    ones. `overrule` analyses even what is refused as no retina or rejected for its quality.
+    `overwrite` runs every step again, and never touches a correction. The work runs on `workers`
+    processes, by default one a core, or on a dask `scheduler`.
     """
     models: dict[str, AnyModel | None] = {
         "model": load_model(model) if model else None,
@@ -101,7 +104,7 @@ def run_batch(
         "kinds_model": load_anatomy_model(kinds_model, "kinds") if kinds_model else None,
     }
     given = {"settings": settings, "threshold": threshold, "best": best, "measure": measure}
-    request = Request.of({**given, **models}, overwrite=overwrite)
+    request = Request.of({**given, **models, "overrule": overrule}, overwrite=overwrite)
     listed = read_discs(Path(discs)) if discs else {}
     folder = Path(os.path.abspath(output))  # noqa: PTH100
     progress(0, "Looking for photographs")
@@ -208,7 +211,8 @@ def _usual_recipe(ledger: Ledger, request: Request) -> Recipe:
     """Return the recipe for new photographs: the last batch's models, with their own settings."""
     saved = ledger.store.note("recipe")
     last = Recipe.from_dict(saved) if saved else Recipe()
-    recipe = request.applied(replace(last, settings=PhotographSettings(), measure=None))
+    last = replace(last, settings=PhotographSettings(), measure=None, overrule=False)
+    recipe = request.applied(last)
     if not ledger.models.get(recipe.model):
         recipe = replace(recipe, model=name_of(default_for("model")))
     if recipe.to_dict() != saved:
@@ -231,7 +235,7 @@ def _outcomes(ledger: Ledger, ids: set[str], ran: dict[str, set[str]]) -> list[O
     table = ledger.store.table(Outcome._fields)
     rows = zip(table.ids, table.rows(), strict=True)
     return [
-        Outcome(file, status, message, frozenset(ran.get(at, ())))
-        for at, (file, status, message) in rows
+        Outcome(file, status, message, quality, frozenset(ran.get(at, ())))
+        for at, (file, status, message, quality) in rows
         if at in ids
     ]

@@ -96,6 +96,7 @@ def _updated(ours: Record, there: Record) -> Record:
         measure=with_own_scale(ours.recipe.measure, there.recipe.measure),
         disc_model=ours.recipe.disc_model or there.recipe.disc_model,
         kinds_model=ours.recipe.kinds_model or there.recipe.kinds_model,
+        overrule=ours.recipe.overrule or there.recipe.overrule,
     )
     found = {name: ours[name] for step in ours.runs for name in STEPS[step].gives}
     record = replace(

@@ -41,6 +41,7 @@ def measure_masks(
     *,
     fov: Path | None = None,
     discs: Path | None = None,
+    overrule: bool = False,
     progress: Progress = silent,
 ) -> tuple[list[dict[str, Any]], str]:
     """Write each mask's tables, and one table with a row for each mask. No study is changed.
@@ -61,7 +62,7 @@ def measure_masks(
         try:
             if entry in owners:
                 ledger, record_id = owners[entry]
-                eye = _analysed(ledger.eye(record_id), settings, fov, disc)
+                eye = _analysed(ledger.eye(record_id), settings, fov, disc, overrule=overrule)
                 measured, own = eye.measurements, eye.row()
                 row = {**own, "file": entry.name, "photograph": own["file"]}
                 del row["mask"], row["source"]
@@ -99,13 +100,19 @@ def _photograph_paths(owner: tuple[Ledger, str] | None) -> list[str]:
 
 
 def _analysed(
-    eye: Analysis, settings: MeasureSettings | None, fov: Path | None, disc: Circle | None
+    eye: Analysis,
+    settings: MeasureSettings | None,
+    fov: Path | None,
+    disc: Circle | None,
+    *,
+    overrule: bool,
 ) -> Analysis:
     record, own = eye.record, eye.record.recipe.measure
     if record.unusable_edit or not record.origin.shape:
         raise InputError(record.failure)
     wanted = with_own_scale(settings or MeasureSettings(), own)
-    record = replace(record, recipe=replace(record.recipe, measure=wanted), error="")
+    recipe = replace(record.recipe, measure=wanted, overrule=overrule or record.recipe.overrule)
+    record = replace(record, recipe=recipe, error="")
     for name, given in (("fov", fov), ("disc", disc)):
         if value := as_correction(name, given, record.origin.shape or (0, 0)):
             record = with_imported(record, name, value)

@@ -18,6 +18,7 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, NOT_FINISHED
 from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.io.files import atomic_write
+from retinal_vessels.quality.grade import GOOD, REJECT, USABLE
 from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES, outliers, review_order
 from retinal_vessels.study.rows import Table
 from retinal_vessels.study.store import Store
@@ -26,7 +27,17 @@ _MOST_PICTURES = 200
 _MOST_REASONS = 12
 _MOST_RECIPES = 20
 _BINS = 24
-_TEXTS = ("file", "status", "review", "corrected", "laterality", "unit", "message", "note")
+_TEXTS = (
+    "file",
+    "status",
+    "quality",
+    "review",
+    "corrected",
+    "laterality",
+    "unit",
+    "message",
+    "note",
+)
 
 
 def write_report(path: Path, table: Table, store: Store) -> None:
@@ -38,7 +49,12 @@ def write_report(path: Path, table: Table, store: Store) -> None:
     status, review, message = map(table.texts, ("status", "review", "message"))
     waiting = message == NOT_FINISHED
     refused, included = (status != "ok") & ~waiting, (status == "ok") & (review != EXCLUDED)
-    corrected = [name for names in table.texts("corrected") for name in names.split(", ") if name]
+    graded = {
+        label: (status == "ok") & (table.texts("quality") == grade)
+        for label, grade in (("good", GOOD), ("usable", USABLE), ("rejected", REJECT))
+    }
+    faults = table.texts("quality_reasons")
+    flagged = (status == "ok") & (message != "")
     versions = table.numbers("measure_version")
     page = templates.get_template("report.html.jinja").generate(
         version=__version__,
@@ -48,6 +64,7 @@ def write_report(path: Path, table: Table, store: Store) -> None:
             "photographs": len(table),
             "analysed": np.count_nonzero(status == "ok"),
             "refused": np.count_nonzero(refused),
+            **{label: np.count_nonzero(rows) for label, rows in graded.items()},
             "not finished": np.count_nonzero(waiting),
             "accepted": np.count_nonzero(review == ACCEPTED),
             "excluded": np.count_nonzero(review == EXCLUDED),
@@ -55,10 +72,13 @@ def write_report(path: Path, table: Table, store: Store) -> None:
         },
         reasons={
             "Refused": _commonest(_without_names(table, refused)),
+            "Rejected for quality": _commonest(_items(faults[graded["rejected"]])),
+            "Usable, with faults": _commonest(_items(faults[graded["usable"]])),
+            "To be looked at": _commonest(_without_names(table, flagged & ~graded["rejected"])),
             "Excluded": _commonest(
                 [n or "No reason given" for n in table.texts("note")[review == EXCLUDED]]
             ),
-            "Corrected": _commonest(corrected),
+            "Corrected": _commonest(_items(table.texts("corrected"))),
         },
         mixed=len(set(versions[~np.isnan(versions)])) > 1,
         passed_over=store.note("passed over") or {},
@@ -77,6 +97,11 @@ def _commonest(texts: list[str]) -> list[tuple[str, int]]:
     commonest = Counter(texts).most_common(_MOST_REASONS)
     others = len(texts) - sum(count for _, count in commonest)
     return [*commonest, ("Other reasons", others)] if others else commonest
+
+
+def _items(lists: AnyArray) -> list[str]:
+    """Return every item of some cells that list them with commas."""
+    return [item for cell in lists for item in cell.split(", ") if item]
 
 
 def _without_names(table: Table, rows: AnyArray) -> list[str]:

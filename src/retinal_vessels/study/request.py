@@ -40,7 +40,8 @@ class Request:
     def _changed(self, recipe: Recipe) -> Recipe:
         own = recipe.measure
         if self.overwrite:
-            recipe = Recipe(name_of(default_for("model")), settings=recipe.settings, measure=own)
+            model = name_of(default_for("model"))
+            recipe = Recipe(model, settings=recipe.settings, measure=own, overrule=recipe.overrule)
         recipe = replace(recipe, **self.changes)
         return replace(recipe, measure=with_own_scale(recipe.measure, own))
 

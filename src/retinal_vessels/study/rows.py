@@ -20,6 +20,7 @@ _TEXT_COLUMNS = (
     "note",
     "corrected",
     "model",
+    "quality",
 )
 _BLOCK = 1000
 

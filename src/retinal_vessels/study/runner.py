@@ -86,7 +86,8 @@ class Runner:
         if disc and record.imported.get("disc") != Value.of(JSON, list(disc)).digest:
             return True
         unread = bool(origin.place and not record["vessels"].value)
-        return has_stale_steps(record, has_photograph=bool(stamp or origin.pixels or unread))
+        present = bool(stamp or origin.pixels or unread)
+        return has_stale_steps(record, self.ledger.models, has_photograph=present)
 
     def _run_jobs(self, records: Sequence[Record]) -> None:
         heavy = sum(

@@ -1,0 +1,122 @@
+"""Numbers that tell how clearly a photograph shows its vessels, whichever method segments it."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from retinal_vessels.arrays import Floats, Mask, bounding_box
+from retinal_vessels.preprocess.photograph import Photograph
+
+_DIAMETER = 512  # of the field in the thumbnail, where the main vessels are about 5 pixels wide
+_LONGEST_SIDE = 1024
+_MOST_READ = 1400  # pixels across; a photograph of twice that is read at every other pixel
+_BLOCK = 4  # thumbnail pixels along one cell of the coarse grid
+_RIM = 4  # cells that are left out
+_SPACINGS = (1, 1, 2, 4)  # of the smoothings, which reach sigmas of 0.7, 1, 1.7 and 3.3 pixels
+_VESSEL_SHARE = 0.03  # of the field: its darkest lines are taken for the axes of the main vessels
+_NEIGHBOURHOOD = 15  # cells within which a healthy picture always shows some vessel
+_SATURATED, _BRIGHT = 245, 200
+_DARK = 0.3  # of the brightness of the well-lit part
+_BLANK = 0.1  # of the energy of the lines there
+_FAINTEST = 1e-4
+
+
+class Features(NamedTuple):
+    """All are logarithms, but for the shares of the field of view."""
+
+    size: float  # the field's diameter in pixels
+    finest: float  # the main vessels' contrast with their background, in four bands of detail
+    fine: float
+    middle: float
+    coarse: float
+    noise: float  # between the vessels, against the background
+    brightness: float
+    saturated_share: float
+    bright_share: float
+    dark_share: float  # far darker than the rest
+    blank_share: float  # far from any line
+    missing_share: float  # of a whole circle
+
+
+def find_features(photograph: Photograph) -> Features:
+    green, fov = _thumbnail(photograph)
+    cells = _by_cell(green)
+    inside = ndimage.minimum_filter(_by_cell(fov) == 1, 2 * _RIM + 1, mode="constant")
+    if np.count_nonzero(inside) < _NEIGHBOURHOOD**2:  # a sliver of a field
+        inside = np.ones_like(inside)
+    levels = cells[inside]
+    dark = cells < _DARK * np.quantile(levels, 0.85)
+    lit = inside & ~dark
+
+    # Each band is what one more smoothing takes away. It is positive along the vessels.
+    smoothed = [-green if photograph.bright_vessels else green]
+    for spacing in _SPACINGS:
+        smoothed.append(_smoothed(smoothed[-1], spacing))
+    bands = [coarser - finer for finer, coarser in pairwise(smoothed)]
+    weight = _by_pixel(lit / (ndimage.uniform_filter(cells, 5) + 4))
+    lines = (bands[2] + bands[3]) * weight
+    cut = np.quantile(lines[::3, ::3], 1 - _VESSEL_SHARE * lit.mean())
+    vessels = np.flatnonzero(lines >= cut)
+    # Noise is as often bright as dark, so it cancels in a mean along the vessels.
+    finest, fine, middle, coarse = (
+        _log(float(np.mean(band.take(vessels) * weight.take(vessels)))) for band in bands
+    )
+    roughness = np.abs(bands[1] * weight)[::_BLOCK, ::_BLOCK][lit]
+    nearby = _local_mean(_by_cell(bands[2] ** 2), inside)
+    return Features(
+        size=float(np.log(photograph.diameter)),
+        finest=finest,
+        fine=fine,
+        middle=middle,
+        coarse=coarse,
+        noise=_log(np.median(roughness)),
+        brightness=float(np.log1p(np.median(levels))),
+        saturated_share=float(np.mean(levels > _SATURATED)),
+        bright_share=float(np.mean(levels > _BRIGHT)),
+        dark_share=float(dark[inside].mean()),
+        blank_share=float(np.mean(nearby < _BLANK * np.quantile(nearby, 0.75))),
+        missing_share=max(0.0, 1 - float(fov.sum()) / (np.pi / 4 * max(fov.shape) ** 2)),
+    )
+
+
+def _thumbnail(photograph: Photograph) -> tuple[Floats, Floats]:
+    """Return the green channel and the FOV, at a fixed scale and in whole cells."""
+    box = bounding_box(photograph.fov)
+    pixels, fov = photograph.pixels[box], photograph.fov[box]
+    scale = min(_DIAMETER / photograph.diameter, _LONGEST_SIDE / max(fov.shape))
+    height, width = (_BLOCK * max(round(side * scale / _BLOCK), 4) for side in fov.shape)
+    stride = max(1, max(fov.shape) // _MOST_READ)
+    green = pixels[::stride, ::stride, 1] if pixels.ndim == 3 else pixels[::stride, ::stride]
+    small = Image.fromarray(green).resize((width, height), Image.Resampling.BILINEAR)
+    rows = ((np.arange(height) + 0.5) * fov.shape[0] / height).astype(int)
+    columns = ((np.arange(width) + 0.5) * fov.shape[1] / width).astype(int)
+    return np.asarray(small, np.float32), fov[rows][:, columns].astype(np.float32)
+
+
+def _by_cell(image: Floats) -> Floats:
+    return np.asarray(Image.fromarray(image).reduce(_BLOCK))
+
+
+def _by_pixel(cells: Floats) -> Floats:
+    return cells.repeat(_BLOCK, axis=0).repeat(_BLOCK, axis=1)
+
+
+def _smoothed(image: Floats, spacing: int) -> Floats:
+    """Weigh pixels `spacing` apart as 1, 2, 1. SciPy's filters take four times as long."""
+    padded, reach = np.pad(image, spacing, mode="edge"), 2 * spacing
+    rows = padded[:-reach] + 2 * padded[spacing:-spacing] + padded[reach:]
+    return (rows[:, :-reach] + 2 * rows[:, spacing:-spacing] + rows[:, reach:]) / 16
+
+
+def _local_mean(values: Floats, inside: Mask) -> Floats:
+    """Return, for each cell `inside`, the mean over those of its neighbourhood that are too."""
+    total = ndimage.uniform_filter(values * inside, _NEIGHBOURHOOD)
+    weight = ndimage.uniform_filter(inside.astype(np.float32), _NEIGHBOURHOOD)
+    return total[inside] / weight[inside]
+
+
+def _log(contrast: float) -> float:
+    return float(np.log(max(contrast, _FAINTEST)))
