@@ -3,14 +3,15 @@
 import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, TYPE_CHECKING, cast
+from io import BytesIO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.files import Source, open_source, reading, source_name
+from retinal_vessels.io.files import MAX_MEMBER_BYTES, Source, open_source, reading, source_name
 from retinal_vessels.io.limits import require_one_image
 
 if TYPE_CHECKING:
@@ -84,11 +85,9 @@ def decoded(source: Source) -> Iterator[Image.Image | AnyArray]:
     """Yield an upright Pillow image, or an array where Pillow would cut colour to 8 bits."""
     name = source_name(source)
     with reading(source, "an image"), open_source(source) as stream:
-        packed = _head(stream).startswith(b"\x1f\x8b")
         try:
-            yield _decode(
-                cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream, name
-            )
+            packed = _head(stream).startswith(b"\x1f\x8b")
+            yield _decode(_unpacked(stream, name) if packed else stream, name)
         except MemoryError:
             raise InputError(f"There is not enough free memory to open {name}.") from None
 
@@ -101,6 +100,17 @@ def to_array(image: Image.Image) -> AnyArray:
         box = 0, top, image.width, min(top + _STRIP_ROWS, image.height)
         pixels[top : top + _STRIP_ROWS] = np.asarray(image.crop(box))
     return pixels
+
+
+def _unpacked(stream: IO[bytes], name: str) -> IO[bytes]:
+    """Unpack a gzip file. Given its stream, Pillow would stop reading at the packed size."""
+    with gzip.open(stream) as packed:
+        content = BytesIO()
+        while chunk := packed.read(2**24):
+            content.write(chunk)
+            if content.tell() > MAX_MEMBER_BYTES:
+                raise InputError(f"{name} unpacks to over {MAX_MEMBER_BYTES / 1e6:,.0f} MB.")
+    return content
 
 
 def _head(stream: IO[bytes]) -> bytes:
