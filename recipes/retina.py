@@ -1,103 +1,122 @@
-"""Make the built-in network that sees where the retina lies on a page or a screen.
+"""Make the built-in network that finds the retina in a picture, knows it, and gives its scale.
 
-    python recipes/retina.py DATA WORK_FOLDER -o locator.onnx
+    python recipes/retina.py DATA FEATURES WORK_FOLDER -o locator.onnx
 
-Plain photographs, whose FOV the rule-based finder gives, are set into simulated pages. On one
-thread the result repeats. A run resumes from the pictures and the checkpoint in WORK_FOLDER.
+FEATURES is model.safetensors of timm/mobilenetv3_small_100.lamb_in1k on Hugging Face, and reading
+it needs the safetensors package. On one thread the result repeats. A run resumes from the
+pictures and the checkpoint in WORK_FOLDER.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
-from PIL import Image
-from retina_pages import Picture, simulate
+from retina_likeness import Likeness, pooled
+from retina_network import Features, Outliner
+from retina_pictures import EXAMPLE, example, lookalike, read_eyes
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from retinal_vessels.networks.export import to_onnx
-from retinal_vessels.networks.layers import UNet
 from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.trainer import Schedule, Task, seeded, train
-from retinal_vessels.preprocess.fov import find_fov
-from retinal_vessels.preprocess.locator import INPUT, OUTPUT, SIDE, thumbnail
+from retinal_vessels.networks.trainer import Schedule, Task, mixed_precision, seeded, train
+from retinal_vessels.preprocess.locator import INPUT, OUTPUTS, SIDE
 from retinal_vessels.threads import limited_threads
 
-# Files, and the step at which they are taken.
-SOURCES = {
-    "CHASE_DB1/*.jpg": 1,
-    "HRF/images/*": 3,
-    "IDRiD/centres/images/*": 10,
-    "PALM/images/*": 5,
-    "GRAPE/*": 3,
-}
-PICTURES = 6000
-BATCH = 12
-SCHEDULE = Schedule(steps=4000, learning_rate=8e-3, seed=1)
+PICTURES, LOOKALIKES = 14_000, 1200
+BATCH = 10
+SCHEDULE = Schedule(steps=8000, learning_rate=6e-3, seed=1)
 
 
 class Locator(nn.Module):
-    """Gives the chance of retina at each pixel of (N, 3, SIDE, SIDE) from 0 to 255."""
+    """Gives the `OUTPUTS` for pictures (N, 3, SIDE, SIDE) from 0 to 255."""
 
-    def __init__(self) -> None:
+    def __init__(self, features: Features, outliner: Outliner, likeness: Likeness) -> None:
         super().__init__()
-        self.unet = UNet(3, 1, (8, 16, 24, 32, 40))
+        self.features, self.outliner, self.likeness = features, outliner, likeness
 
-    def logits(self, pictures: Tensor) -> Tensor:
-        return self.unet((pictures + 2).sqrt() / 4 - 2)[0]  # the root brings out dark rims
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.features(pictures)
+        logits, scale = self.outliner(pictures, features)
+        return logits.sigmoid(), self.likeness(pooled(features)), scale.exp()
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.logits(pictures).sigmoid()
 
-
-class Locating(Task):
-    def __init__(self, pictures: np.ndarray) -> None:
-        self.pictures = pictures
+class Outlining(Task):
+    def __init__(self, examples: np.ndarray, features: Features) -> None:
+        self.examples, self.features = examples, features
+        self.retinas = np.flatnonzero(examples["scale"] > 0)
         with seeded(0):
-            self.module = Locator().to(memory_format=torch.channels_last)
+            self.module = Outliner().to(memory_format=torch.channels_last)
 
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
-        batch = self.pictures[rng.integers(len(self.pictures), size=BATCH)]
-        batch = np.rot90(batch, rng.integers(4), (1, 2))[:, :: rng.choice([1, -1])]
-        planes = torch.from_numpy(batch.copy()).permute(0, 3, 1, 2).float()
-        colours, retina = planes[:, :3].contiguous(memory_format=torch.channels_last), planes[:, 3:]
-        colours[0] = colours[0].mean(dim=0)  # a page printed in grey
-        return F.binary_cross_entropy_with_logits(self.module.logits(colours), retina / 255)
+        anything = rng.integers(len(self.examples), size=BATCH // 2)
+        batch = self.examples[[*anything, *rng.choice(self.retinas, BATCH // 2)]]
+        flips = tuple(1 + np.flatnonzero(rng.random(2) < (0.3, 0.5)))
+        pictures, labels = (
+            as_planes(np.flip(batch[part], flips)) for part in ("colours", "labels")
+        )
+        pictures[0] = pictures[0].mean(dim=0)  # a page printed in grey
+        with mixed_precision(pictures.device):
+            logits, estimates = self.module(pictures, self.features(pictures))
+        logits, estimates = logits.float(), estimates.float()
+        weights = torch.tensor([1.0, 2.0, 3.0])[:, None, None]  # lids and text are rare
+        outlines = F.binary_cross_entropy_with_logits(logits, labels / 255, weights)
+        scales = torch.from_numpy(batch["scale"].copy())
+        scale, error = estimates[scales > 0].T
+        laplace = (scale - scales[scales > 0].log()).abs() / error.exp() + error
+        return outlines + 0.05 * laplace.mean()
 
     def optimiser(self, schedule: Schedule) -> torch.optim.Optimizer:
         return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
 
 
-def read_eye(file: Path) -> Picture:
-    with Image.open(file) as image:
-        image.thumbnail((2 * SIDE, 2 * SIDE))
-        picture = image.convert("RGB")
-    return picture, Image.fromarray(find_fov(np.asarray(picture)) * np.uint8(255))
+def as_planes(pictures: np.ndarray) -> Tensor:
+    return torch.from_numpy(pictures.copy()).permute(0, 3, 1, 2).float()
 
 
-def simulated_pictures(data: Path) -> np.ndarray:
-    """Return uint8 (PICTURES, SIDE, SIDE, 4): three colours, and the retina's mask."""
-    files = [file for files, step in SOURCES.items() for file in sorted(data.glob(files))[::step]]
-    eyes, rng = [read_eye(file) for file in files], np.random.default_rng(0)
-    pages = (simulate(eyes, rng) for _ in range(PICTURES))
-    return np.array([np.dstack([thumbnail(np.asarray(part)) for part in page]) for page in pages])
+def fit_likeness(examples: np.ndarray, features: Features) -> Likeness:
+    """Leave out pictures with a small retina, which is cut out before it is judged."""
+    is_retina = examples["scale"] > 0
+    shares = examples["labels"][:, ::8, ::8, 0].mean(axis=(1, 2)) / 255
+    chosen = np.flatnonzero(~is_retina | (shares > 0.2))
+    pictures = [*(examples["colours"][at] for at in chosen), *map(lookalike, range(LOOKALIKES))]
+    batches = (np.array(pictures[at : at + BATCH]) for at in range(0, len(pictures), BATCH))
+    values = torch.cat([pooled(features(as_planes(batch))) for batch in batches])
+    return Likeness(values.numpy(), np.append(is_retina[chosen], [False] * LOOKALIKES))
+
+
+def exported(locator: Locator) -> bytes:
+    """Export the network with its larger weights stored in half precision, which halves it."""
+    model = onnx.load_from_string(to_onnx(locator, {INPUT: torch.zeros(1, 3, SIDE, SIDE)}, OUTPUTS))
+    for tensor in model.graph.initializer:
+        if (values := onnx.numpy_helper.to_array(tensor)).size > 500:
+            name, half = tensor.name, f"{tensor.name}.half"
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), half))
+            cast = onnx.helper.make_node("Cast", [half], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return model.SerializeToString()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
+    for name in ("data", "features", "work"):
+        parser.add_argument(name, type=Path)
     parser.add_argument("--output", "-o", type=Path, required=True)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    if not (pictures := arguments.work / "pictures.npy").exists():
-        with limited_threads(1):
-            np.save(pictures, simulated_pictures(arguments.data))
-    task = Locating(np.load(pictures))
-    train(task, SCHEDULE, checkpoint=arguments.work / "locator.checkpoint")
-    example = {INPUT: torch.zeros(1, 3, SIDE, SIDE)}
-    arguments.output.write_bytes(to_onnx(task.module, example, [OUTPUT]))
+    with limited_threads(1):
+        if not (stored := arguments.work / "examples.npy").exists():
+            eyes = read_eyes(arguments.data)
+            np.save(stored, np.fromiter((example(eyes, seed) for seed in range(PICTURES)), EXAMPLE))
+        examples = np.load(stored, mmap_mode="r")
+        features = Features(load_file(arguments.features)).to(memory_format=torch.channels_last)
+        task = Outlining(examples, features)
+        train(task, SCHEDULE, checkpoint=arguments.work / "locator.checkpoint")
+        locator = Locator(features, task.module, fit_likeness(examples, features))
+    arguments.output.write_bytes(exported(locator))
 
 
 if __name__ == "__main__":

@@ -41,6 +41,10 @@ def caption(photograph):
     return _compose(photograph, (1, 1.09), (0, 0), "white", [], [((0.02, 1.02), "black")])
 
 
+def thin_caption(photograph):
+    return _compose(photograph, (1, 1.05), (0, 0), "#909090", [], [((0.02, 1.002), "black")])
+
+
 def banner(photograph):
     lines = [((0.1, 0.02), "white"), ((0.1, 0.08), "yellow")]
     return _compose(photograph, (1, 1.15), (0, 0.15), "#1c4587", [], lines)
@@ -67,4 +71,4 @@ def light_viewer(photograph):
     return _compose(photograph, (1.9, 1.35), (0.05, 0.15), "#ece9d8", panels, lines)
 
 
-LAYOUTS = (caption, banner, report, dark_viewer, light_viewer)
+LAYOUTS = (caption, thin_caption, banner, report, dark_viewer, light_viewer)

@@ -10,7 +10,6 @@ from PIL import Image
 import retinal_vessels as rv
 from retinal_vessels.analysis.overlay import overlay
 from retinal_vessels.preprocess.fov import find_fov
-from retinal_vessels.preprocess.retina import find_retina
 
 
 @pytest.fixture(scope="module")
@@ -50,20 +49,66 @@ def test_a_given_fov_is_kept(fundus):
 def test_plain_pictures_keep_the_rule_based_fov(fundus):
     ramp = np.linspace(60, 200, 200 * 200 * 3).astype(np.uint8).reshape(200, 200, 3)
     angiogram = (255 - fundus[..., 1]) * find_fov(fundus)
-    close_ups = [fundus[100:370, 100:370], fundus[140:300, 20:180], fundus[100:370, 100:370, 1]]
     phantoms = [phantom(seed, size).image for seed in range(3) for size in (160, 300)]
-    for picture in (fundus, fundus[..., 1], fundus // 6, angiogram, ramp, *close_ups, *phantoms):
-        assert np.array_equal(find_retina(picture), find_fov(picture))
+    for picture in (fundus, fundus[..., 1], fundus // 6, angiogram, ramp, *phantoms):
+        assert np.array_equal(rv.Photograph(picture).fov, find_fov(picture))
 
 
-@pytest.mark.parametrize("files", ["DRIVE/test/images/*", "STARE/stare-images/*", "unlabelled/*"])
+def test_a_frame_full_of_retina_is_kept_whole(fundus):
+    for crop in (fundus[100:370, 100:370], fundus[140:300, 20:180], fundus[100:370, 100:370, 1]):
+        assert rv.Photograph(crop).fov.all()
+
+
+@pytest.mark.parametrize(
+    "files", ["DRIVE/test/images/*", "STARE/stare-images/*", "CHASE_DB1/*.jpg"]
+)
 def test_real_photographs_keep_the_rule_based_fov(data, files):
     for file in sorted(data.glob(files))[:8]:
         photograph = rv.Photograph(file)
         assert np.array_equal(photograph.fov, find_fov(photograph.pixels)), file.name
 
 
-@pytest.mark.parametrize("name", ["astronaut", "camera", "moon", "coins"])
-def test_other_pictures_are_left_whole_to_be_judged(name):
-    picture = getattr(skimage.data, name)()
-    assert np.array_equal(find_retina(picture), find_fov(picture))
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_no_text_stays_beside_a_grey_frame_full_of_retina(fundus, layout):
+    page = layout(fundus[85:385, 85:385])
+    fov = rv.Photograph(page.image[..., 1].copy()).fov
+    assert fov[page.box].mean() > 0.9 and not (fov & page.text).any()
+
+
+@pytest.mark.parametrize("name", ["moon", "cell", "page", "clock", "colorwheel"])
+def test_other_pictures_are_refused(name):
+    with pytest.warns(rv.UnreadableWarning):
+        assert rv.segment(getattr(skimage.data, name)()).problem
+
+
+def test_real_pictures_are_told_from_retinas(data):
+    for folder, expected in (("not_retina", False), ("hard", True), ("unlabelled", True)):
+        for file in (data / folder).iterdir():
+            assert rv.Photograph(file).scene.is_retina == expected, file.name
+
+
+@pytest.mark.parametrize("gap", [0, 20])
+def test_of_two_eyes_one_is_measured_and_the_row_says_so(fundus, gap):
+    both = np.hstack([np.pad(fundus, ((0, 0), (0, gap), (0, 0))), fundus[:, ::-1]])
+    eye = rv.analyse(both)
+    assert eye.fov.sum() == pytest.approx(find_fov(fundus).sum(), rel=0.02)
+    assert "2 retinas" in eye.row()["message"]
+
+
+def test_a_close_up_takes_its_scale_from_the_eye():
+    whole = rv.Photograph(skimage.data.retina())
+    close = rv.Photograph(whole.pixels[450:850, 60:460])
+    assert close.diameter == pytest.approx(whole.diameter, rel=0.3)
+    assert "close-up" in rv.segment(close).doubt
+
+
+def test_wide_fields_take_their_scale_from_the_eye(data):
+    photographs = [rv.Photograph(file) for file in sorted(data.glob("AV-WIDE/images/*"))]
+    assert all(0.3 < each.diameter / each.fov_width < 0.6 for each in photographs)
+    assert "distorted" in rv.segment(photographs[0]).doubt
+
+
+def test_lids_are_left_out(data):
+    fov = rv.Photograph(data / "hard/wide_field_lids_1.jpg").fov
+    assert fov[200:500, 200:650].all()
+    assert not fov[620:, :150].any() and not fov[600:, 700:].any()

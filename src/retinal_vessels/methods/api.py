@@ -14,7 +14,6 @@ from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
 from retinal_vessels.methods.examples import Example, as_examples
 from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.quality import judge
 from retinal_vessels.methods.registry import (
     DEFAULT_METHOD,
     DEFAULT_MODEL,
@@ -22,6 +21,7 @@ from retinal_vessels.methods.registry import (
     find_method,
     load_model,
 )
+from retinal_vessels.methods.remarks import find_remarks
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.preprocess.pixels import stack_depth
 from retinal_vessels.preprocess.settings import PhotographSettings
@@ -77,7 +77,7 @@ def segment(
         probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
     probability *= inside
     made = provenance(model, photograph.settings, best=best)
-    problem, doubt = judge(photograph, probability >= THRESHOLD)
+    problem, doubt = find_remarks(photograph, probability >= THRESHOLD)
     if problem and warn:
         warnings.warn(problem, UnreadableWarning, stacklevel=2)
     known = photograph if photograph is image else photograph.bare()

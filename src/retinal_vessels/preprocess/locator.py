@@ -1,24 +1,84 @@
-"""The small network that sees where in a picture the retina lies."""
+"""The small network that sees whether a picture shows a retina, where, and at what scale."""
 
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
-from retinal_vessels.arrays import Bytes, Floats
+from retinal_vessels.arrays import Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.networks.runtime import Network
+from retinal_vessels.preprocess.fov import largest_region
 
-SIDE = 128
-INPUT, OUTPUT = "picture", "retina"
+SIDE, GRID = 256, 128  # of the network's input, and of its maps
+INPUT, OUTPUTS = "picture", ("maps", "likeness", "scale")
 _SHIPPED = Path(__file__).parent / "locator.onnx"
+_NECK = 13  # cells: two fields that touch over less than this are told apart
+_SMALLEST = 0.015  # of the picture: less than this is not taken for a field
+_SMALL = 0.35  # of the picture: a field in a smaller box gets a closer look
 
 
-def retina_chances(pixels: Bytes) -> Floats:
-    """Return the chance that each cell of a (SIDE, SIDE) grid over the picture shows retina."""
-    colours = np.broadcast_to(np.atleast_3d(thumbnail(pixels)), (SIDE, SIDE, 3))
-    batch = np.ascontiguousarray(colours.transpose(2, 0, 1)[None], np.float32)
-    return _network().run({INPUT: batch}, [OUTPUT])[0][0, 0]
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What the network sees in a picture. Its maps are chances, on a (GRID, GRID) grid over it.
+
+    Attributes
+    ----------
+    field, hidden, text
+        The field of a fundus camera; the part of it behind lids, lashes or a shadow; any writing.
+    likeness
+        Above 0 for a picture that looks like a retina, and below 0 for any other.
+    diameter
+        The width in pixels of a 45° field, as the sizes of the disc and the vessels suggest.
+    """
+
+    field: Floats
+    hidden: Floats
+    text: Floats
+    likeness: float
+    diameter: float
+
+    @property
+    def is_retina(self) -> bool:
+        return self.likeness > 0 and bool(self.eyes)
+
+    @cached_property
+    def eyes(self) -> list[Mask]:
+        """The cells of each photograph of a retina, from the largest. Small insets do not count."""
+        field = self.field > 0.5
+        parts, count = ndimage.label(ndimage.minimum_filter(field, _NECK, mode="nearest"))
+        if count > 1:
+            nearest = ndimage.distance_transform_edt(parts == 0, return_indices=True)[1]
+            parts = parts[tuple(nearest)]
+        regions = [largest_region(field & (parts == part + 1)) for part in range(count)]
+        regions = sorted(regions if count > 1 else [largest_region(field)], key=np.sum)[::-1]
+        least = max(_SMALLEST * GRID**2, regions[0].sum() / 4)
+        sure = self.field > 0.9
+        return [cells for cells in regions if sure[cells].sum() >= max(least, cells.sum() / 2)]
+
+
+def find_scene(pixels: Bytes) -> Scene:
+    """Run the network on a uint8 picture, and again on the retina if that is a small part of it."""
+    scene = run_locator(pixels)
+    if not scene.eyes or min(pixels.shape[:2]) < GRID:
+        return scene
+    part = pixels[pixel_box(scene.eyes[0], pixels.shape)]
+    if part.size > _SMALL * pixels.size:
+        return scene
+    close = run_locator(part)
+    likeness = max(scene.likeness, close.likeness)
+    return replace(scene, likeness=likeness, diameter=close.diameter)
+
+
+def pixel_box(cells: Mask, shape: tuple[int, ...]) -> Box:
+    """Return the box round cells of the grid, in a picture of this shape."""
+    rows, columns = (
+        slice(span.start * side // GRID, span.stop * side // GRID)
+        for span, side in zip(bounding_box(cells), shape, strict=False)
+    )
+    return rows, columns
 
 
 def thumbnail(pixels: Bytes) -> Bytes:
@@ -26,6 +86,15 @@ def thumbnail(pixels: Bytes) -> Bytes:
     rows, columns = (max(1, side // (2 * SIDE)) for side in pixels.shape[:2])
     sample = Image.fromarray(pixels[rows // 2 :: rows, columns // 2 :: columns])
     return np.asarray(sample.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+
+
+def run_locator(pixels: Bytes) -> Scene:
+    """Run the network once, on the whole of a uint8 picture."""
+    colours = np.broadcast_to(np.atleast_3d(thumbnail(pixels)), (SIDE, SIDE, 3))
+    batch = np.ascontiguousarray(colours.transpose(2, 0, 1)[None], np.float32)
+    (maps,), (likeness,), ((scale, _),) = _network().run({INPUT: batch}, OUTPUTS)
+    diameter = scale * np.sqrt(pixels.shape[0] * pixels.shape[1])
+    return Scene(maps[0], maps[1], maps[2], float(likeness), float(diameter))
 
 
 @cache

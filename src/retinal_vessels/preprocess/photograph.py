@@ -13,10 +13,12 @@ from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.files import FILES, Source
 from retinal_vessels.io.labels import load_mask
 from retinal_vessels.io.photographs import read_image
-from retinal_vessels.preprocess.appearance import Appearance, look_at
 from retinal_vessels.preprocess.fov import fov_diameter
+from retinal_vessels.preprocess.locator import Scene, find_scene
 from retinal_vessels.preprocess.pixels import as_pixels
+from retinal_vessels.preprocess.polarity import Lines, is_grey, line_strengths
 from retinal_vessels.preprocess.retina import find_retina
+from retinal_vessels.preprocess.scale import WIDE, WIDEST_WORKING, field_diameter
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.preprocess.working import WorkingImage, to_working
 
@@ -68,7 +70,9 @@ class Photograph:
         pixels = self.pixels.copy() if given else self.pixels
         vessels: Any = "bright" if self.bright_vessels else "dark"
         settings = PhotographSettings(diameter=self.settings.diameter, vessels=vessels)
-        return Photograph(pixels, fov=self.fov, settings=settings)
+        bare = Photograph(pixels, fov=self.fov, settings=settings)
+        bare._cache.get((bare._identity, "scene"), lambda: self.scene)
+        return bare
 
     @property
     def image(self) -> ArrayLike | Source:
@@ -87,12 +91,40 @@ class Photograph:
 
     @property
     def diameter(self) -> float:
-        """The width of the FOV in the photograph's pixels, unless the settings override it."""
-        return self.settings.diameter or self.remember("diameter", lambda: fov_diameter(self.fov))
+        """The photograph's scale: the width in pixels of a 45° field, unless the settings give it.
+
+        This is the FOV's width, except in a close-up or a wide field, where the eye gives it.
+        """
+        return self.settings.diameter or self.remember(
+            "diameter", lambda: field_diameter(self.pixels, self.fov, self.scene)
+        )
 
     @property
-    def appearance(self) -> Appearance:
-        return self.remember("appearance", lambda: look_at(self.pixels, self.fov, self.diameter))
+    def fov_width(self) -> float:
+        """The FOV's longest extent in pixels."""
+        return self.remember("fov width", lambda: fov_diameter(self.fov))
+
+    @property
+    def is_wide_field(self) -> bool:
+        """Whether so much of the curved retina is shown that its lengths are distorted."""
+        return self.fov_width > WIDE * self.diameter
+
+    @property
+    def is_close_up(self) -> bool:
+        return self.diameter > WIDE * self.fov_width
+
+    @property
+    def scene(self) -> Scene:
+        """What the picture shows, whatever FOV was given."""
+        return self._cache.get((self._identity, "scene"), lambda: find_scene(self.pixels))
+
+    @property
+    def is_grey(self) -> bool:
+        return self.remember("grey", lambda: is_grey(self.pixels, self.fov))
+
+    @property
+    def lines(self) -> Lines:
+        return self.remember("lines", lambda: line_strengths(self.pixels, self.fov, self.diameter))
 
     @property
     def digest(self) -> str:
@@ -103,15 +135,16 @@ class Photograph:
     def bright_vessels(self) -> bool:
         if self.settings.vessels != "auto":
             return self.settings.vessels == "bright"
-        return self.appearance.is_angiogram
+        return self.is_grey and self.lines.bright > 1.1 * self.lines.dark
 
     def working(self, diameter: float) -> WorkingImage:
-        """Return the working image whose FOV is `diameter` pixels wide."""
+        """Return the working image in which a 45° field is `diameter` pixels wide."""
+        scale = diameter / self.diameter
+        if not self.settings.diameter:
+            scale = min(scale, max(diameter, WIDEST_WORKING) / self.fov_width)
         return self.remember(
             ("working", diameter),
-            lambda: to_working(
-                self.pixels, self.fov, diameter / self.diameter, invert=self.bright_vessels
-            ),
+            lambda: to_working(self.pixels, self.fov, scale, invert=self.bright_vessels),
         )
 
     def _read_pixels(self) -> Bytes:
@@ -120,7 +153,7 @@ class Photograph:
     def _read_or_find_fov(self) -> Mask:
         pixels = self.pixels
         if self._fov is None:
-            fov = find_retina(pixels)
+            fov = find_retina(pixels, self.scene)
         else:
             fov = load_mask(self._fov, "The FOV").copy()
             require_size("the FOV mask", fov, pixels.shape)

@@ -44,7 +44,7 @@ def artery_map(photograph: Photograph, model: AnatomyModelLike = "default") -> A
     if photograph.bright_vessels:
         return ArteryMap(None, "arteries and veins cannot be told apart where vessels are bright")
     values, certainty = run_network(working_image(photograph), model)
-    if certainty < _GREY_CERTAINTY and photograph.appearance.grey:
+    if certainty < _GREY_CERTAINTY and photograph.is_grey:
         return ArteryMap(None, "arteries and veins look too alike in this grey photograph")
     return ArteryMap(values)
 
