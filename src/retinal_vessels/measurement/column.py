@@ -15,8 +15,8 @@ from retinal_vessels.measurement.sections import GRID, SAMPLES
 
 # The columns of a table of parameters. HALF is half the width at half depth, and BLUR a variance,
 # both in pixels. FLATNESS runs from 0, for faint absorption, towards 1, for an opaque column.
-PARAMETERS = 10
-CENTRE, HALF, DEPTH, LEVEL, SLOPE, LEDGE, RISE, BLUR, REFLEX, FLATNESS = range(PARAMETERS)
+PARAMETERS = 11
+CENTRE, HALF, DEPTH, LEVEL, SLOPE, LEDGE, RISE, TILT, BLUR, REFLEX, FLATNESS = range(PARAMETERS)
 ROUNDEST, FLATTEST = -0.65, 1.5  # a fit may overshoot both ways
 _FLATNESS_STEP = 0.2
 _REFLEX_WIDTH = 0.24  # its sigma over HALF
@@ -30,16 +30,18 @@ _TABLE_STEP = 2 * np.pi / (_FINE * _TABLE)
 def render(columns: AnyArray, step: AnyArray) -> tuple[AnyArray, AnyArray]:
     """Return the brightness at `GRID` times `step`, and its derivative by each parameter."""
     parameters = columns.T.astype(np.float32)[..., None]
-    centre, half, depth, level, slope, ledge, rise, blur, reflex, flatness = parameters
+    centre, half, depth, level, slope, ledge, rise, tilt, blur, reflex, flatness = parameters
     waves = _WAVES / step[:, None]
     shape, widening, flattening = _spectrum(waves * half, flatness)
     narrow = (_REFLEX_WIDTH * half * waves) ** 2
     glint = -_REFLEX_AREA * np.exp(-narrow / 2)
-    whole = half * (shape + reflex * glint)
+    aside = -1j * (_REFLEX_WIDTH * half * waves * glint)
+    whole = half * (shape + reflex * glint + tilt * aside)
     parts = (
         whole,
         -1j * waves * whole,
-        widening + reflex * glint * (1 - narrow),
+        widening + reflex * glint * (1 - narrow) + tilt * aside * (2 - narrow),
+        half * aside,
         -(waves**2) / 2 * whole,
         half * glint,
         half * flattening,
@@ -58,10 +60,11 @@ def render(columns: AnyArray, step: AnyArray) -> tuple[AnyArray, AnyArray]:
     return background * passed, np.stack(derivatives, axis=1)
 
 
-def shadow_areas(columns: AnyArray) -> AnyArray:
+def absorptions(columns: AnyArray) -> AnyArray:
     """Return the integral of the absorbed share across each column, which no blur changes."""
     whole = _spectrum(np.zeros(len(columns)), columns[:, FLATNESS])[0]
-    return columns[:, HALF] * columns[:, DEPTH] * (whole - _REFLEX_AREA * columns[:, REFLEX])
+    taken_back = _REFLEX_AREA * np.minimum(columns[:, REFLEX], 1)
+    return columns[:, HALF] * columns[:, DEPTH] * (whole - taken_back)
 
 
 def _spectrum(waves: AnyArray, flatness: AnyArray) -> tuple[AnyArray, AnyArray, AnyArray]:

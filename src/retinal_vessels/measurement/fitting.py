@@ -24,6 +24,7 @@ from retinal_vessels.measurement.column import (
     RISE,
     ROUNDEST,
     SLOPE,
+    TILT,
     render,
 )
 from retinal_vessels.measurement.ledges import find_ledges
@@ -32,14 +33,16 @@ from retinal_vessels.measurement.sections import GRID, Sections
 _STEPS = 8
 _FIRST_BLUR = (1 / 700, 1.5)  # sigma as a share of the FOV's width, and at least in pixels
 _LEAST_BLUR = 0.2  # the variance that the pixels and their interpolation bring
-_BLUR_SPREAD = 0.2  # of one piece about the shared value, relative
+_BLUR_SPREAD = 0.15  # of one piece about the shared value, relative
 _FIELD_SPREAD = np.array([2, *[0.3] * 7])  # of the terms of the log of the shared blur
 # Reflex and flatness: what is assumed, how firmly, how far pieces differ, and the most.
 _USUAL_FORM = np.array([0.35, 0])
 _FORM_DOUBT = np.array([0.15, 1])
-_FORM_SPREAD = np.array([0.1, 0.25])
+_FORM_SPREAD = np.array([0.25, 0.25])
 _MOST_FORM = np.array([0.35, 1])
 _SHOWS_FORM = 6.5  # in sigma, the width from which a piece has a say in them
+_TILT_SPREAD = 0.2  # of the reflex's lopsidedness
+_STRONGEST_REFLEX = 2
 _VOTES = 40  # pieces share their errors, so more than this many prove no more
 _INDEPENDENT = 0.25  # samples for each sigma across a vessel
 _ROUNDING = 0.15  # grey levels of error that no averaging removes
@@ -156,6 +159,7 @@ def _spreads(sections: Sections, coverage: AnyArray, columns: AnyArray) -> AnyAr
     spread[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
     spread[:, HALF], spread[:, SLOPE], spread[:, _FORM] = width + 2, 0.05, _FORM_SPREAD
     spread[:, LEDGE], spread[:, RISE] = 2 * sections.step, np.abs(columns[:, RISE]) / 2 + 1e-6
+    spread[:, TILT] = _TILT_SPREAD
     return spread
 
 
@@ -185,7 +189,9 @@ def _moved(columns: AnyArray, change: AnyArray, blur: AnyArray, sections: Sectio
     moved[:, CENTRE] = moved[:, CENTRE].clip(-aside, aside)
     moved[:, HALF] = moved[:, HALF].clip(0.4 * blur, 0.75 * GRID[-1] * sections.step)
     moved[:, DEPTH] = np.clip(area / moved[:, HALF], 1e-3, 1.5)
-    moved[:, BLUR:] = moved[:, BLUR:].clip((0.1, -0.3, ROUNDEST), (np.inf, 1.2, FLATTEST))
+    moved[:, BLUR:] = moved[:, BLUR:].clip(
+        (0.1, -0.3, ROUNDEST), (np.inf, _STRONGEST_REFLEX, FLATTEST)
+    )
     return moved
 
 

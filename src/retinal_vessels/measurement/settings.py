@@ -6,7 +6,7 @@ from typing import Literal
 from retinal_vessels.errors import InputError
 from retinal_vessels.settings import Settings, setting
 
-ALGORITHM_VERSION = 2  # rises whenever the same input gives other numbers
+ALGORITHM_VERSION = 3  # rises whenever the same input gives other numbers
 FROM_DISC = "disc"
 _UNITS = {
     1e-3: ("nm", "nanometre", "nanometer"),
