@@ -2,12 +2,12 @@
 
     python recipes/quality.py DATA CACHE
 
-DATA is the folder of public data sets, and CACHE keeps what the networks find (2 GB). It takes
+DATA is the folder of public data sets, and CACHE keeps what the networks find (4 GB). It takes
 about 15 minutes on one core, and 3 once CACHE is filled.
 
 1. Take photographs from HRF, FIVES, CHASE_DB1, GRAPE and IDRiD, as `photographs` lists them, and
    keep those that are good.
-2. Degrade each in eight ways (`quality_faults.py`), from the seed in `quality_trials.py`.
+2. Degrade each in ten ways (`quality_faults.py`), from the seed in `quality_trials.py`.
 3. Analyse every copy, and note how far its CRAE, CRVE and median calibre have moved.
 4. Fit the error that each fault brings, by maximum likelihood.
 """
@@ -52,7 +52,10 @@ def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
     """
     features = Features(*table.T)
     signs = {fault: np.array(values) for fault, values in signs_of_faults(features).items()}
-    simulated = np.array(faults)
+    simulated = {fault: np.isin(faults, [fault]) for fault in signs}
+    for fault in ("blur", "haze"):
+        simulated[fault] |= np.isin(faults, ["cloud"])
+    simulated["movement"] = simulated["blur"]  # one of the shapes that a blur may have
     logs = np.log(np.nan_to_num(errors, nan=_LARGEST).clip(_SMALLEST, _LARGEST))
     lost = np.isnan(errors)
     at_least = np.where(lost, 0, logs)  # a lost measurement is only known to be out of tolerance
@@ -76,7 +79,7 @@ def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
     def loss(parameters: AnyArray) -> float:
         model = unpacked(parameters)
         each = model.errors(features)
-        own = sum(error * (simulated == fault) for fault, error in each.items())
+        own = sum(error * simulated[fault] for fault, error in each.items())
         totals = model.total(list(each.values())), model.total([own])
         slopes = np.concatenate([weights[1:] for weights in model.weights.values()])
         return sum(surprise(total, model.scatter) for total in totals) + _RIDGE * slopes @ slopes

@@ -115,6 +115,19 @@ def degraded(pixels: Bytes, fov: Mask, fault: str, severity: float, rng: Generat
     for name, apply in FAULTS.items():
         if name in severities:
             colour = apply(colour, field, severities[name], rng)
+    return _saved(colour, rng)
+
+
+def clouded(pixels: Bytes, fov: Mask, severity: float, rng: Generator) -> Bytes:
+    """Return a copy as if taken through a cloudy lens: blurred and veiled, with noise on top."""
+    field = Field(fov)
+    colour = blur(pixels.astype(np.float32), field, 0.8 * severity, rng)
+    colour = haze(colour, field, 0.5 * rng.random(), rng) * rng.uniform(0.4, 1)
+    grain = rng.uniform(0.5, 3) * rng.standard_normal((*fov.shape, 1), np.float32)
+    return _saved(colour + grain * field.inside, rng)
+
+
+def _saved(colour: Floats, rng: Generator) -> Bytes:
     if rng.random() >= _SAVED_AS_JPEG:
         return _as_bytes(colour)
     file = BytesIO()

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from quality_faults import FAULTS, degraded
+from quality_faults import FAULTS, clouded, degraded
 
 import retinal_vessels as rv
 from retinal_vessels.analysis.eye import Analysis
@@ -24,7 +24,7 @@ SEED = 16
 _LONGEST_SIDE = 1600
 _LEAST_VESSEL_SHARE = 0.07  # of a photograph that is good enough to be degraded
 _NETWORK_STEPS = ("fov", "vessels", "landmarks", "artery_map")
-_FAULT_OF_EACH_COPY = (*FAULTS, "blur", "dark")
+_FAULT_OF_EACH_COPY = (*FAULTS, "blur", "dark", "cloud", "cloud")
 
 Findings = dict[str, AnyArray]
 
@@ -49,7 +49,7 @@ class Trial:
 
 
 def trials(files: Iterable[Path], cache: Path) -> Iterator[Trial]:
-    """Yield eight degraded copies of each good photograph. `cache` keeps what the networks find."""
+    """Yield ten degraded copies of each good photograph. `cache` keeps what the networks find."""
     cache.mkdir(parents=True, exist_ok=True)
     for file in files:
         name = f"{file.parent.name}-{file.stem}"
@@ -60,7 +60,8 @@ def trials(files: Iterable[Path], cache: Path) -> Iterator[Trial]:
         for number, fault in enumerate(_FAULT_OF_EACH_COPY):
             rng = np.random.default_rng([SEED, zlib.crc32(name.encode()), number])
             severity = rng.random()
-            make = partial(degraded, clean["pixels"], clean["fov"], fault, severity, rng)
+            spoil = clouded if fault == "cloud" else partial(degraded, fault=fault)
+            make = partial(spoil, clean["pixels"], clean["fov"], severity=severity, rng=rng)
             copy = findings(cache / f"{name}-{number}.npz", make)
             photograph = rv.Photograph(copy["pixels"], fov=copy["fov"]) if "fov" in copy else None
             yield Trial(file, fault, severity, photograph, lengths(copy) / before - 1)
@@ -77,7 +78,6 @@ def findings(path: Path, make_pixels: Callable[[], Bytes]) -> Findings:
         found |= {"fov": eye.fov, "mask": eye.get("vessels")}
         known = {name: eye.get(name) for name in ("disc", "fovea", "artery_map")}
         found |= {name: np.asarray(value) for name, value in known.items() if value is not None}
-        found["probability"] = (eye.get("probability")[::2, ::2] * 255).astype(np.uint8)  # TRIAL
     np.savez(path, **found)
     return found
 

@@ -31,7 +31,7 @@ def test_train_segment_and_evaluate_agree_with_a_script(cli, drive, tmp_path):
 
 def test_three_ways_to_measure_give_the_same_numbers(cli, drive, tmp_path):
     (tmp_path / "d.csv").write_text("file,x,y,radius\n01_test.tif,90,150,15\n")
-    options = "--discs", tmp_path / "d.csv", "--pixel-size", 10
+    options = "--discs", tmp_path / "d.csv", "--pixel-size", 10, "--overrule"
     cli("segment", drive / "test/images/01_test.tif", "-o", tmp_path / "a", "--measure", *options)
     cli("measure", tmp_path / "a", "-o", tmp_path / "b", *options)
     settings = rv.MeasureSettings(pixel_size=10)

@@ -38,6 +38,8 @@ def equivalents(widest: Widest, wanted: int, visible_share: float, scale: float)
     """Return CRAE, CRVE and AVR, and say on what they rest."""
     summary = Summary()
     needed, pairs = max(math.ceil(_ENOUGH * wanted), 2), min(map(len, widest.values()))
+    if visible_share < _WHOLE_ZONE and pairs < wanted:
+        needed = wanted  # the missing ones may be hidden, and may be the widest
     paired = {}
     for name, (_, coefficient, plural) in _EQUIVALENTS.items():
         calibres = [trunk.calibre for trunk in widest[name]]

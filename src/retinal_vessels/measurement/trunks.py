@@ -14,7 +14,7 @@ from retinal_vessels.measurement.vessels import Vessels
 _TWIG = 0.5  # of the main branch's width; a thinner branch does not end a trunk
 # In disc radii: the least that is measured of a trunk, and how much is ample. Until there is that
 # much, it is also measured just outside the zone.
-_SHORTEST, _AMPLE, _OUTSIDE = 0.15, 0.6, 0.6
+_SHORTEST, _AMPLE, _OUTSIDE = 0.15, 1.0, 1.0
 _OUTLYING = 0.25  # of the median: a width further from it is a neighbour's or a fault's
 
 

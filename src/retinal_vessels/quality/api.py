@@ -6,13 +6,10 @@ from retinal_vessels.quality.grade import GOOD, REJECT, USABLE, Quality
 from retinal_vessels.quality.model import built_in_model
 
 ALGORITHM_VERSION = 1  # rises whenever the same photograph gets another score
-GOOD_FROM, USABLE_FROM = 0.7, 0.5
+GOOD_FROM, USABLE_FROM = 0.65, 0.5
 _WORTH_NAMING = 0.6  # of the worst fault's error
-_REASONS = {
-    "haze": "blur",
-    "small": "too small",
-    "hidden": "part hidden",
-}  # if not the fault's name
+# The reason that is given for a fault, where that is not its own name.
+_REASONS = {"movement": "blur", "haze": "blur", "small": "too small", "hidden": "part hidden"}
 
 
 def grade_photograph(photograph: Photograph) -> Quality:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from retinal_vessels.arrays import Floats, Mask, bounding_box
+from retinal_vessels.arrays import AnyArray, Floats, Mask, bounding_box
 from retinal_vessels.preprocess.photograph import Photograph
 
 _DIAMETER = 512  # of the field in the thumbnail, where the main vessels are about 5 pixels wide
@@ -32,6 +32,7 @@ class Features(NamedTuple):
     fine: float
     middle: float
     coarse: float
+    one_sided: float  # how much lines differ in sharpness by direction, as after a movement
     noise: float  # between the vessels, against the background
     brightness: float
     saturated_share: float
@@ -72,6 +73,7 @@ def find_features(photograph: Photograph) -> Features:
         fine=fine,
         middle=middle,
         coarse=coarse,
+        one_sided=_one_sidedness(smoothed[2], smoothed[4], weight),
         noise=_log(np.median(roughness)),
         brightness=float(np.log1p(np.median(levels))),
         saturated_share=float(np.mean(levels > _SATURATED)),
@@ -94,6 +96,27 @@ def _thumbnail(photograph: Photograph) -> tuple[Floats, Floats]:
     rows = ((np.arange(height) + 0.5) * fov.shape[0] / height).astype(int)
     columns = ((np.arange(width) + 0.5) * fov.shape[1] / width).astype(int)
     return np.asarray(small, np.float32), fov[rows][:, columns].astype(np.float32)
+
+
+def _one_sidedness(fine: Floats, coarse: Floats, weight: Floats) -> float:
+    """Compare sharpness between directions: how strongly fine lines show against coarse ones."""
+    sharpness = _curvatures(fine, weight, 2) - _curvatures(coarse, weight, 5)
+    return float(np.hypot(sharpness[0] - sharpness[1], sharpness[2] - sharpness[3]))
+
+
+def _curvatures(image: Floats, weight: Floats, step: int) -> AnyArray:
+    """Return the logarithm of the dark lines' strength across each of four directions."""
+    padded, weight = np.pad(image[::step, ::step], 1, mode="edge"), weight[::step, ::step]
+    height, width = weight.shape
+
+    def shifted(down: int, right: int) -> Floats:
+        return padded[1 + down : 1 + down + height, 1 + right : 1 + right + width]
+
+    strengths = []
+    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        curvature = (shifted(down, right) + shifted(-down, -right) - 2 * shifted(0, 0)) * weight
+        strengths.append(_log(np.cbrt(np.mean(curvature.clip(0) * curvature**2))))
+    return np.array(strengths)
 
 
 def _by_cell(image: Floats) -> Floats:
