@@ -11,6 +11,7 @@ from simulated import corrective_strokes
 
 import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.evaluation.centreline_curve import centreline_curve, sensitivity_at
 from retinal_vessels.evaluation.centrelines import count_centrelines
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
@@ -88,47 +89,40 @@ def mask_area() -> Iterator[Row]:
 
 
 def papers() -> Iterator[Row]:
-    for name, published, target in (("svm", "0.965", "0.972 / 0.79"), ("gmm", "", "0.965")):
+    for name, published in (("svm", "0.965"), ("gmm", "")):
         scores = {f"`{p}`": _scores("DRIVE/test", trained(name, p)) for p in ("paper", "tuned")}
-        yield {
-            "DRIVE test": f"{name.upper()}, AUC / Dice",
-            "Published": published,
-            **scores,
-            "Target": target,
-        }
-    results = {
-        f"`{preset}`": rv.evaluate_dataset(cases("DRIVE/test"), model)
-        for preset, model in (("paper", "fcm-paper"), ("tuned", "fcm"))
-    }
-    scores = {name: f"{r.pooled.auc:.4f} / {r.pooled.dice:.3f}" for name, r in results.items()}
-    yield {"DRIVE test": "FCM, AUC / Dice", "Published": "", **scores, "Target": "- / 0.76"}
-    columns = ["centreline_sensitivity", "centreline_specificity"]
-    scores = {
-        n: "{:.1%} at {:.2%}".format(*r.per_image[columns][:5].mean()) for n, r in results.items()
-    }
-    label = "FCM, centreline sensitivity at specificity, images 01-05"
+        yield {"DRIVE test": f"{name.upper()}, AUC / Dice", "Published": published, **scores}
+    models = {"`paper`": "fcm-paper", "`tuned`": "fcm"}
+    scores = {preset: _scores("DRIVE/test", model) for preset, model in models.items()}
+    yield {"DRIVE test": "FCM, AUC / Dice", "Published": "", **scores}
+    curves = {p: centreline_curve(cases("DRIVE/test")[:5], model) for p, model in models.items()}
     yield {
-        "DRIVE test": label,
-        "Published": "84.4% at 99.61%",
-        **scores,
-        "Target": "84.4% at 99.6%",
+        "DRIVE test": "FCM, centreline sensitivity at a specificity of 99.61%",
+        "Published": "84.4%",
+        **{preset: f"{sensitivity_at(curve, 0.9961):.1%}" for preset, curve in curves.items()},
+    }
+    at_default = {p: curve.set_index("threshold").loc[0.5] for p, curve in curves.items()}
+    yield {
+        "DRIVE test": "FCM, the same two at the default threshold",
+        "Published": "",
+        **{preset: "{:.1%} at {:.2%}".format(*pair) for preset, pair in at_default.items()},
     }
 
 
 def transfer() -> Iterator[Row]:
-    for name, model, target in (
-        ("SVM trained on DRIVE", trained("svm"), "Dice 0.72; 0.68"),
-        ("GMM trained on DRIVE", trained("gmm"), ""),
-        ("`fcm`", "fcm", ""),
+    for name, model in (
+        ("SVM trained on DRIVE", trained("svm")),
+        ("GMM trained on DRIVE", trained("gmm")),
+        ("`fcm`", "fcm"),
     ):
         scores = {set_name: _scores(set_name, model) for set_name in ("STARE", "CHASE_DB1")}
-        yield {"AUC / Dice": name, **scores, "Targets": target}
+        yield {"AUC / Dice": name, **scores}
 
 
 def strokes() -> Iterator[Row]:
     painted = cases("DRIVE/test")[:10]
     unpainted = rv.evaluate_dataset(painted).per_image["dice"]
-    for method, target in (("refine", "0.80; -0.005"), ("svm", "0.76"), ("gmm", "")):
+    for method in ("refine", "svm", "gmm"):
 
         def predict(case: Case, method: str = method) -> rv.Segmentation:
             example = rv.Example(case.image, data() / "strokes" / f"{case.name}.png")
@@ -140,12 +134,11 @@ def strokes() -> Iterator[Row]:
             "Method": f"`{method}`",
             "Dice": f"{scores.pooled.dice:.3f}",
             "Worst image, against `default`": f"{worst:+.3f}",
-            "Targets": target,
         }
 
 
 def corrections() -> Iterator[Row]:
-    for name, target in (("DRIVE/test", "5%"), ("STARE", "12%")):
+    for name in ("DRIVE/test", "STARE"):
         wrong = []
         for case in cases(name):
             photograph, truth, fov = rv.Photograph(case.image), case.labels, case.fov
@@ -163,7 +156,6 @@ def corrections() -> Iterator[Row]:
             "Fall in wrong unpainted pixels": f"{1 - new.sum() / old.sum():.1%}",
             "Least fall": f"{(1 - new / old).min():.1%}",
             "Images that got worse": f"{(new > old).sum()} of {len(old)}",
-            "Target": f"{target}, none worse",
         }
 
 

@@ -5,28 +5,31 @@ from functools import partial
 
 import cv2
 import numpy as np
-from common import SIZES, Row, cases, photograph, seconds
-from skfuzzy.cluster import cmeans
+from common import SIZES, Row, photograph, seconds, trained
+from simulated import minute_of_strokes
+from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import roc_auc_score
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 import retinal_vessels as rv
 from retinal_vessels.features.banks import BANKS
 from retinal_vessels.features.gabor import gabor_kernels
 from retinal_vessels.features.projection import fit_projection
 from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.methods.examples import as_examples
 from retinal_vessels.methods.fcm.clustering import cluster, memberships
 from retinal_vessels.methods.registry import METHODS
-from retinal_vessels.methods.supervised.kernel_machine import fit_machine
-from retinal_vessels.methods.supervised.samples import draw_samples, join
+from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
+from retinal_vessels.methods.supervised.samples import draw_samples
+from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
+from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
 
 
-def _row(job: str, peer: str, theirs: float, ours: float, target: int, agreement: str) -> Row:
+def _row(job: str, peer: str, theirs: float, ours: float, agreement: str) -> Row:
     times = {"Peer's time": f"{theirs:.3g} s", "Ours": f"{ours:.3g} s"}
-    ratio = {"Faster by": f"{theirs / ours:.1f}x", "Target": f"{target}x"}
-    return {"Job": job, "Peer": peer, **times, **ratio, "Agreement": agreement}
+    ratio = f"{theirs / ours:.1f}x"
+    return {"Job": job, "Peer": peer, **times, "Faster by": ratio, "Agreement": agreement}
 
 
 def peers() -> Iterator[Row]:
@@ -48,47 +51,49 @@ def _gabor() -> Row:
     ours, exact = partial(rv.gabor_features, green), direct()
     error = (np.abs(ours() - exact).max((0, 1)) / np.ptp(exact, (0, 1))).max()
     agreement = f"within {error:.2%} of the range"
-    return _row("108 Gabor filters", "`cv2.filter2D`", seconds(direct), seconds(ours), 4, agreement)
+    return _row("108 Gabor filters", "`cv2.filter2D`", seconds(direct), seconds(ours), agreement)
 
 
 def _svm() -> Iterator[Row]:
-    settings = METHODS["svm"].preset("paper")
-    sample = join(draw_samples(as_examples(cases("DRIVE/training")), settings, silent))
-    projection = fit_projection(sample.features, settings.components, whiten=True)
-    rows = projection.apply(sample.features)
+    """On complete masks the fit is scikit-learn's. Only strokes and prediction are our own."""
     image, truth = photograph(SIZES[0])
-    eye = rv.Photograph(image)
+    eye, settings = rv.Photograph(image), METHODS["svm"].preset("tuned")
+    (sample,) = draw_samples([rv.Example(eye, minute_of_strokes(truth))], settings, silent)
+    projection = fit_projection(sample.features, settings.components, whiten=False)
+    rows = projection.apply(sample.features)
+    test = projection.apply(pixel_features(eye, "classifier", "tuned", settings.diameter))
     working = eye.working(settings.diameter)
-    test = projection.apply(pixel_features(eye, "classifier", "paper", settings.diameter))
     vessel = (working.coverage(truth) > 127)[working.fov]
 
-    svc = SVC(C=settings.c, gamma=settings.gamma)
-    fit = partial(fit_machine, rows, sample.vessel, sample.weight, settings, silent)
-    fitting = seconds(lambda: svc.fit(rows, sample.vessel), 1), seconds(fit, 3)
-    machine, exact = fit(), []
-    theirs = 10 * seconds(lambda: exact.append(svc.decision_function(test[::10])), 1)
-    aucs = (
-        roc_auc_score(vessel[::10], s) for s in (machine.decide(test[::10], settings), exact[0])
-    )
-    agreement = "AUC {:.4f} against {:.4f}".format(*aucs)
-    yield _row("SVM fit, 50,000 pixels", "`SVC.fit`", *fitting, 20, agreement)
-    ours = seconds(lambda: machine.decide(test, settings))
-    yield _row("SVM prediction", "`SVC.decision_function`, from a tenth", theirs, ours, 500, "")
+    fits = [
+        partial(fit, rows, sample.vessel, sample.weight, settings, silent)
+        for fit in (fit_svm, fit_stroke_svm)
+    ]
+    theirs, ours = (roc_auc_score(vessel, fit().decide(test, settings)) for fit in fits)
+    peer, agreement = "`Nystroem` and `LinearSVC`", f"AUC {ours:.4f} against {theirs:.4f}"
+    yield _row("Fitting the SVM to strokes", peer, *map(seconds, fits), agreement)
+
+    machine = trained("svm")
+    fitted = KernelMachine(*(machine.parts[name] for name in KernelMachine._fields))
+    nystroem = Nystroem(gamma=settings.gamma, n_components=settings.landmarks, random_state=0)
+    pipeline = make_pipeline(nystroem, LinearSVC()).fit(rows, sample.vessel)
+    predictions = partial(pipeline.decision_function, test), partial(fitted.decide, test, settings)
+    yield _row("SVM prediction, 512 landmarks", peer, *map(seconds, predictions), "")
 
 
 def _fcm() -> Row:
+    """The clustering is scikit-fuzzy's in both. We give it only a sample of the pixels."""
     settings = METHODS["fcm"].preset("paper", clusters=3)
     features = pixel_features(rv.Photograph(photograph(SIZES[0])[0]), "clusters", "paper", 540)
-    start, fitted = np.random.default_rng(0).dirichlet(np.ones(3), len(features)).T, []
-    theirs = seconds(lambda: fitted.extend(cmeans(features.T, 3, 2, 1e-5, 1000, init=start)), 1)
 
-    def ours() -> np.ndarray:
-        return memberships(features, cluster(features, settings).centres, 2).argmax(axis=1)
+    def labels(*, exact: bool) -> np.ndarray:
+        centres = cluster(features, settings.changed(exact=exact)).centres
+        return memberships(features, centres, 2).argmax(axis=1)
 
-    same = (fitted[1][np.argsort(fitted[0].mean(axis=1))].argmax(axis=0) == ours()).mean()
-    return _row(
-        "Fuzzy C-means", "`skfuzzy.cmeans`", theirs, seconds(ours), 20, f"{same:.2%} of labels"
-    )
+    everything, sampled = partial(labels, exact=True), partial(labels, exact=False)
+    agreement = f"{(everything() == sampled()).mean():.2%} of labels"
+    job, peer = "`skfuzzy.cmeans` on 3% of the pixels", "Itself on all of them"
+    return _row(job, peer, seconds(everything, 1), seconds(sampled), agreement)
 
 
 def _auc(size: str) -> Row:
@@ -100,4 +105,4 @@ def _auc(size: str) -> Row:
         return rv.evaluate(result, truth).auc
 
     agreement = f"within {abs(theirs() - ours()):.0e}"
-    return _row(f"AUC, {size}", "`roc_auc_score`", seconds(theirs, 2), seconds(ours), 5, agreement)
+    return _row(f"AUC, {size}", "`roc_auc_score`", seconds(theirs, 2), seconds(ours), agreement)

@@ -107,9 +107,11 @@ def painting() -> Iterator[Row]:
 
     image, truth = photograph(SIZES[0])
     labels = minute_of_strokes(truth)
+    features = multiscale_basic_features(
+        image, channel_axis=-1
+    )  # kept between strokes, as ours are
 
     def forest() -> None:
-        features = multiscale_basic_features(image, channel_axis=-1)
         fitted = RandomForestClassifier(100, n_jobs=-1).fit(
             features[labels > 0], labels[labels > 0]
         )
@@ -117,7 +119,7 @@ def painting() -> Iterator[Row]:
 
     rows = {
         "forest": {
-            "Stroke to layer": "scikit-image features + random forest",
+            "Stroke to layer": "Random forest on kept scikit-image features, without the viewer",
             SIZES[0]: f"{seconds(forest, 2):.2f} s",
         }
     }

@@ -6,6 +6,7 @@ import pytest
 from phantoms import dice
 
 import retinal_vessels as rv
+from retinal_vessels.evaluation.centreline_curve import centreline_curve, sensitivity_at
 
 
 def cases(data, name):
@@ -34,7 +35,7 @@ def test_fov(data, name, least):
     [
         ("default", "DRIVE/test", 0.975, 0.795),
         ("default", "STARE", 0.986, 0.82),
-        ("fcm", "DRIVE/test", 0.94, 0.76),
+        ("fcm", "DRIVE/test", 0.94, 0.77),
     ],
 )
 def test_built_in_models(data, model, name, auc, least):
@@ -46,13 +47,18 @@ def test_built_in_models(data, model, name, auc, least):
     ("method", "preset", "auc"),
     [
         ("svm", "paper", 0.95),
-        ("svm", "tuned", 0.972),
-        ("gmm", "tuned", 0.965),
+        ("svm", "tuned", 0.975),
+        ("gmm", "tuned", 0.972),
     ],
 )
 def test_classifiers(data, method, preset, auc):
     model = rv.train(cases(data, "DRIVE/training"), method, preset=preset)
     assert rv.evaluate_dataset(cases(data, "DRIVE/test"), model).pooled.auc >= auc
+
+
+def test_fuzzy_c_means_reaches_bhuiyans_figure(data):
+    curve = centreline_curve(cases(data, "DRIVE/test")[:5], "fcm")
+    assert sensitivity_at(curve, 0.9961) >= 0.844
 
 
 @pytest.mark.parametrize(("method", "least"), [("svm", 0.76), ("refine", 0.8)])

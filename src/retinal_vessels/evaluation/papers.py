@@ -10,6 +10,7 @@ import pandas as pd
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.evaluation import plots
+from retinal_vessels.evaluation.centreline_curve import centreline_curve
 from retinal_vessels.evaluation.datasets import DatasetScores, evaluate_dataset
 from retinal_vessels.evaluation.validation import FOLDS, search_grid, validate
 from retinal_vessels.io.datasets import Case, Dataset
@@ -57,8 +58,10 @@ def repeat_papers(
         for name, model in models.items():
             scores[name] = evaluate_dataset(test, model, progress=between(step, 0.7, 1))
     supervised = dict(scores)
+    curves = []
     for name, model in (("FCM, paper", "fcm-paper"), ("FCM, tuned", "fcm")):
         scores[name] = evaluate_dataset(test, model, progress=between(progress, 0.84, 1))
+        curves.append(centreline_curve(test[:5], model).assign(method=name))
     if all(case.second_file for case in test):
         scores["Second observer"] = evaluate_dataset(test, lambda c: np.asarray(c.second_labels))
 
@@ -77,6 +80,7 @@ def repeat_papers(
             [pd.DataFrame(published), pooled(scores)[["method", "auc", "protocol"]].dropna()]
         ),
         "centrelines": _centreline_table({n: s for n, s in scores.items() if n not in supervised}),
+        "centreline_curves": pd.concat(curves, ignore_index=True),
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)

@@ -5,6 +5,7 @@ convolved. Each is narrow in frequency, so only that band is transformed. And or
 reduced a strip of rows at a time, while the strip is still in the processor's cache.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -79,7 +80,7 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
     with serial_blas:  # they are cached, so must round alike whoever asks first
         bases = [_basis(bank, index, needs_odd) for index in range(len(bank.filters))]
     margin = max(basis.kernels.shape[1] for basis in bases) // 2
-    tall, wide = (-(-side // -(-side // max(_TILE, 8 * margin))) for side in image.shape)
+    tall, wide = (_tile_side(side, max(_TILE, 8 * margin)) for side in image.shape)
     rows, columns = (fft.next_fast_len(side + 2 * margin, real=True) for side in (tall, wide))
     corners = list(product(range(0, height, tall), range(0, width, wide)))
     beyond = np.add(corners[-1], (rows, columns)) - image.shape - margin
@@ -110,6 +111,12 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
         tile = result[..., y : y + tall, x : x + wide]
         parallel_map(partial(apply, spectrum, tile), range(len(bases)))
     return result
+
+
+def _tile_side(side: int, longest: int) -> int:
+    """Return the side of the fewest equal tiles, none over `longest`, that cover `side`."""
+    tiles = math.ceil(side / longest)
+    return math.ceil(side / tiles)
 
 
 _REDUCERS: dict[Summary, Callable[[Floats, Floats, GaborBank], AnyArray]] = {

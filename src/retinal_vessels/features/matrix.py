@@ -29,3 +29,9 @@ def in_typical_units(responses: Floats, fov: Mask) -> Floats:
     )
     responses /= 2 * np.median(np.abs(sample), axis=-1)[..., None, None] + np.float32(1e-4)
     return responses
+
+
+def standard_scores(plane: Floats, fov: Mask) -> Floats:
+    """Return (h, w) in standard deviations above the FOV's median, and zero outside the FOV."""
+    inside = plane[fov]
+    return (plane - np.median(inside)) / (inside.std() + 1e-6) * fov

@@ -61,7 +61,7 @@ METHODS = {
     "gmm": Method(
         "supervised.model:GmmModel",
         {
-            "tuned": GmmSettings(components=20),
+            "tuned": GmmSettings(components=24),
             "paper": GmmSettings(
                 **_OSAREH,
                 max_components=15,
@@ -98,7 +98,7 @@ def load_model(model: "str | os.PathLike[str] | Model[Any]", **changes: Any) -> 
     """
     if changes:
         loaded = load_model(model)
-        if loaded.parts:
+        if loaded.method in TRAINABLE:
             raise InputError(
                 f"The settings of a {loaded.method} model are fixed when it is trained. "
                 "Train another with these."

@@ -22,7 +22,7 @@ class GaborSettings(SeededSettings):
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(GaborSettings):
     samples: int = setting(120_000, "The most pixels to train on.", (20, 2_000_000))
-    components: int = setting(28, "Principal components to keep.", (1, 200))
+    components: int = setting(36, "Principal components to keep.", (1, 200))
     whiten: bool = setting(False, "Scale every principal component to unit variance.")
     stroke_weight: float = setting(
         0.003,
@@ -62,7 +62,7 @@ class GmmSettings(SupervisedSettings):
     )
     iterations: int = setting(30, "The most EM iterations.", (1, 1000))
     tolerance: float = setting(0.01, "EM stops when it gains less than this.", (0, 1))
-    regularisation: float = setting(0.15, "Added to each component's variances.", (1e-6, 10))
+    regularisation: float = setting(0.2, "Added to each component's variances.", (1e-6, 10))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.methods.network.model import built_in_network
-from retinal_vessels.methods.refine.view import network_view
+from retinal_vessels.methods.refine.response import network_response
 from retinal_vessels.preprocess.contrast import blur
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.preprocess.resample import resize
@@ -50,16 +50,18 @@ def trace_vessel(
     fov = photograph.fov
     if not ((clicks >= 0) & (clicks < fov.shape)).all() or not fov[tuple(clicks.T)].all():
         raise InputError("Click two points on a vessel, inside the field of view.")
-    view = network_view(built_in_network(), photograph)
-    origin = np.array([side.start for side in view.grid.box])
-    scale = np.divide(view.grid.fov.shape, fov[view.grid.box].shape)
+    response = network_response(built_in_network(), photograph)
+    origin = np.array([side.start for side in response.grid.box])
+    scale = np.divide(response.grid.fov.shape, fov[response.grid.box].shape)
     ends = ((clicks - origin + 0.5) * scale).astype(int)
     low = (ends.min(axis=0) - _DETOUR - np.ptp(ends, axis=0).max() // 3).clip(0)
     high = ends.max(axis=0) + _DETOUR + np.ptp(ends, axis=0).max() // 3
     box = slice(low[0], high[0]), slice(low[1], high[1])
     # Darkness carries the path along faint vessels that the network missed.
-    vessel = ndimage.gaussian_filter(view.log_odds[box].clip(-8, 6) / 4 + view.darkness[box], 0.7)
-    cost = np.exp(-1.5 * vessel.astype(float)) + 1e3 * ~view.grid.fov[box]
+    vessel = ndimage.gaussian_filter(
+        response.log_odds[box].clip(-8, 6) / 4 + response.darkness[box], 0.7
+    )
+    cost = np.exp(-1.5 * vessel.astype(float)) + 1e3 * ~response.grid.fov[box]
     path, _ = route_through_array(cost, *map(tuple, ends - low))
     points = np.rint((path + low + 0.5) / scale - 0.5 + origin).astype(int)
     lines = [line(*a, *b) for a, b in zip(points, [*points[1:], points[-1]], strict=True)]

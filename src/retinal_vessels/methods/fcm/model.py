@@ -4,21 +4,18 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from retinal_vessels.arrays import Bytes, Floats
-from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.features.vesselness import CONTINUOUS
+from retinal_vessels.arrays import Bytes, Floats, Mask
+from retinal_vessels.features.sets import TUNED_REVISION_1, pixel_features
 from retinal_vessels.methods.fcm.clustering import Clusters, cluster, memberships
-from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.gabor_model import GaborModel
 from retinal_vessels.methods.settings import FcmSettings
 from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress, between, silent
 
-_FAINTEST = 0.14  # the lowest position between the centres that a faint line may have
-_FEWEST_SURE_PIXELS = 19
+_FEWEST_SURE_PIXELS = 20
 
 
-class FcmModel(Model[FcmSettings]):
+class FcmModel(GaborModel[FcmSettings]):
     method = "fcm"
 
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
@@ -26,7 +23,11 @@ class FcmModel(Model[FcmSettings]):
         features, clusters = self._cluster(photograph, progress)
         position = working.spread(clusters.position(features))
         if self.settings.hysteresis and self.settings.features == "tuned":
-            position = _follow_lines(working, position, features[:, 1])
+            continuity = working.spread(features[:, 1])
+            if self.feature_set == TUNED_REVISION_1:
+                position = _follow_lines(position, (position > 0.14) & (continuity > 0.234), 19)
+            else:
+                position = _follow_lines(position, continuity > 0, _FEWEST_SURE_PIXELS)
         return working.restore(expit(5 * (position - 0.5)))
 
     def clusters(self, photograph: Photograph, progress: Progress = silent) -> tuple[Floats, Bytes]:
@@ -41,15 +42,16 @@ class FcmModel(Model[FcmSettings]):
     def _cluster(self, photograph: Photograph, progress: Progress) -> tuple[Floats, Clusters]:
         settings = self.settings
         progress(0, "Computing Gabor features")
-        features = pixel_features(photograph, "clusters", settings.features, settings.diameter)
+        features = pixel_features(photograph, "clusters", self.feature_set, settings.diameter)
         fitting = between(progress, 0.6, 1)
-        return features, photograph.remember(settings, lambda: cluster(features, settings, fitting))
+        key = self.feature_set, settings
+        return features, photograph.remember(key, lambda: cluster(features, settings, fitting))
 
 
-def _follow_lines(working: WorkingImage, position: Floats, continuity: Floats) -> Floats:
-    """Lift faint lines that join a vessel over 0.5, and sink specks under it."""
+def _follow_lines(position: Floats, faint: Mask, fewest_sure: int) -> Floats:
+    """Raise faint lines that join a vessel above 0.5, and lower specks below it."""
     sure = position > 0.5
-    faint = (position > _FAINTEST) & (working.spread(continuity) > CONTINUOUS)
     pieces, count = ndimage.label(sure | faint, np.ones((3, 3)))
-    kept = (np.bincount(pieces[sure], minlength=count + 1) >= _FEWEST_SURE_PIXELS)[pieces]
+    sure_pixels = np.bincount(pieces[sure], minlength=count + 1)
+    kept = (sure_pixels >= fewest_sure)[pieces]
     return np.where(kept, np.maximum(position, 0.55 + position / 10), np.minimum(position, 0.45))

@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
-from retinal_vessels.methods.refine.view import View
+from retinal_vessels.methods.refine.response import Response
 
 _ANCHORS = 8000
 _RIDGE = 1.4  # of the mean curvature
@@ -32,17 +32,19 @@ class Evidence(NamedTuple):
     strokes: float
 
 
-def gather_evidence(view: View, vessel: Mask, background: Mask, *, complete: bool) -> Evidence:
-    """Weigh one photograph's labels, on the view's grid."""
+def gather_evidence(
+    response: Response, vessel: Mask, background: Mask, *, complete: bool
+) -> Evidence:
+    """Weigh one photograph's labels, on the response's grid."""
     strokes = _ENOUGH_STROKES
     if not complete:
         strokes = sum(ndimage.label(mask, np.ones((3, 3)))[1] for mask in (vessel, background))
         # The network cannot tell what it is sure of, such as a dark rim, from a true vessel. To
         # learn against that everywhere would only make all vessels thinner.
-        if (sure := background & (view.log_odds > _SURE)).any():
+        if (sure := background & (response.log_odds > _SURE)).any():
             background = background & ~ndimage.maximum_filter(sure, _AROUND_SURE)
-    _, anchor = _derivatives(view, view.grid.fov, vessel)
-    gradient, curvature = _derivatives(view, vessel | background, vessel)
+    _, anchor = _derivatives(response, response.grid.fov, vessel)
+    gradient, curvature = _derivatives(response, vessel | background, vessel)
     return Evidence(anchor, curvature, gradient, strokes)
 
 
@@ -58,13 +60,13 @@ def solve_head(evidence: Sequence[Evidence], strength: float) -> Floats:
     return (step / max(1, change / largest)).astype(np.float32)
 
 
-def _derivatives(view: View, where: Mask, vessel: Mask) -> tuple[AnyArray, AnyArray]:
+def _derivatives(response: Response, where: Mask, vessel: Mask) -> tuple[AnyArray, AnyArray]:
     rows = np.flatnonzero(where)
     step = max(1, len(rows) // _ANCHORS)
     rows = rows[::step]
-    features = view.features.reshape(where.size, -1)[rows]
+    features = response.features.reshape(where.size, -1)[rows]
     design = np.column_stack([features, np.ones(len(rows))])
-    probability = expit(view.log_odds.ravel()[rows])
+    probability = expit(response.log_odds.ravel()[rows])
     error = vessel.ravel()[rows] - probability
     gradient = (error * np.minimum(1, (1 - np.abs(error)) / _SURPRISE)) @ design
     return step * gradient, step * (design.T * probability * (1 - probability)) @ design

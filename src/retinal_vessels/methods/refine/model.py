@@ -9,13 +9,17 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel, built_in_network
 from retinal_vessels.methods.refine.head import Evidence, gather_evidence, solve_head
-from retinal_vessels.methods.refine.spread import spread
-from retinal_vessels.methods.refine.view import network_view, to_log_odds
+from retinal_vessels.methods.refine.nearby import (
+    RULES_OF_RELEASE_1,
+    SIGNS,
+    find_neighbours,
+    fitted_rules,
+)
+from retinal_vessels.methods.refine.response import network_response, to_log_odds
 from retinal_vessels.methods.settings import NetworkSettings, RefineSettings
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, tracked
@@ -54,7 +58,7 @@ class RefinedModel(Model[RefineSettings]):
             )
         head = solve_head([lesson.evidence for lesson in lessons], settings.generalise)
         strokes = {name: at for lesson in lessons for name, at in lesson.strokes.items()}
-        parts = {GRAPH: network.parts[GRAPH], "head": head, **strokes}
+        parts = {GRAPH: network.parts[GRAPH], "head": head, "rules": fitted_rules(), **strokes}
         return cls(settings, parts, {"photographs": len(examples), "pixels": pixels})
 
     @cached_property
@@ -66,23 +70,28 @@ class RefinedModel(Model[RefineSettings]):
 
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
         progress(0, "Running the network")
-        view = network_view(self.network, photograph)
+        response = network_response(self.network, photograph)
         head = self.parts["head"]
-        change = view.features @ head[:-1] + head[-1]
+        change = response.features @ head[:-1] + head[-1]
         none = np.empty(0, int)
         strokes = [self.parts.get(name, none) for name in _stroke_names(photograph)]
-        log_odds = view.log_odds + change
+        log_odds = response.log_odds + change
 
-        def spread_class(index: int) -> Floats:
+        rules, reach = self.parts.get("rules", RULES_OF_RELEASE_1), self.settings.reach
+
+        def change_near(index: int) -> Floats:
             inside = strokes[index][photograph.fov.ravel()[strokes[index]]]
-            label = (VESSEL, BACKGROUND)[index]
-            return spread(view, log_odds, view.grid.touched(inside), label, self.settings.reach)
+            painted, sign = response.grid.touched(inside), SIGNS[index]
+            nearby = np.zeros_like(log_odds)
+            if neighbours := find_neighbours(response, log_odds, painted, sign, reach):
+                nearby.flat[neighbours.pixels] = neighbours.changes(rules[index], sign, reach)
+            return nearby
 
-        result = view.grid.restore(change + sum(parallel_map(spread_class, (0, 1))))
+        result = response.grid.restore(change + sum(parallel_map(change_near, (0, 1))))
         if best:
             result += to_log_odds(self.network.predict(photograph, progress, best=True))
         else:
-            result += view.full_log_odds
+            result += response.full_log_odds
         result *= 0.5  # the logistic function, in place
         np.tanh(result, out=result)
         result *= 0.5
@@ -98,11 +107,11 @@ def _stroke_names(photograph: Photograph) -> list[str]:
 def _learn(network: NetworkModel, example: Example) -> _Lesson:
     photograph, vessel, background, complete = example.read()
     classes = vessel, background
-    view = network_view(network, photograph)
-    vessel, background = view.grid.classes(*classes, complete=complete)
+    response = network_response(network, photograph)
+    vessel, background = response.grid.classes(*classes, complete=complete)
     strokes = {}
     if not complete:
         painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
         strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
-    evidence = gather_evidence(view, vessel, background, complete=complete)
+    evidence = gather_evidence(response, vessel, background, complete=complete)
     return _Lesson(evidence, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))

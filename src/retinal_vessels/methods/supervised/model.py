@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from retinal_vessels.arrays import Floats
 from retinal_vessels.features.projection import Projection, fit_projection
 from retinal_vessels.features.sets import pixel_features
 from retinal_vessels.methods.examples import Example
-from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.gabor_model import GaborModel
 from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
-from retinal_vessels.methods.supervised.kernel_machine import KernelMachine, fit_machine
+from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
 from retinal_vessels.methods.supervised.mixtures import Mixtures, fit_mixtures
 from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
+from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
+from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, between, silent
 from retinal_vessels.threads import map_rows
@@ -27,9 +30,10 @@ S = TypeVar("S", bound=SupervisedSettings)
 
 _USUAL_VESSEL_SHARE = 0.125
 _TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
+_SMOOTHING = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 
 
-class SupervisedModel(Model[S]):
+class SupervisedModel(GaborModel[S]):
     @classmethod
     def fit(cls, examples: Sequence[Example], settings: S, progress: Progress) -> Self:
         sample = join(draw_samples(examples, settings, between(progress, 0, 0.6)))
@@ -41,30 +45,36 @@ class SupervisedModel(Model[S]):
     def fit_sample(cls, sample: Sample, settings: S, progress: Progress = silent) -> Self:
         """Learn from rows of features that are already drawn."""
         projection = fit_projection(sample.features, settings.components, whiten=settings.whiten)
-        model = cls(settings, projection._asdict())
-        model.parts |= model._fit_classifier(
-            projection.apply(sample.features), sample, progress
-        )._asdict()
+        model = cls(settings)
+        classifier = model._fit_classifier(projection.apply(sample.features), sample, progress)
+        model.parts |= projection._asdict() | classifier._asdict()
         model.parts["calibration"] = model._calibrate(sample)
         return model
 
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
         settings = self.settings
         progress(0, "Computing Gabor features")
-        features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
+        features = pixel_features(photograph, "classifier", self.feature_set, settings.diameter)
         progress(0.6, "Classifying")
         working = photograph.working(settings.diameter)
-        return working.restore(working.spread(self.classify(features)))
+        log_odds = np.full(working.fov.shape, -_TYPICAL_LOG_ODDS, np.float32)
+        log_odds[working.fov] = self._log_odds(features)
+        if self.feature_set == "tuned":
+            log_odds = ndimage.gaussian_filter(log_odds, _SMOOTHING)
+        return working.restore(expit(log_odds) * working.fov)
 
     def classify(self, features: Floats) -> Floats:
         """Return the probability of vessel for each row of features."""
-        centre, scale = self.parts["calibration"]
-        # Far from the operating point the scale is compressed, so that float32 keeps the ranking.
-        return expit(_TYPICAL_LOG_ODDS * np.arcsinh((self._decision(features) - centre) / scale))
+        return expit(self._log_odds(features))
 
     @property
     def projection(self) -> Projection:
         return Projection(*(self.parts[name] for name in Projection._fields))
+
+    def _log_odds(self, features: Floats) -> Floats:
+        centre, scale = self.parts["calibration"]
+        # Far from the operating point the scale is compressed, so that float32 keeps the ranking.
+        return _TYPICAL_LOG_ODDS * np.arcsinh((self._decision(features) - centre) / scale)
 
     def _decision(self, features: Floats) -> Floats:
         return self._decide(map_rows(self.projection.apply, features, 8192))
@@ -72,7 +82,7 @@ class SupervisedModel(Model[S]):
     def _calibrate(self, sample: Sample) -> Floats:
         """Return the decision value that becomes probability 0.5, and the scale around it."""
         decision = self._decision(sample.features)
-        if len(sample.unpainted):
+        if sample.has_strokes:
             # Strokes do not show the vessels' share. Come down to the usual one if the result is
             # thicker than that, but only while most of what was painted vessel stays vessel.
             usual = np.quantile(self._decision(sample.unpainted), 1 - _USUAL_VESSEL_SHARE)
@@ -81,7 +91,8 @@ class SupervisedModel(Model[S]):
             order = np.argsort(-decision)
             hits = np.cumsum((sample.pixels * sample.vessel)[order], dtype=float)
             dice = hits / (np.cumsum(sample.pixels[order], dtype=float) + hits[-1])
-            centre = decision[order[dice.argmax() :][:2]].mean()
+            best = dice.argmax()
+            centre = decision[order[best : best + 2]].mean()  # between the two rows at the cut
         return np.array([centre, np.median(np.abs(decision - centre)) + 1e-6], np.float32)
 
     @abstractmethod
@@ -97,7 +108,8 @@ class SvmModel(SupervisedModel[SvmSettings]):
     method = "svm"
 
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> KernelMachine:
-        return fit_machine(rows, sample.vessel, sample.weight, self.settings, progress)
+        fit = fit_stroke_svm if sample.has_strokes and not self.settings.exact else fit_svm
+        return fit(rows, sample.vessel, sample.weight, self.settings, progress)
 
     def _decide(self, rows: Floats) -> Floats:
         machine = KernelMachine(*(self.parts[name] for name in KernelMachine._fields))

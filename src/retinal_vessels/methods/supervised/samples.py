@@ -17,7 +17,7 @@ from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.progress import Progress, tracked
 
 _UNPAINTED_ROWS = 4000
-_FEWEST_TO_JUDGE = 50
+_FEWEST_TO_COMPARE = 50
 _PLAIN, _VESSEL_LIKE = 0.25, 1  # darkness: background strokes have about -0.2, and vessel ones 2
 
 
@@ -25,9 +25,9 @@ _PLAIN, _VESSEL_LIKE = 0.25, 1  # darkness: background strokes have about -0.2, 
 class Sample:
     """Rows of features with their classes.
 
-    `weight` is each row's say in the fit. `pixels` is how many labelled pixels each stands for,
-    which restores the classes' true shares after a balanced draw. `unpainted` holds rows from all
-    over the photographs that have only strokes.
+    `weight` is how much each row counts in the fit. `pixels` is how many labelled pixels each
+    stands for, which restores the classes' true shares after a balanced draw. `unpainted` holds
+    rows from all over the photographs that have only strokes.
     """
 
     features: Floats
@@ -38,6 +38,10 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.vessel)
+
+    @property
+    def has_strokes(self) -> bool:
+        return len(self.unpainted) > 0
 
     def take(self, rows: AnyArray) -> "Sample":
         columns: list[AnyArray] = [self.features, self.vessel, self.weight, self.pixels]
@@ -65,14 +69,15 @@ def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
     vessel, background = (
         mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
     )
-    if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_JUDGE:
+    if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_COMPARE:
         dark = photograph.remember(("darkness", settings.diameter), partial(_darkness, working))
         _refuse_swapped(dark, vessel, background)
     rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.
     complete = (vessel | background).mean() > 0.5
     weight = np.full(len(rows), 1 if complete else settings.stroke_weight, np.float32)
-    unpainted = features[: 0 if complete else None : max(1, len(features) // _UNPAINTED_ROWS)]
+    step = max(1, len(features) // _UNPAINTED_ROWS)
+    unpainted = features[:0] if complete else features[::step]
     return Sample(features[rows], vessel[rows], weight, pixels, unpainted.copy())
 
 

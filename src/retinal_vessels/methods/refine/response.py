@@ -18,7 +18,7 @@ _CERTAIN = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Response:
     """`log_odds` and `darkness` are (h, w) on `grid`, and `features` is (h, w, channels)."""
 
     grid: WorkingImage
@@ -28,10 +28,10 @@ class View:
     full_log_odds: Floats  # (H, W)
 
 
-def network_view(network: NetworkModel, photograph: Photograph) -> View:
+def network_response(network: NetworkModel, photograph: Photograph) -> Response:
     """Run the network, once for each photograph."""
 
-    def compute() -> View:
+    def compute() -> Response:
         working = working_image(photograph)
         grid = photograph.working(min(photograph.diameter, _LARGEST_GRID))
         shape = grid.fov.shape
@@ -39,7 +39,7 @@ def network_view(network: NetworkModel, photograph: Photograph) -> View:
         probability = np.ascontiguousarray(probability[..., 0])
         planes = np.array([resize(plane, shape) for plane in np.moveaxis(features, 2, 0)])
         dark = darkness(grid.pixels[..., 1].astype(np.float32) / 255, grid.fov)
-        return View(
+        return Response(
             grid,
             to_log_odds(resize(probability, shape)),
             np.arcsinh(ndimage.gaussian_filter(dark, 0.6)),
@@ -47,7 +47,7 @@ def network_view(network: NetworkModel, photograph: Photograph) -> View:
             to_log_odds(working.restore(probability)),
         )
 
-    return photograph.remember(("view", network.fingerprint), compute)
+    return photograph.remember(("response", network.fingerprint), compute)
 
 
 def to_log_odds(probability: Floats) -> Floats:

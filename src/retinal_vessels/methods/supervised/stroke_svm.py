@@ -1,0 +1,74 @@
+"""Fitting the SVM to painted strokes, quickly enough to follow the brush.
+
+It solves the same problem as `svm.py`. That takes several times as long, which would delay every
+stroke: ``benchmarks/peers.py`` measures both.
+"""
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.methods.settings import SvmSettings
+from retinal_vessels.methods.supervised.kernel_machine import (
+    KernelMachine,
+    choose_landmarks,
+    kernel_with,
+    margin_cost,
+)
+from retinal_vessels.progress import Progress
+from retinal_vessels.threads import map_rows
+
+_NEWTON_STEPS = 15
+
+
+def fit_stroke_svm(
+    features: Floats, vessel: Mask, weight: Floats, settings: SvmSettings, progress: Progress
+) -> KernelMachine:
+    """Fit to rows of features, each weighted by `weight`."""
+    landmarks = choose_landmarks(features, weight, settings)
+    # Nyström's map: in these coordinates the kernel machine is a linear one.
+    kernel = kernel_with(landmarks, settings)
+    gram = kernel(landmarks).astype(np.float64)
+    sizes = np.sqrt(np.diag(gram))[:, None] + 1e-30
+    power, vectors = np.linalg.eigh(gram / sizes / sizes.T)
+    kept = power > 1e-6 * power.max()
+    whiten = (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
+    mapped = map_rows(lambda part: kernel(part) @ whiten, features, 1024)
+    sign = np.where(vessel, 1, -1)
+    solution = _solve_squared_hinge(mapped, sign, weight, margin_cost(settings), progress)
+    weights = (whiten @ solution[:-1]).astype(np.float32)
+    return KernelMachine(landmarks, weights, solution[-1:].astype(np.float32))
+
+
+def _solve_squared_hinge(
+    rows: Floats, sign: AnyArray, weight: Floats, c: float, progress: Progress
+) -> AnyArray:
+    """Return the weights, then the bias, of a linear SVM, by Newton's method in the primal.
+
+    Each step is a ridge regression on the rows inside the margin. It updates the last step's
+    normal equations with only the rows that crossed.
+    """
+    root = np.sqrt(weight).astype(np.float32)
+    rows, target = np.column_stack([rows * root[:, None], root]), (sign * root).astype(np.float32)
+    ridge = np.append(np.ones(rows.shape[1] - 1), 1e-6) / (2 * c)
+    solution, output = np.zeros(rows.shape[1]), np.zeros(len(rows), np.float32)
+    gram, inside = np.diag(ridge), np.zeros(len(rows), bool)
+
+    def cost(solution: AnyArray, output: AnyArray) -> float:
+        return ridge @ solution**2 + np.square((root - sign * output).clip(0)).sum()
+
+    for step in range(_NEWTON_STEPS):
+        progress(step / _NEWTON_STEPS, "Fitting the SVM")
+        now = sign * output < root
+        if (now != inside).sum() <= len(rows) // 500:
+            break
+        for crossed, direction in ((now & ~inside, 1), (inside & ~now, -1)):
+            part = rows[crossed].astype(np.float64)
+            gram += direction * (part.T @ part)
+        inside = now
+        change = np.linalg.solve(gram, (target * inside) @ rows) - solution
+        moved = rows @ change.astype(np.float32)
+        length = min(
+            (1, 0.5, 0.2, 0.05), key=lambda t: cost(solution + t * change, output + t * moved)
+        )
+        solution, output = solution + length * change, output + length * moved
+    return solution
