@@ -13,6 +13,7 @@ from phantoms import dice, phantom, save, strokes_on
 from studies import no_network, rows
 
 import retinal_vessels as rv
+from retinal_vessels.methods.refine.nearby import RULES_OF_RELEASE_1
 
 SAVED = Path(__file__).parents[1] / "saved"
 RELEASED_NETWORK = "6e0714f05ea44a87"
@@ -35,10 +36,24 @@ def npy(array):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("name", ["svm-1.rvm", "gmm-1.rvm"])
-def test_format_1_models_still_open(name):
+@pytest.mark.parametrize(
+    ("name", "pixels", "total"),
+    [("svm-1.rvm", 7978, 11881), ("gmm-1.rvm", 7972, 11229), ("fcm-1.rvm", 9809, 12890)],
+)
+def test_format_1_models_give_what_they_gave_in_their_release(name, pixels, total):
+    result = rv.segment(phantom(1).image, SAVED / name)
+    assert (result.mask.sum(), result.probability.sum()) == pytest.approx((pixels, total), rel=1e-3)
+
+
+def test_a_refined_model_without_rules_keeps_those_of_its_release():
     eye = phantom(1)
-    assert dice(rv.segment(eye.image, SAVED / name).mask, eye.truth) > 0.85
+    model = rv.train([rv.Example(eye.image, 2 * np.eye(300, 320, dtype=np.uint8))], "refine")
+    without = {name: part for name, part in model.parts.items() if name != "rules"}
+    old, stated, new = (
+        rv.segment(eye.image, type(model)(model.settings, parts)).probability
+        for parts in (without, {**without, "rules": RULES_OF_RELEASE_1}, model.parts)
+    )
+    assert np.array_equal(old, stated) and not np.array_equal(old, new)
 
 
 def test_format_1_project_still_opens():

@@ -9,7 +9,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.threads import parallel_map
 
-_LEAST_OVERLAP, _OVERLAPS_ACROSS = 32, 10
+_LEAST_OVERLAP, _OVERLAPS_ACROSS = 24, 14
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def centreline_pixels(mask: Mask) -> AnyArray:
     from skimage.morphology import skeletonize
 
     height, width = mask.shape
-    overlap = max(_LEAST_OVERLAP, max(mask.shape) // 100)  # wider than any vessel's radius
+    overlap = max(_LEAST_OVERLAP, max(mask.shape) // 150)  # wider than any vessel's radius
     side = _OVERLAPS_ACROSS * overlap
     skeleton = np.zeros_like(mask)
 

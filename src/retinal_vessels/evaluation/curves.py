@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Bins are even in log-odds, so that scores crowded against 0 or 1 are still told apart.
-_LOG_ODDS = np.concatenate([np.linspace(-100, -12, 2000), np.linspace(-12, 17, 30_000)])
-_EDGES = np.unique(np.concatenate([[0, 1], 1 / (1 + np.exp(-_LOG_ODDS))]).astype(np.float32))
+_LEAST, _MOST, _BINS_PER_UNIT = -90, 17, 512
+_LOG_ODDS = np.arange(_LEAST * _BINS_PER_UNIT, _MOST * _BINS_PER_UNIT + 1) / _BINS_PER_UNIT
+_EDGES = np.append(0, 1 / (1 + np.exp(-_LOG_ODDS[1:]))).astype(np.float32)
+_BLOCK = 2**18  # scores that stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,7 @@ class Curves:
 
     @classmethod
     def from_scores(cls, vessel: Floats, background: Floats) -> "Curves":
-        """Count each class's probabilities. Both arrays are sorted in place."""
-        counts = []
-        for scores in (vessel, background):
-            scores.sort()
-            counts.append(np.append(0, len(scores) - np.searchsorted(scores, _EDGES)[::-1]))
-        return cls(*counts)
+        return cls(_reaching(vessel), _reaching(background))
 
     def __add__(self, other: "Curves") -> "Curves":
         return Curves(self.hits + other.hits, self.false_alarms + other.false_alarms)
@@ -64,6 +61,18 @@ class Curves:
     def average_precision(self) -> float:
         recall, precision = self.precision_recall()
         return float(np.diff(recall) @ precision[1:])
+
+
+def _reaching(scores: Floats) -> NDArray[np.int64]:
+    """Count the scores that reach each threshold. Sorting them takes up to four times as long."""
+    counts = np.zeros(len(_EDGES), np.int64)
+    for start in range(0, len(scores), _BLOCK):
+        part = scores[start : start + _BLOCK].astype(np.float32, copy=False)
+        with np.errstate(divide="ignore"):
+            log_odds = np.log(part / (1 - part).clip(0)).clip(_LEAST, _MOST)
+        bins = np.floor(log_odds * _BINS_PER_UNIT) - _LEAST * _BINS_PER_UNIT
+        counts += np.bincount(bins.astype(np.intp), minlength=len(counts))
+    return np.append(0, counts[::-1].cumsum())
 
 
 def _share(part: AnyArray, whole: AnyArray) -> AnyArray:

@@ -55,7 +55,8 @@ def find_cores(graph: Graph, walls: Walls) -> Cores:
     for _ in range(2):
         normals = lines.normals
         limit = 2 * pixel_values(walls.depth, lines.points) + 3
-        left, right = (walls.distance(lines.points, side * normals, limit) for side in (1, -1))
+        rays = np.tile(lines.points, (2, 1)), np.vstack([normals, -normals]), np.tile(limit, 2)
+        left, right = walls.distance(*rays).reshape(2, -1)
         widths = left + right
         typical = lines.median(widths)
         usual = typical[lines.owner]

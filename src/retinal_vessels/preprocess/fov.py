@@ -5,7 +5,7 @@ from PIL import Image
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.preprocess.resample import resize, sampled
 
 _THUMBNAIL = 400  # the shortest side at which the outline is found
 _FLAT = 2  # grey levels that a plain border may vary by
@@ -29,7 +29,7 @@ def find_fov(photograph: Bytes) -> Mask:
     content = photograph[box]
     factor = max(1, min(content.shape[:2]) // _THUMBNAIL)
     stride = max(1, factor // 2)
-    small = Image.fromarray(content[::stride, ::stride]).reduce(factor // stride)
+    small = sampled(content, stride, stride).reduce(factor // stride)
     region = _find_region(np.atleast_3d(np.asarray(small, np.float32)))
     if factor == 1:
         fov[box] = region
@@ -82,7 +82,7 @@ def _find_region(image: Floats) -> Mask:
     level = _edge_level(difference)
     if level is None:
         return everything
-    region = largest_region(ndimage.binary_opening(difference > level, np.ones((3, 3), bool)))
+    region = largest_region(_opened(difference > level))
     region = _fill_holes(region)
     if not region.any() or region[bounding_box(region)].mean() < 0.35:  # vessels, not a field
         return everything
@@ -150,6 +150,17 @@ def largest_region(mask: Mask) -> Mask:
     return mask if count < 2 else labels == np.bincount(labels[mask]).argmax()
 
 
+def _eroded(padded: Mask) -> Mask:
+    """Erode by a 3x3 square, losing a border. SciPy's filters take twenty times as long."""
+    rows = padded[:-2] & padded[1:-1] & padded[2:]
+    return rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:]
+
+
+def _opened(mask: Mask) -> Mask:
+    cores = _eroded(np.pad(mask, 1))
+    return ~_eroded(~np.pad(cores, 1))
+
+
 def _fill_holes(mask: Mask) -> Mask:
     labels, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
     return labels[1:-1, 1:-1] != labels[0, 0]
@@ -157,7 +168,7 @@ def _fill_holes(mask: Mask) -> Mask:
 
 def _restore_rim(region: Mask) -> Mask:
     """Fill the bites that shadows take out of a round FOV, between its straight cuts."""
-    edge = region & ~ndimage.minimum_filter(region, 3, mode="nearest")
+    edge = region & ~_eroded(np.pad(region, 1, "edge"))
     circle = _fit_circle(np.argwhere(edge).astype(float))
     if circle is None:
         return region
@@ -177,7 +188,10 @@ def _restore_rim(region: Mask) -> Mask:
 
 
 def _fit_circle(points: AnyArray) -> tuple[float, float, float] | None:
-    """Return (y, x, radius) of the circle that most of the points lie on, by random consensus."""
+    """Return (y, x, radius) of the circle that most of the points lie on, by random consensus.
+
+    scikit-image's `ransac` takes six times as long.
+    """
     if len(points) < 30:
         return None
     points = points[:: max(1, len(points) // 400)]

@@ -11,6 +11,7 @@ from scipy import ndimage
 from retinal_vessels.arrays import Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.networks.runtime import Network
 from retinal_vessels.preprocess.fov import largest_region
+from retinal_vessels.preprocess.resample import sampled
 
 SIDE, GRID = 256, 128  # of the network's input, and of its maps
 INPUT, OUTPUTS = "picture", ("maps", "likeness", "scale")
@@ -84,7 +85,7 @@ def pixel_box(cells: Mask, shape: tuple[int, ...]) -> Box:
 def thumbnail(pixels: Bytes) -> Bytes:
     """Squeeze a whole picture into the network's square."""
     rows, columns = (max(1, side // (2 * SIDE)) for side in pixels.shape[:2])
-    sample = Image.fromarray(pixels[rows // 2 :: rows, columns // 2 :: columns])
+    sample = sampled(pixels[rows // 2 :, columns // 2 :], rows, columns)
     return np.asarray(sample.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 

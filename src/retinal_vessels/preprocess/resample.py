@@ -35,6 +35,14 @@ def resize(pixels: Pixels, shape: Sequence[int], *, cubic: bool = False) -> Pixe
     return cast(Pixels, result)
 
 
+def sampled(pixels: Bytes, rows: int, columns: int) -> Image.Image:
+    """Return one pixel in so many rows and columns. That is quicker a channel at a time."""
+    if pixels.ndim == 2:
+        return Image.fromarray(pixels[::rows, ::columns])
+    planes = np.ascontiguousarray(np.moveaxis(pixels, 2, 0)[:, ::rows, ::columns])
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
+
+
 def coverage(mask: Mask, shape: tuple[int, ...]) -> Bytes:
     """Return how much of each pixel of a resized mask is true, from 0 to 255."""
-    return resize(mask.astype(np.uint8) * np.uint8(255), shape)
+    return resize(mask * np.uint8(255), shape)
