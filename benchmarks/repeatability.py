@@ -3,14 +3,13 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SIZES, Row, cases, data, photograph, seconds
+from common import Row, cases, data
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -133,19 +132,6 @@ def glaucoma() -> Iterator[Row]:
                 f"`{name}`": f"{sick:.3g} against {well:.3g} ({sick / well - 1:+.0%})"
                 for name, (sick, well) in means.loc[["g", "h"]].items()
             },
-        }
-
-
-def measuring_time() -> Iterator[Row]:
-    for size in SIZES[:3]:
-        image = photograph(size)[0]
-        eye = rv.analyse(image)
-        known = {"photograph": image, "disc": eye.disc, "fovea": eye.fovea, "kinds": eye.kinds}
-        mask, fov = eye.vessels.mask, eye.fov
-        yield {
-            "Size": size,
-            "A bare mask": f"{seconds(partial(rv.measure, mask, fov=fov)):.2f} s",
-            "With everything": f"{seconds(partial(rv.measure, mask, fov=fov, **known)):.2f} s",
         }
 
 

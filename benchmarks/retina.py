@@ -1,22 +1,38 @@
-"""How well a retina is found under a caption, on a page and in a screenshot."""
+"""How well the retina is found, told from other pictures, scaled and graded."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from io import BytesIO
+from operator import add
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import Row, cases, seconds
+import pandas as pd
+from common import TIMED_SIZES, Row, cases, data, photograph, seconds
 from PIL import Image
 
 import retinal_vessels as rv
+from retinal_vessels.evaluation.centrelines import count_centrelines
 from retinal_vessels.preprocess.fov import find_fov
-from retinal_vessels.preprocess.retina import find_retina
+from retinal_vessels.quality.api import grade_photograph
+from retinal_vessels.quality.grade import GRADES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))
 from pages import LAYOUTS
 from phantoms import dice
+from quality_trials import TOLERANCES, trials
+
+GRADED = {
+    "DRIVE": "DRIVE/*/images/*",
+    "STARE": "STARE/stare-images/*",
+    "CHASE_DB1": "CHASE_DB1/*.jpg",
+    "HRF": "HRF/images/*",
+    "RIDB": "RIDB/*",
+}
 
 
 def pages(step: int = 4) -> Iterator[Row]:
@@ -27,22 +43,100 @@ def pages(step: int = 4) -> Iterator[Row]:
     photographs = [case.image for case in (cases("DRIVE/test") + cases("STARE"))[::step]]
     plain = [rv.segment(_saved(image, index)) for index, image in enumerate(photographs)]
     for layout in LAYOUTS:
-        overlaps, errors, leaks, added = [], [], 0, []
-        for index, (photograph, alone) in enumerate(zip(photographs, plain, strict=True)):
-            page = layout(photograph)
+        overlaps, errors, leaks = [], [], 0
+        for index, (original, alone) in enumerate(zip(photographs, plain, strict=True)):
+            page = layout(original)
             image = _saved(page.image, index)
             found = rv.segment(image)
             overlaps.append(dice(found.fov, page.placed(alone.fov)))
             errors.append(abs(found.mask[found.fov].mean() / alone.mask[alone.fov].mean() - 1))
             leaks += (found.fov & page.text).any()
-            after, before = (seconds(partial(find, image), 1) for find in (find_retina, find_fov))
-            added.append(after - before)
         yield {
             "Layout": layout.__name__.replace("_", " "),
             "FOV Dice, median (worst)": f"{np.median(overlaps):.4f} ({min(overlaps):.4f})",
             "Density error, median (worst)": f"{np.median(errors):.1%} ({max(errors):.1%})",
             "Text in the FOV": f"{leaks} of {len(photographs)}",
-            "Time added": f"{np.median(added):.3f} s",
+        }
+
+
+def refusals() -> Iterator[Row]:
+    for name, patterns in {
+        "Outer eyes and OCT scans": ["not_retina/*"],
+        "Awkward retinas": ["hard/*", "unlabelled/*"],
+        "Sets that it did not learn from": [
+            *(GRADED[name] for name in ("DRIVE", "STARE", "RIDB")),
+            *("GAVE/images/*", "DRIONS-DB/images/*", "AV-WIDE/images/*", "FIVES/Original/*"),
+        ],
+        "Sets that it learnt from in part": [
+            *(GRADED[name] for name in ("CHASE_DB1", "HRF")),
+            *("GRAPE/*", "PALM/images/*", "IDRiD/centres/images/*"),
+        ],
+    }.items():
+        files = [file for pattern in patterns for file in data().glob(pattern)]
+        refused = sum(not rv.Photograph(file).scene.is_retina for file in files)
+        yield {"Pictures": name, "Taken for no retina": f"{refused} of {len(files)}"}
+
+
+def wide_fields() -> Iterator[Row]:
+    for name, from_eye in (("From the eye", True), ("The FOV's width", False)):
+        scores, lines = [], []
+        for case in cases("AV-WIDE"):
+            width = rv.Photograph(case.image).fov_width
+            settings = rv.PhotographSettings(diameter=None if from_eye else width)
+            result = rv.segment(case.image, settings=settings)
+            scores.append(rv.evaluate(result, case.labels))
+            lines.append(count_centrelines(result.mask, case.labels, width / 270))
+        total = reduce(add, lines)
+        precision = 1 - total.found_far_from_true / total.found
+        recall = total.true_near_found / total.true
+        yield {
+            "Scale": name,
+            "Dice": f"{reduce(add, scores).dice:.3f}",
+            "Centreline F1": f"{2 * precision * recall / (precision + recall):.3f}",
+        }
+
+
+def locating_times() -> Iterator[Row]:
+    def both(image: np.ndarray) -> None:
+        eye = rv.Photograph(image)
+        assert eye.fov.any() and eye.diameter
+
+    row = {"Seconds": "The network, and choosing the FOV and the scale"}
+    for size in TIMED_SIZES:
+        image = photograph(size)[0]
+        added = seconds(partial(both, image), 9) - seconds(partial(find_fov, image), 9)
+        row[size] = f"{added:.3f}"
+    yield row
+
+
+def grades() -> Iterator[Row]:
+    for name, pattern in GRADED.items():
+        found = Counter(grade_photograph(rv.Photograph(f)).grade for f in data().glob(pattern))
+        yield {"Set": name, **{f"`{grade}`": found[grade] for grade in GRADES}}
+
+
+def degraded() -> Iterator[Row]:
+    """Degrade photographs of two sets that the grade did not learn from."""
+    files = [*sorted(data().glob("GAVE/images/*"))[::2], *sorted(data().glob("RIDB/IM000003_*"))]
+    with TemporaryDirectory() as cache:
+        rows = [
+            (grade_photograph(trial.photograph).grade, *np.abs(trial.changes))
+            for trial in trials(files, Path(cache))
+            if trial.photograph
+        ]
+    table = pd.DataFrame(rows, columns=["grade", *TOLERANCES])
+    for grade in GRADES:
+        changes = table.loc[table["grade"] == grade, list(TOLERANCES)]
+        within = changes <= list(TOLERANCES.values())
+        yield {
+            "Grade": f"`{grade}`",
+            "Copies": len(changes),
+            **{
+                f"`{name}` within {limit:.0%}": f"{within[name].mean():.0%}"
+                for name, limit in TOLERANCES.items()
+            },
+            "All three": f"{within.all(axis=1).mean():.0%}",
+            "Any off by over 20%": f"{(changes > 0.2).any(axis=1).mean():.0%}",
         }
 
 

@@ -31,7 +31,7 @@ TABLES = {
         "glaucoma",
     ),
     "kinds": ("kinds", "kinds_avr"),
-    "retina": ("pages",),
+    "retina": ("pages", "refusals", "wide_fields", "locating_times", "grades", "degraded"),
     "peers": ("peers",),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),

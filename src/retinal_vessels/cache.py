@@ -12,7 +12,7 @@ T = TypeVar("T")
 class Cache:
     """Holds arrays, and tuples or dataclasses of them, up to `max_bytes` in all."""
 
-    def __init__(self, max_bytes: int = 600 * 10**6) -> None:
+    def __init__(self, max_bytes: int = 400 * 10**6) -> None:
         self.max_bytes = max_bytes
         self.nbytes = 0
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()

@@ -12,8 +12,9 @@ import retinal_vessels as rv
 from retinal_vessels.features.sets import pixel_features
 from retinal_vessels.methods.fcm.clustering import cluster, memberships
 from retinal_vessels.methods.settings import FcmSettings, GmmSettings, SvmSettings
-from retinal_vessels.methods.supervised.kernel_machine import fit_machine
 from retinal_vessels.methods.supervised.mixtures import fit_mixtures
+from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
+from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
 from retinal_vessels.threads import limited_threads
 
@@ -58,16 +59,17 @@ def test_paper_features_number_36_and_12(eye):
 
 @pytest.mark.parametrize("kernel", ["linear", "polynomial", "rbf"])
 @pytest.mark.parametrize("margin", ["soft", "hard"])
-def test_fast_svm_holds_to_the_exact_one(kernel, margin):
+@pytest.mark.parametrize("fit", [fit_svm, fit_stroke_svm])
+def test_fast_svm_holds_to_the_exact_one(kernel, margin, fit):
     rows = np.random.default_rng(0).normal(size=(1600, 3)).astype(np.float32)
     score = rows[:, 0] + (kernel != "linear") * (rows[:, 1] ** 2 - 1)
     rows, vessel = rows[np.abs(score) > 0.2], score[np.abs(score) > 0.2] > 0
     settings = SvmSettings(kernel=kernel, margin=margin, sigma=1.5, poly_offset=1, landmarks=100)
     fast, exact = (
-        fit_machine(rows[:800], vessel[:800], np.ones(800, np.float32), chosen, silent).decide(
+        solve(rows[:800], vessel[:800], np.ones(800, np.float32), chosen, silent).decide(
             rows[800:], chosen
         )
-        for chosen in (settings, settings.changed(exact=True))
+        for solve, chosen in ((fit, settings), (fit_svm, settings.changed(exact=True)))
     )
     assert ((fast > 0) == (exact > 0)).mean() > 0.985
     assert roc_auc_score(vessel[800:], fast) > roc_auc_score(vessel[800:], exact) - 0.002
@@ -180,10 +182,11 @@ def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
     assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8
 
 
-def test_polynomial_landmarks_keep_the_linear_terms():
+@pytest.mark.parametrize("fit", [fit_svm, fit_stroke_svm])
+def test_polynomial_landmarks_keep_the_linear_terms(fit):
     rows = np.random.default_rng(0).normal(size=(4000, 15)).astype(np.float32)
     vessel, settings = rows[:, 0] > 0, SvmSettings(kernel="polynomial", landmarks=200)
-    machine = fit_machine(rows[:3000], vessel[:3000], np.ones(3000, np.float32), settings, silent)
+    machine = fit(rows[:3000], vessel[:3000], np.ones(3000, np.float32), settings, silent)
     assert roc_auc_score(vessel[3000:], machine.decide(rows[3000:], settings)) > 0.98
 
 

@@ -1,6 +1,7 @@
 """The ``retinal-vessels`` command. Each command imports the engine only once it runs."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -30,6 +31,8 @@ for command in (
 
 def main() -> None:
     """Run the command line. Exit status 2 is wrong usage, and 1 is work that failed."""
+    if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a redirected one is not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="retinal-vessels")
     except InputError as error:

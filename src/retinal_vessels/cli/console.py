@@ -33,10 +33,8 @@ def show_table(table: "pd.DataFrame") -> None:
 
 
 def _printable(text: str) -> str:
-    """Escape what a file name could use to steer the terminal, or the console cannot show."""
-    safe = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return safe.encode(encoding, "backslashreplace").decode(encoding)
+    """Escape what a file name could use to steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 @contextmanager

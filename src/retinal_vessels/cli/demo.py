@@ -35,9 +35,7 @@ def demo(
     if viewer and (reason := _why_no_viewer()):
         note(reason)
     elif viewer:
-        from retinal_vessels.plugin.launch import show_path
-
-        show_path(output)
+        _open_viewer(output)
 
 
 def view(
@@ -53,6 +51,13 @@ def view(
         raise InputError(f"{path} does not exist. Check the path.")
     if reason := _why_no_viewer():
         raise InputError(reason)
+    _open_viewer(path)
+
+
+def _open_viewer(path: Path | None) -> None:
+    from retinal_vessels.networks.runtime import import_onnxruntime
+
+    import_onnxruntime()  # before Qt
     from retinal_vessels.plugin.launch import show_path
 
     show_path(path)

@@ -25,7 +25,7 @@ SCORES = (
     *("average_precision", "cldice", "centreline_sensitivity", "centreline_specificity"),
 )
 HIT, MISS, FALSE_ALARM = 1, 2, 3
-_BAND = 600  # rows that one thread sorts at a time
+_BAND = 600  # rows that one thread counts at a time
 
 
 @dataclass(frozen=True, kw_only=True)

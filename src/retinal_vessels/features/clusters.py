@@ -45,8 +45,8 @@ def _vesselness(dark: Darkness) -> Floats:
         *dark.responses(_LINE_BANK, ["even"])[0],
         *dark.responses(_LONG_BANK, ["even"])[0],
         ndimage.gaussian_filter(dark.narrow, 0.7),
-        ndimage.white_tophat(smooth, 5),
-        ndimage.white_tophat(smooth, 11),
+        ndimage.white_tophat(smooth, (5, 5)),
+        ndimage.white_tophat(smooth, (11, 11)),
     ]
     total = np.arcsinh(signs).sum(axis=0) - 2 * dark.near_rim()
     return ndimage.gaussian_filter(standard_scores(total, dark.fov), 0.7)

@@ -47,6 +47,6 @@ def measure_darkness(working: WorkingImage) -> Darkness:
     inner = ndimage.minimum_filter(fov, 2 * _DIM_RIM + 1, mode="constant")
     rgb = fill_surround(replace(working, fov=inner))
     whole = darkness(rgb @ _LUMA, fov)
-    broad = ndimage.grey_opening(ndimage.gaussian_filter(whole, 1), _WIDEST_VESSEL)
+    broad = ndimage.grey_opening(ndimage.gaussian_filter(whole, 1), (_WIDEST_VESSEL,) * 2)
     narrow = whole - ndimage.gaussian_filter(broad, 2)
     return Darkness(whole, narrow - np.median(narrow[fov]), fov, rgb)

@@ -73,7 +73,7 @@ def _local_features(working: WorkingImage) -> Floats:
 def _vesselness(working: WorkingImage, local: Floats) -> Floats:
     """Sum the local features into an (h, w) measure, in standard deviations over its median."""
     evidence = local @ _WEIGHTS
-    return working.spread((evidence - np.median(evidence[::5])) / (evidence.std() + 1e-6))
+    return working.as_image((evidence - np.median(evidence[::5])) / (evidence.std() + 1e-6))
 
 
 def classifier_features(working: WorkingImage) -> Floats:

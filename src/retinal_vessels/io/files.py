@@ -1,6 +1,7 @@
 """Opening a file that may lie in a zip, and writing one that is never seen half done."""
 
 import os
+import time
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator
@@ -12,10 +13,12 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.windows import too_long
 
 PARTIAL = ".rv-partial"  # the suffix of a file that is still being written
 MAX_ZIP_BYTES = 20 * 10**9
 MAX_MEMBER_BYTES = 800 * 10**6  # 100 megapixels of 16-bit RGBA
+_REPLACE_PAUSES = (0.02, 0.1, 0.3)  # seconds
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,8 @@ def reading(source: Source, what: str) -> Iterator[None]:
     except InputError:
         raise
     except FileNotFoundError:
-        raise InputError(f"{name} does not exist. Check the path.") from None
+        reason = too_long(file_of(source)) or f"{name} does not exist. Check the path"
+        raise InputError(f"{reason}.") from None
     except (PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot open {name}: {error.strerror}.") from None
     except Exception as error:  # decoders raise all kinds, and their text can quote the file
@@ -138,21 +142,35 @@ def atomic_write(path: str | os.PathLike[str], *, durable: bool = False) -> Iter
     `durable` waits for the disk, for work that could not be made again after a power cut.
     """
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as stream:
             yield stream
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        try:
-            partial.replace(path)
-        except PermissionError as error:  # Windows replaces no file that is open
-            raise PermissionError(
-                error.errno,
-                f"Cannot replace {path.name}. If it is open in Excel or another program, close it "
-                "and try again",
-            ) from None
+        _replace(partial, path)
+    except FileNotFoundError as error:
+        if reason := too_long(path) or too_long(partial):
+            raise OSError(error.errno, reason) from None
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            partial.unlink()
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Windows replaces no file that is open, and virus scanners open each new one briefly."""
+    for pause in (*_REPLACE_PAUSES, None):
+        try:
+            new.replace(old)
+            return
+        except PermissionError as error:
+            if pause is None:
+                raise PermissionError(
+                    error.errno,
+                    f"Cannot replace {old.name}. If it is open in Excel or another program, close "
+                    "it and try again",
+                ) from None
+            time.sleep(pause)

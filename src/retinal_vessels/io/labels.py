@@ -64,8 +64,8 @@ def read_kinds(source: Source) -> Bytes:
     with decoded(source) as image:
         if not isinstance(image, np.ndarray) and image.mode == "P":
             indices, colours = to_array(image), to_array(image.convert("RGBA"))
-            shown = kinds_from_colours(colours)
-            if indices.max() <= BOTH and not {ARTERY, VEIN} <= set(np.unique(shown)):
+            by_colour = kinds_from_colours(colours)
+            if indices.max() <= BOTH and not {ARTERY, VEIN} <= set(np.unique(by_colour)):
                 return indices  # the colours are only for show
             return _as_kinds(colours, source_name(source))
     return _as_kinds(read_values(source), source_name(source))
@@ -165,8 +165,8 @@ def _one_channel(array: AnyArray, name: str) -> AnyArray:
         raise InputError(f"{name} has the shape {array.shape}, but must be one 2-D image.")
     values = np.maximum(np.maximum(array[..., 0], array[..., 1]), array[..., 2])
     if array.shape[2] == 4 and (alpha := array[..., 3]).min() < alpha.max():
-        shown = values[alpha > alpha.max() / 2]
-        values = alpha if shown.max() == 0 else np.where(alpha > alpha.max() / 2, values, 0)
+        opaque = values[alpha > alpha.max() / 2]
+        values = alpha if opaque.max() == 0 else np.where(alpha > alpha.max() / 2, values, 0)
     lit = values > values.max() / 2
     if lit.any() and max(array[..., channel][lit].std() for channel in range(3)) > values.max() / 4:
         raise InputError(

@@ -25,6 +25,7 @@ from retinal_vessels.measurement.kinds import (
     segment_kinds,
     with_belief,
 )
+from retinal_vessels.measurement.region_summaries import RegionSummaries
 from retinal_vessels.measurement.regions import (
     FOV,
     Disc,
@@ -35,7 +36,6 @@ from retinal_vessels.measurement.regions import (
 from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.scale import check_scale, find_scale
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.measurement.survey import Survey
 from retinal_vessels.measurement.trunks import find_trunks
 from retinal_vessels.measurement.vessels import find_vessels, no_vessels
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
@@ -117,8 +117,10 @@ def measure(
     progress(0.9, "Summarising regions")
     field = find_field(visible, parts, disc, fovea)
     boxes = box_sizes(SPANS_ACROSS * field.span)
-    surveys = {name: Survey(vessels, part, boxes, scale.size) for name, part in parts.items()}
-    summaries = {name: survey.whole(mask, problem) for name, survey in surveys.items()}
+    by_region = {
+        name: RegionSummaries(vessels, part, boxes, scale.size) for name, part in parts.items()
+    }
+    summaries = {name: each.whole(mask, problem) for name, each in by_region.items()}
     main = MainVessels(vessels, calibres.estimate, field, boxes, scale.size) if calibres else None
     summary = with_headlines(summaries[FOV], main)
     widest: Widest = {}
@@ -134,7 +136,7 @@ def measure(
         summary |= equivalents(widest, wanted, zone.visible_share, scale.size)
     summary |= landmarks(disc, fovea, scale.size)
     for name, kind in TREES.items() if labels is not None else ():
-        tree = surveys[FOV].tree(found.kind == kind)
+        tree = by_region[FOV].tree(found.kind == kind)
         summary |= (tree | main.summary(found.kind == kind) if main else tree).renamed(name + "_{}")
     summary |= in_disc_diameters(summary)
     rows = [{"region": n, **part.to_dict(), "unit": scale.unit} for n, part in summaries.items()]

@@ -20,9 +20,10 @@ _LARGEST_ERROR = 0.25  # of a segment's calibre, relative
 _FAINTEST = 0.015  # the share of the light that a vessel must absorb
 _WIDEST = (1.5, 5)  # times the mask's width, plus pixels; a wider shadow is something else's
 # Two vessels that the mask has merged look like one that is too wide for its absorption, by this
-# factor, and has a strong reflex.
-_MERGED_WIDTH, _MERGED_REFLEX = 1.8, 0.7
-# For the root of the absorption and the mask's width: the slope that is assumed, and its doubt.
+# factor, and is bright along its middle.
+_MERGED_WIDTH, _MERGED_REFLEX = 1.8, 0.4
+# For the root of the absorption and the mask's width: the slope that is assumed, and its
+# standard deviation.
 _BOTH_CLUES = np.array([(0.2, 0.15), (0.8, 0.5)])
 _ABSORPTION_ALONE = np.array([(1, 0.3)])
 _ERROR_SHARE = 0.6  # of a fit's own error, which takes all of the retina's texture for noise

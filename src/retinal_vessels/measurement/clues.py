@@ -9,7 +9,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.measurement.fitting import Fits
 
-_INTERCEPT_DOUBT = 0.3  # in typical widths
+_INTERCEPT_SD = 0.3  # in typical widths
 _ROUNDS = 3
 _PIECE_SCATTER = 0.06  # of a piece's true width about the regression, relative
 _OUTLIER = 2  # the miss, in standard errors, that halves a piece's weight
@@ -30,8 +30,8 @@ def suggested_widths(
     typical = np.median(fits.width[used])
     widths, errors = fits.width / typical, fits.error / typical
     terms = np.column_stack([np.ones(len(widths)), clues / np.median(clues[used], axis=0)])
-    assumed, doubt = np.vstack([(0, _INTERCEPT_DOUBT), priors]).T
-    firmness = doubt**-2
+    assumed, prior_sd = np.vstack([(0, _INTERCEPT_SD), priors]).T
+    firmness = prior_sd**-2
     suggested = terms @ assumed
     for _ in range(_ROUNDS):
         variance = (_PIECE_SCATTER * suggested) ** 2 + errors**2

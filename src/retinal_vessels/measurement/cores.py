@@ -12,7 +12,7 @@ from retinal_vessels.measurement.tracing import FREE, Graph
 
 _SHORTEST = 2.0
 _NARROWEST = 0.3  # a smaller width means that the line is crossing a gap
-_DOUBTFUL = 0.02  # the weight of a point whose walls were not found
+_UNSOUND_WEIGHT = 0.02  # the weight of a point whose walls were not found
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def find_cores(graph: Graph, walls: Walls) -> Cores:
         sound = found & (widths < 1.5 * usual + 2) & clear[lines.owner]
         steady = sound & (widths > _NARROWEST) & (np.abs(widths - usual) < 0.15 * usual + 1)
         middle = lines.points + normals * np.where(sound, (left - right) / 2, 0)[:, None]
-        weights = np.where(steady, 1, _DOUBTFUL)
+        weights = np.where(steady, 1, _UNSOUND_WEIGHT)
         lines = Lines(middle, lines.owner).smoothed(smoothing_scale(typical), weights)
     means = lines.mean(widths, steady)
     return Cores(lines, widths, sound, np.where(np.isnan(means), typical, means))

@@ -33,15 +33,15 @@ from retinal_vessels.measurement.sections import GRID, Sections
 _STEPS = 8
 _FIRST_BLUR = (1 / 700, 1.5)  # sigma as a share of the FOV's width, and at least in pixels
 _LEAST_BLUR = 0.2  # the variance that the pixels and their interpolation bring
-_BLUR_SPREAD = 0.15  # of one piece about the shared value, relative
-_FIELD_SPREAD = np.array([2, *[0.3] * 7])  # of the terms of the log of the shared blur
+_BLUR_SD = 0.15  # of one piece about the shared value, relative
+_FIELD_SD = np.array([2, *[0.3] * 7])  # of the terms of the log of the shared blur
 # Reflex and flatness: what is assumed, how firmly, how far pieces differ, and the most.
 _USUAL_FORM = np.array([0.35, 0])
-_FORM_DOUBT = np.array([0.15, 1])
-_FORM_SPREAD = np.array([0.25, 0.25])
+_USUAL_FORM_SD = np.array([0.15, 1])
+_FORM_SD = np.array([0.25, 0.25])
 _MOST_FORM = np.array([0.35, 1])
 _SHOWS_FORM = 6.5  # in sigma, the width from which a piece has a say in them
-_TILT_SPREAD = 0.2  # of the reflex's lopsidedness
+_TILT_SD = 0.2  # of the reflex's lopsidedness
 _STRONGEST_REFLEX = 2
 _VOTES = 40  # pieces share their errors, so more than this many prove no more
 _INDEPENDENT = 0.25  # samples for each sigma across a vessel
@@ -78,10 +78,10 @@ def fit_columns(sections: Sections, fov_width: float) -> Fits:
         sections, observed, coverage, columns[:, DEPTH]
     )
     shared = _Shared(sections, fov_width, float(columns[0, BLUR]))
-    expected, spread = columns.copy(), _spreads(sections, coverage, columns)
+    expected, prior_sd = columns.copy(), _prior_sds(sections, coverage, columns)
     for step in range(_STEPS):
-        spread[:, BLUR] = _BLUR_SPREAD * expected[:, BLUR]
-        precision, blur = spread**-2, np.sqrt(expected[:, BLUR])
+        prior_sd[:, BLUR] = _BLUR_SD * expected[:, BLUR]
+        precision, blur = prior_sd**-2, np.sqrt(expected[:, BLUR])
         drawn, derivatives = render(columns, sections.step)
         residuals = observed - drawn
         weights = _weights(sections, coverage, columns, residuals, blur, level)
@@ -93,7 +93,7 @@ def fit_columns(sections: Sections, fov_width: float) -> Fits:
             learnt = 1 - np.diagonal(covariance, axis1=1, axis2=2) * precision
             before = expected.copy()
             expected[:, BLUR], expected[:, _FORM] = shared.update(
-                (columns + change - expected) / spread, learnt, 2 * columns[:, HALF] / blur
+                (columns + change - expected) / prior_sd, learnt, 2 * columns[:, HALF] / blur
             )
             change += _times(covariance, precision * (expected - before))
         columns = _moved(columns, change, blur, sections)
@@ -111,23 +111,23 @@ class _Shared:
         self._terms = np.column_stack(terms)
         self._first = np.array([np.log(blur), *[0] * 7])
         self._field, self._form = self._first.copy(), _USUAL_FORM
-        self.blur_error = float(_FIELD_SPREAD[0])
+        self.blur_error = float(_FIELD_SD[0])
 
     def update(
         self, deviations: AnyArray, learnt: AnyArray, sharpness: AnyArray
     ) -> tuple[AnyArray, AnyArray]:
-        """Take a step, from the pieces' `deviations` in spreads and the share of each `learnt`."""
+        """Take a step, from the pieces' `deviations` in standard deviations and the share of each `learnt`."""
         say = 1 / (1 + np.sum(deviations[:, BLUR:] ** 2, axis=1) / 4)  # outliers have little
-        terms, firmness = self._terms / _BLUR_SPREAD, _FIELD_SPREAD**-2
+        terms, firmness = self._terms / _BLUR_SD, _FIELD_SD**-2
         normal = (terms.T * say * learnt[:, BLUR]) @ terms + np.diag(firmness)
         pull = terms.T @ (say * deviations[:, BLUR]) + firmness * (self._first - self._field)
         change, self.blur_error = np.linalg.solve(normal, pull), float(normal[0, 0] ** -0.5)
         self._field += change / max(1, 1.25 * np.abs(self._terms @ change).max())
 
         say = say / (1 + (_SHOWS_FORM / sharpness) ** 8)
-        firmness = _FORM_DOUBT**-2 * max(1, len(say) / _VOTES)
-        pull = say @ deviations[:, _FORM] / _FORM_SPREAD + firmness * (_USUAL_FORM - self._form)
-        change = pull / (say @ learnt[:, _FORM] / _FORM_SPREAD**2 + firmness)
+        firmness = _USUAL_FORM_SD**-2 * max(1, len(say) / _VOTES)
+        pull = say @ deviations[:, _FORM] / _FORM_SD + firmness * (_USUAL_FORM - self._form)
+        change = pull / (say @ learnt[:, _FORM] / _FORM_SD**2 + firmness)
         self._form = np.clip(self._form + change, 0, _MOST_FORM)
         return np.maximum(np.exp(self._terms @ self._field), _LEAST_BLUR), self._form
 
@@ -150,17 +150,17 @@ def _first_guess(
     return level, columns
 
 
-def _spreads(sections: Sections, coverage: AnyArray, columns: AnyArray) -> AnyArray:
+def _prior_sds(sections: Sections, coverage: AnyArray, columns: AnyArray) -> AnyArray:
     """Return how far each parameter may be from its first guess, as a standard deviation."""
-    width, spread = sections.mask_width, np.ones_like(columns)
+    width, prior_sd = sections.mask_width, np.ones_like(columns)
     # Where a neighbour hides one wall, only the mask can say where the middle is.
     walls = np.abs(sections.offsets) < width[:, None] / 2 + sections.step[:, None]
     one_sided = np.any(walls & (coverage < 0.25), axis=1)
-    spread[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
-    spread[:, HALF], spread[:, SLOPE], spread[:, _FORM] = width + 2, 0.05, _FORM_SPREAD
-    spread[:, LEDGE], spread[:, RISE] = 2 * sections.step, np.abs(columns[:, RISE]) / 2 + 1e-6
-    spread[:, TILT] = _TILT_SPREAD
-    return spread
+    prior_sd[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
+    prior_sd[:, HALF], prior_sd[:, SLOPE], prior_sd[:, _FORM] = width + 2, 0.05, _FORM_SD
+    prior_sd[:, LEDGE], prior_sd[:, RISE] = 2 * sections.step, np.abs(columns[:, RISE]) / 2 + 1e-6
+    prior_sd[:, TILT] = _TILT_SD
+    return prior_sd
 
 
 def _weights(

@@ -78,7 +78,7 @@ def _links(
     widening = np.log(width[other] / width[one])
 
     joined = (nodes[leaving] == nodes[entering]) & (nodes[leaving] >= 0)
-    crossing = np.isin(nodes, np.flatnonzero(vessels.junctions.kinds == CROSSING))[leaving]
+    crossing = np.isin(nodes, np.flatnonzero(vessels.junctions.types == CROSSING))[leaving]
     labelled = (kinds[one] != UNKNOWN) & (kinds[other] != UNKNOWN)
     same = kinds[one] == kinds[other]
     through = joined & (same | ~labelled) & (~crossing | (straightness > _ACROSS))

@@ -70,4 +70,4 @@ def _is_round_patch(mask: Mask) -> bool:
     patch = mask[bounding_box(mask)]
     sides = sum(np.count_nonzero(np.diff(np.pad(patch, 1), axis=axis)) for axis in (0, 1))
     has_corner = patch[[0, 0, -1, -1], [0, -1, 0, -1]].any()
-    return not has_corner and sides < _MOST_SIDES * area**0.5
+    return bool(not has_corner and sides < _MOST_SIDES * area**0.5)

@@ -23,7 +23,7 @@ class Junctions:
     """A value for each node. A node with under three arms is no junction, and its kind is ''."""
 
     points: AnyArray
-    kinds: AnyArray
+    types: AnyArray
     angles: AnyArray
     reasons: AnyArray
 
@@ -38,17 +38,17 @@ def find_junctions(graph: Graph, cores: Cores, walls: Walls) -> tuple[Junctions,
     directions = directions.reshape(-1, 2)
 
     counts = np.bincount(graph.nodes[graph.nodes >= 0], minlength=len(points))
-    kinds = np.where(counts > 2, COMPLEX, "").astype(object)
+    types = np.where(counts > 2, COMPLEX, "").astype(object)
     reasons = np.full(len(points), "angle: only a bifurcation has one", object)
     angles = np.full(len(points), np.nan)
     fours, table = arms(graph.nodes, 4)
-    kinds[fours[opposed(directions[table])[1] > _CROSSING_BEND]] = CROSSING
+    types[fours[opposed(directions[table])[1] > _CROSSING_BEND]] = CROSSING
     forks, table = arms(graph.nodes, 3)
-    kinds[forks] = BIFURCATION
+    types[forks] = BIFURCATION
     clear = (cores.lines.lengths[table // 2] >= _SHORTEST_ARM).all(axis=1)
     angles[forks[clear]] = _fork_angles(directions[table], cores.typical[table // 2])[clear]
     reasons[forks] = np.where(clear, "", "angle: an arm is too short to have a direction")
-    return Junctions(points, kinds, angles, reasons), cores
+    return Junctions(points, types, angles, reasons), cores
 
 
 def _directions(cores: Cores) -> AnyArray:

@@ -22,7 +22,7 @@ def seam_pixels(mask: Mask, labels: AnyArray) -> AnyArray:
     """
     width, pixels = mask.shape[1], np.flatnonzero(mask)
     strides = _STEPS @ (width, 1)
-    flat = _spread(pixels, labels.ravel(), strides)
+    flat = _grown_labels(pixels, labels.ravel(), strides)
     arteries = pixels[flat[pixels] == ARTERY]
     touching = [arteries[flat[arteries + stride] == VEIN] for stride in strides]
     artery = np.column_stack(np.divmod(np.concatenate(touching), width))
@@ -42,14 +42,14 @@ def seam_pixels(mask: Mask, labels: AnyArray) -> AnyArray:
     return np.vstack([artery[cut], (artery + step)[cut]])
 
 
-def _spread(pixels: AnyArray, labels: AnyArray, strides: AnyArray) -> AnyArray:
+def _grown_labels(pixels: AnyArray, labels: AnyArray, strides: AnyArray) -> AnyArray:
     """Keep the labels on `pixels`, and spread them into slits that were filled as light reflex."""
-    spread = np.zeros_like(labels)
-    spread[pixels] = labels[pixels]
+    grown = np.zeros_like(labels)
+    grown[pixels] = labels[pixels]
     for stride in np.tile(strides, _WIDEST_SLIT // 2):
-        pixels = pixels[spread[pixels] == 0]
-        spread[pixels] = spread[pixels + stride]
-    return spread
+        pixels = pixels[grown[pixels] == 0]
+        grown[pixels] = grown[pixels + stride]
+    return grown
 
 
 def _thickness(mask: Mask, starts: AnyArray, steps: AnyArray) -> AnyArray:

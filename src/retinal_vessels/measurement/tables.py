@@ -57,9 +57,9 @@ def segment_table(
 
 def junction_table(vessels: Vessels) -> pd.DataFrame:
     junctions = vessels.junctions
-    real = junctions.kinds != ""
+    real = junctions.types != ""
     return point_table(junctions.points[real]).assign(
-        kind=junctions.kinds[real],
+        kind=junctions.types[real],
         angle=junctions.angles[real],
         reason=junctions.reasons[real],
         unit="degrees",

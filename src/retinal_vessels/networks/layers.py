@@ -31,8 +31,8 @@ def local_contrast(colour: Tensor, fov: Tensor) -> Tensor:
 
     background = local_mean(colour * fov, 7)
     detail = (colour - enlarged(background)) * fov
-    spread = local_mean(detail.abs(), 13) + 0.004 * background + 0.3
-    return (detail * enlarged(0.5 / spread)).clamp(-6, 6)
+    deviation = local_mean(detail.abs(), 13) + 0.004 * background + 0.3
+    return (detail * enlarged(0.5 / deviation)).clamp(-6, 6)
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -24,6 +27,7 @@ _ROUTES = {
     "sparse": {1: "tensor", 2: "tensor"},
 }
 _EXTERNAL_DATA = 13  # the field in which a tensor names a file to read
+_networks: "WeakValueDictionary[int, Network]" = WeakValueDictionary()
 
 
 class Network:
@@ -34,16 +38,27 @@ class Network:
             raise InputError("The model refers to files outside itself, so it is not opened.")
         self.graph = graph
         self._sessions: dict[int, Any] = {}
+        _networks[id(self)] = self
 
     def run(self, inputs: Mapping[str, AnyArray], outputs: Sequence[str]) -> list[AnyArray]:
         """Return the named outputs, computed on as many threads as the caller may use."""
         threads = thread_count()
-        if threads not in self._sessions:
-            self._sessions[threads] = _open_session(self.graph, threads)
-        return self._sessions[threads].run(list(outputs), dict(inputs))
+        if (session := self._sessions.get(threads)) is None:
+            session = self._sessions[threads] = _open_session(self.graph, threads)
+        return session.run(list(outputs), dict(inputs))
+
+    def close_sessions(self) -> None:
+        self._sessions = {}
 
     def __reduce__(self) -> tuple[type["Network"], tuple[bytes]]:
         return Network, (self.graph,)
+
+
+def close_all_sessions() -> None:
+    """Free the networks' working memory, about 0.6 GB. Each then takes a moment to start again."""
+    for reference in _networks.valuerefs():
+        if network := reference():
+            network.close_sessions()
 
 
 def image_planes(pixels: Bytes, fov: Mask, stride: int, margin: int = 0) -> Bytes:
@@ -65,6 +80,21 @@ def require_training_packages() -> None:
         )
 
 
+def import_onnxruntime() -> ModuleType:
+    """Load ONNX Runtime. On Windows, do that before Qt, which may bring an older C++ runtime."""
+    try:
+        return import_module("onnxruntime")
+    except ImportError as error:
+        if "DLL load failed" not in str(error):
+            raise
+        raise InputError(
+            "ONNX Runtime cannot load, because the C++ runtime in use is too old for it. PyQt5, "
+            "and PyQt6 up to 6.10, bring such a runtime. Upgrade PyQt6 and PyQt6-Qt6 to 6.11 or "
+            "newer, or start napari with 'retinal-vessels view'. If neither helps, install the "
+            "latest Microsoft Visual C++ Redistributable."
+        ) from error
+
+
 def _names_a_file(message: bytes, kind: str) -> bool:
     """Say whether any tensor in a serialised ONNX message keeps its data outside."""
     from google.protobuf.empty_pb2 import Empty
@@ -82,11 +112,11 @@ def _names_a_file(message: bytes, kind: str) -> bool:
 
 
 def _open_session(graph: bytes, threads: int) -> Any:
-    import onnxruntime
-
+    onnxruntime = import_onnxruntime()
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it would keep a second copy of the working memory
     options.log_severity_level = 4
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")  # the one we can check

@@ -24,16 +24,16 @@ def brush_sizes(shape: tuple[int, ...]) -> dict[int, int]:
 
 
 def uncertainty(probability: Floats, strokes: ArrayLike | None = None) -> Floats:
-    """Return (H, W) from 0 to 1, highest where a stroke would settle the most doubt.
+    """Return (H, W) from 0 to 1, highest where a stroke would settle the most uncertainty.
 
-    The edge of a sure vessel is always in doubt, and painting it helps little, so it is left out.
+    The edge of a sure vessel is always uncertain, and painting it helps little, so it is left out.
     """
     shape = [
         round(side * min(1, _THUMBNAIL / min(probability.shape))) for side in probability.shape
     ]
     small = resize(probability, shape)
-    doubt = blur(4 * small * (1 - small) * (ndimage.maximum_filter(small, 5) < 0.9), 2)
-    result: Floats = resize(doubt / max(doubt.max(), 0.1), probability.shape)
+    unsure = blur(4 * small * (1 - small) * (ndimage.maximum_filter(small, 5) < 0.9), 2)
+    result: Floats = resize(unsure / max(unsure.max(), 0.1), probability.shape)
     if strokes is not None:
         result *= np.asarray(strokes) == 0
     return result

@@ -1,5 +1,6 @@
 """Opening napari from the command line."""
 
+import gc
 from pathlib import Path
 
 import napari
@@ -14,7 +15,9 @@ def open_viewer() -> tuple[napari.Viewer, WorkflowWidget]:
 
 
 def show_path(path: Path | None) -> None:
+    """Run napari in a process that is ours alone."""
     _, panel = open_viewer()
+    gc.freeze()  # napari collects garbage after each removed layer, and need not search all this
     if path:
         panel.stage("Open").open(path)
     napari.run()

@@ -1,5 +1,7 @@
 """Evening out contrast across the retina."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
@@ -20,14 +22,14 @@ def clahe(channel: Floats) -> Floats:
 def blur(channel: Floats, sigma: float) -> Floats:
     """Smooth with a Gaussian, on a coarser grid when it is wide."""
     factor = max(1, int(sigma / 2))
-    coarse = resize(channel, [-(-side // factor) for side in channel.shape])
+    coarse = resize(channel, [math.ceil(side / factor) for side in channel.shape])
     return resize(ndimage.gaussian_filter(coarse, sigma / factor, truncate=3), channel.shape)
 
 
 def flatten_background(channel: Floats) -> Floats:
     """Return how much darker each pixel is than the retina around it, as a share of that."""
     channel = np.ascontiguousarray(channel)
-    coarse = resize(channel, [-(-side // _BACKGROUND_CELL) for side in channel.shape])
+    coarse = resize(channel, [math.ceil(side / _BACKGROUND_CELL) for side in channel.shape])
     background = resize(ndimage.median_filter(coarse, _BACKGROUND_CELLS), channel.shape)
     return (background - channel) / (background + np.float32(0.02))
 

@@ -95,9 +95,9 @@ def _surround_colour(image: Floats) -> Floats | None:
     ends = slice(1, side + 1), slice(-side - 1, -1)
     corners = np.array([image[y, x].reshape(side * side, -1) for y in ends for x in ends])
     colours = np.median(corners, axis=1)
-    spread = np.median(np.abs(corners - colours[:, None]), axis=1).max(axis=1)
+    deviation = np.median(np.abs(corners - colours[:, None]), axis=1).max(axis=1)
     dark = colours.max(axis=1) < _DARK
-    neutral = (np.ptp(colours, axis=1) < _TINT) & (spread <= 1)
+    neutral = (np.ptp(colours, axis=1) < _TINT) & (deviation <= 1)
     plain = colours[dark | neutral]
     if len(plain) < 2:
         return None

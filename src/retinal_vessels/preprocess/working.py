@@ -11,6 +11,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.preprocess.resample import coverage, resize
 
 _NEAR_ENOUGH = 0.05  # resampling blurs, which costs more than so small a difference of scale
+_BLOCK = 200_000  # painted pixels at a time, since an imported mask has millions
 MAX_WORKING_PIXELS = 25_000_000
 
 
@@ -46,13 +47,14 @@ class WorkingImage:
 
     def touched(self, pixels: AnyArray) -> Mask:
         """Return the working pixels that hold these flat pixel numbers of the photograph's FOV."""
-        positions = np.divmod(pixels, self.photograph_shape[1])
-        y, x = (
-            ((at - side.start + 0.5) * (size / (side.stop - side.start))).astype(np.intp)
-            for at, side, size in zip(positions, self.box, self.fov.shape, strict=True)
-        )
         touched = np.zeros_like(self.fov)
-        touched[y, x] = True
+        for start in range(0, len(pixels), _BLOCK):
+            positions = np.divmod(pixels[start : start + _BLOCK], self.photograph_shape[1])
+            y, x = (
+                ((at - side.start + 0.5) * (size / (side.stop - side.start))).astype(np.intp)
+                for at, side, size in zip(positions, self.box, self.fov.shape, strict=True)
+            )
+            touched[y, x] = True
         return touched
 
     def classes(self, vessel: Mask, background: Mask, *, complete: bool) -> tuple[Mask, Mask]:
@@ -63,7 +65,7 @@ class WorkingImage:
         vessel, background = (self.touched(np.flatnonzero(mask)) for mask in (vessel, background))
         return vessel & self.fov, background & ~vessel & self.fov
 
-    def spread(self, values: Floats) -> Floats:
+    def as_image(self, values: Floats) -> Floats:
         """Lay out one row per FOV pixel as an image that is zero outside the FOV."""
         image = np.zeros((*self.fov.shape, *values.shape[1:]), np.float32)
         image[self.fov] = values

@@ -8,6 +8,7 @@ from retinal_vessels.findings.origin import Place
 from retinal_vessels.findings.record import Record
 from retinal_vessels.io.naming import composed, folded
 from retinal_vessels.io.photographs import image_stem
+from retinal_vessels.io.windows import legal_stem
 
 
 class Names:
@@ -30,7 +31,8 @@ class Names:
         return file
 
     def claim_stem(self, file: str, is_vacant: Callable[[str], bool] = bool) -> str:
-        stems = (stem for stem in _stems(PurePosixPath(file)) if folded(stem) not in self._stems)
+        legal = map(legal_stem, _stems(PurePosixPath(file)))
+        stems = (stem for stem in legal if folded(stem) not in self._stems)
         stem = next(filter(is_vacant, stems))
         self._stems.add(folded(stem))
         return stem

@@ -34,8 +34,8 @@ def outliers(table: Table) -> tuple[AnyArray, AnyArray]:
             if len(known) < _FEWEST_TO_COMPARE:
                 continue
             deviations = np.abs(values[known] - np.median(values[known]))
-            spread = _DEVIATIONS_PER_MAD * np.median(deviations)
-            distances = deviations / spread if spread else np.zeros(len(known))
+            robust_sd = _DEVIATIONS_PER_MAD * np.median(deviations)
+            distances = deviations / robust_sd if robust_sd else np.zeros(len(known))
             names[known[(distances > farthest[known]) & (distances > _OUTLIER)]] = label
             farthest[known] = np.maximum(farthest[known], distances)
     return farthest, names

@@ -35,6 +35,8 @@ def run_locally(
         limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
         # A large photograph after a small one is no leak, for which loky would restart and warn.
         limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e10"
+        # glibc would hand each large array back, and then fault its pages in again: 5% of the time.
+        limits |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(10**9)}
         return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=limits)
 
     waiting = deque((item, 1) for item in items)

@@ -20,9 +20,9 @@ def normalise(image: Tensor) -> Tensor:
     area = fov.mean((2, 3), keepdim=True) + 1e-4
     mean = (colour * fov).mean((2, 3), keepdim=True) / area
     centred = (colour - mean) * fov
-    spread = centred.abs().mean((2, 3), keepdim=True) / area + 0.02 * mean + 1
+    deviation = centred.abs().mean((2, 3), keepdim=True) / area + 0.02 * mean + 1
     contrast = local_contrast(0.8 * colour[:, 1:2] + 0.2 * colour[:, :1], fov)
-    return torch.cat([(centred * (0.6 / spread)).clamp(-8, 8), contrast, fov], dim=1)
+    return torch.cat([(centred * (0.6 / deviation)).clamp(-8, 8), contrast, fov], dim=1)
 
 
 class LandmarkNet(nn.Module):

@@ -18,7 +18,7 @@ from retinal_vessels.networks.trainer import Schedule, Task, best_device
 
 _BATCH = 16
 _UNKNOWN = -1.0  # a target that no loss counts
-_SPREAD = 0.75  # of a landmark's target, in cells
+_SIGMA = 0.75  # of a landmark's target, in cells
 _RING = np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(16) * np.pi / 8])
 
 
@@ -85,7 +85,7 @@ class Outlining(_EyeTask):
 
 
 def _wide_targets(eye: Eye, crop: Crop, planes: Bytes) -> list[float]:
-    """Return (shown, y, x) of the disc and of the fovea, the disc's radius, and the side."""
+    """Return (in_crop, y, x) of the disc and of the fovea, the disc's radius, and the side."""
     fov = planes[3] > 127
     disc = [_UNKNOWN if eye.disc_mask is None else 0.0, 0.0, 0.0]
     fovea = [_UNKNOWN, 0.0, 0.0]
@@ -113,17 +113,17 @@ def _left(eye: Eye, crop: Crop) -> float:
 
 def _landmark_loss(logits: Tensor, absent: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """Score a choice among the cells and "absent". Also return the wanted map, which sums to 1."""
-    shown, place = target[:, 0], (target[:, 1:] + 0.5) / CELL - 0.5
+    in_crop, place = target[:, 0], (target[:, 1:] + 0.5) / CELL - 0.5
     cells = torch.arange(logits.shape[-1], device=logits.device)
     down, across = cells[:, None] - place[:, :1, None], cells - place[:, 1:, None]
     distance = (down**2 + across**2).flatten(1)
-    wanted = torch.softmax(-distance / (2 * _SPREAD**2), dim=1) * (shown == 1)[:, None]
+    wanted = torch.softmax(-distance / (2 * _SIGMA**2), dim=1) * (in_crop == 1)[:, None]
     choices = torch.cat([logits.flatten(1), absence(absent[:, None])], dim=1).log_softmax(dim=1)
-    entropy = -(torch.cat([wanted, (shown == 0)[:, None]], dim=1) * choices).sum(dim=1)
+    entropy = -(torch.cat([wanted, (in_crop == 0)[:, None]], dim=1) * choices).sum(dim=1)
 
     near = torch.softmax(logits.flatten(1) - (distance - 9).clamp(min=0), dim=1).view_as(logits)
     offset = (near * down).sum((1, 2)) ** 2 + (near * across).sum((1, 2)) ** 2
-    miss = (offset + 0.01).sqrt().clamp(max=3) * (shown == 1)
+    miss = (offset + 0.01).sqrt().clamp(max=3) * (in_crop == 1)
     return (entropy + miss).mean(), wanted.view_as(logits)
 
 

@@ -21,9 +21,9 @@ class FcmModel(GaborModel[FcmSettings]):
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
         working = photograph.working(self.settings.diameter)
         features, clusters = self._cluster(photograph, progress)
-        position = working.spread(clusters.position(features))
+        position = working.as_image(clusters.position(features))
         if self.settings.hysteresis and self.settings.features == "tuned":
-            continuity = working.spread(features[:, 1])
+            continuity = working.as_image(features[:, 1])
             if self.feature_set == TUNED_REVISION_1:
                 position = _follow_lines(position, (position > 0.14) & (continuity > 0.234), 19)
             else:
@@ -31,13 +31,19 @@ class FcmModel(GaborModel[FcmSettings]):
         return working.restore(expit(5 * (position - 0.5)))
 
     def clusters(self, photograph: Photograph, progress: Progress = silent) -> tuple[Floats, Bytes]:
-        """Return the memberships (c, H, W), and each pixel's cluster (H, W), from 1 the weakest."""
+        """Return the working image's memberships (c, h, w), and each pixel's cluster (H, W).
+
+        Clusters are numbered from 1, the weakest.
+        """
         working = photograph.working(self.settings.diameter)
         features, clusters = self._cluster(photograph, progress)
-        columns = memberships(features, clusters.centres, self.settings.exponent).T
-        planes = working.restore_all([working.spread(column) for column in columns])
-        planes *= photograph.fov
-        return planes, (planes.argmax(axis=0) + 1).astype(np.uint8) * photograph.fov
+        shares = memberships(features, clusters.centres, self.settings.exponent)
+        planes = np.moveaxis(working.as_image(shares), 2, 0).copy()
+        labels, highest = photograph.fov.astype(np.uint8), working.restore(planes[0])
+        for label, plane in enumerate(map(working.restore, planes[1:]), 2):
+            labels[(plane > highest) & photograph.fov] = label
+            np.maximum(highest, plane, out=highest)
+        return planes, labels
 
     def _cluster(self, photograph: Photograph, progress: Progress) -> tuple[Floats, Clusters]:
         settings = self.settings

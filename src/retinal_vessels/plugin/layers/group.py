@@ -14,6 +14,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
+from retinal_vessels.plugin.layers.series import Series
 from retinal_vessels.plugin.layers.styles import KEY, STYLES, layer_data
 from retinal_vessels.preprocess.pixels import stack_depth
 
@@ -107,18 +108,21 @@ class Group:
         self.put(role, data, plane, **options)
         return self.reveal(role)
 
-    def put_series(self, role: str, images: Any, plane: Plane, axis: str) -> Layer:
-        """Show (n, H, W) on a slider of its own, which is named `axis`."""
-        place = self._placement(2 if plane is None else 3)
+    def put_series(self, role: str, series: Series, plane: Plane, axis: str) -> Layer:
+        """Show a series on a slider of its own, which is named `axis`."""
+        images, place = series.maps, self._placement(2 if plane is None else 3)
+        scale = np.array(place["scale"][-2:])
+        place["translate"][-2:] = place["translate"][-2:] + scale * series.corner
+        place["scale"][-2:] = scale * series.step
         if plane is not None:
             place["translate"][0] += plane * place["scale"][0]
             images = images[:, None]
             self.remove(role)
-        if role in self.layers:
-            return self.put(role, images)
         options = {name: [first, *place[name]] for name, first in _UNPLACED.items()}
+        if role in self.layers:
+            return self.put(role, images, scale=options["scale"], translate=options["translate"])
         labels = (axis, "photograph", "y", "x") if plane is not None else (axis, "y", "x")
-        return self._add(role, images, {**options, "axis_labels": labels, "cache": False})
+        return self._add(role, images, {**options, "axis_labels": labels})
 
     def adopt(self, role: str, layer: Layer) -> None:
         """Count a layer as the role's, with the contents that it has now."""

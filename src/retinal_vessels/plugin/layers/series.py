@@ -1,21 +1,29 @@
-"""A series of maps at the photograph's size, for a layer with a slider."""
+"""A series of maps over a photograph, for a layer with a slider."""
 
-from typing import Any
+from typing import NamedTuple
 
-import dask.array
 import numpy as np
-from dask.delayed import delayed
+from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import Floats
 from retinal_vessels.preprocess.working import WorkingImage
 
-_MOST_AT_ONCE = 40_000_000  # pixels
+_MOST_ENLARGED = 20_000_000  # pixels in all
 
 
-def restored_series(working: WorkingImage, planes: Floats) -> Any:
-    """Return (n, H, W). In a large series, each map is enlarged only when it is shown."""
-    shape = working.photograph_shape
-    if len(planes) * shape[0] * shape[1] <= _MOST_AT_ONCE:
-        return working.restore_all(planes)
-    enlarged = (delayed(working.restore)(plane) for plane in planes)
-    return dask.array.stack([dask.array.from_delayed(one, shape, np.float32) for one in enlarged])
+class Series(NamedTuple):
+    """`maps` is (n, h, w). Its first pixel lies at `corner`, and each spans `step` pixels."""
+
+    maps: Floats
+    corner: ArrayLike = (0, 0)
+    step: ArrayLike = (1, 1)
+
+
+def series_of(working: WorkingImage, maps: Floats) -> Series:
+    """Bring maps to the photograph's size. A large series is left for napari to enlarge."""
+    height, width = working.photograph_shape
+    if len(maps) * height * width <= _MOST_ENLARGED:
+        return Series(working.restore_all(maps))
+    start, stop = np.array([(side.start, side.stop) for side in working.box]).T
+    step = (stop - start) / working.fov.shape
+    return Series(maps, start + (step - 1) / 2, step)

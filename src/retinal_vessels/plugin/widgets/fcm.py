@@ -10,6 +10,7 @@ from retinal_vessels.arrays import Bytes
 from retinal_vessels.methods.registry import METHODS, PRESETS
 from retinal_vessels.plugin.controls import choice, column, fold
 from retinal_vessels.plugin.forms import SettingsForm
+from retinal_vessels.plugin.layers.series import Series, series_of
 from retinal_vessels.plugin.session import segmented
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.progress import Progress
@@ -31,13 +32,14 @@ class FcmWidget(Stage):
         target, eye_id = self.link.current()
         request, settings = self.session.request(eye_id), self.form.read()
 
-        def work(progress: Progress) -> tuple[Analysis, Any, Bytes]:
+        def work(progress: Progress) -> tuple[Analysis, Series, Bytes]:
             model: Any = METHODS["fcm"].model(settings)
             found = segmented(request.eye, model, THRESHOLD, False, progress)
             memberships, clusters = model.clusters(found.photograph)
-            return found, memberships, clusters
+            working = found.photograph.working(settings.diameter)
+            return found, series_of(working, memberships), clusters
 
-        def finish(outcome: tuple[Analysis, Any, Bytes]) -> Iterator[None]:
+        def finish(outcome: tuple[Analysis, Series, Bytes]) -> Iterator[None]:
             found, memberships, clusters = outcome
             if target.is_open:
                 target.group.put_series("memberships", memberships, target.plane, "cluster")
@@ -46,6 +48,6 @@ class FcmWidget(Stage):
                 target.group.put("clusters", clusters, target.plane)
                 yield
             yield from self.show_result(target, request, found)
-            self.job.say(f"{len(memberships)} clusters. {self.job.status.value}")
+            self.job.say(f"{len(memberships.maps)} clusters. {self.job.status.value}")
 
         self.job.start(work, finish)

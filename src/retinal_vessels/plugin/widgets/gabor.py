@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox
@@ -17,7 +16,7 @@ from retinal_vessels.io.results import encode_png
 from retinal_vessels.methods.settings import GaborSettings
 from retinal_vessels.plugin.controls import choice, column, fold, native
 from retinal_vessels.plugin.forms import SettingsForm
-from retinal_vessels.plugin.layers.series import restored_series
+from retinal_vessels.plugin.layers.series import Series, series_of
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_channel
 from retinal_vessels.preprocess.resample import resize
@@ -61,17 +60,17 @@ class GaborWidget(Stage):
         steps = {"Gabor orientations": gabor_orientations} if self.orientations.value else {}
         steps["Gabor responses"] = gabor_features
 
-        def work(progress: Progress) -> tuple[dict[str, Any], Bytes]:
+        def work(progress: Progress) -> tuple[dict[str, Series], Bytes]:
             progress(0, "Finding the field of view")
             working = photograph.working(GaborSettings.diameter)
             image, stacks = prepare_channel(working, channel, contrast), {}
             for role, step in steps.items():
                 progress(0.5, "Filtering")
                 planes = np.moveaxis(step(image, bank), 2, 0) * working.fov
-                stacks[role] = restored_series(working, planes)
+                stacks[role] = series_of(working, planes)
             return stacks, kernel_picture(bank)
 
-        def finish(filtered: tuple[dict[str, Any], Bytes]) -> Iterator[None]:
+        def finish(filtered: tuple[dict[str, Series], Bytes]) -> Iterator[None]:
             stacks, picture = filtered
             self._draw(picture)
             for role, stack in stacks.items():

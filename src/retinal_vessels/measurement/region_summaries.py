@@ -22,7 +22,7 @@ _NO_VESSEL = "the region has no vessel"
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RegionSummaries:
     """The vessels in a region. `boxes` are for the fractal dimension, and `scale` is a pixel."""
 
     vessels: Vessels
@@ -75,7 +75,7 @@ class Survey:
     def _totals(self, chosen: Mask, untraced: str) -> Summary:
         vessels, lines = self.vessels, self.vessels.lines
         length = float(np.sum(self.shares * chosen * lines.lengths)) * self.scale
-        meeting = vessels.junctions.kinds[self._junctions(chosen)]
+        meeting = vessels.junctions.types[self._junctions(chosen)]
         tips = lines.ends[(vessels.nodes == FREE) & chosen[:, None]]
         totals = {
             "length": length,
@@ -121,7 +121,7 @@ class Survey:
         """Find the junctions that are the chosen segments' own. A fork needs all three arms."""
         junctions, nodes = self.vessels.junctions, self.vessels.nodes[chosen]
         arms = np.bincount(nodes[nodes >= 0], minlength=len(junctions.points))
-        needed = np.where(junctions.kinds == BIFURCATION, 3, 2)
+        needed = np.where(junctions.types == BIFURCATION, 3, 2)
         return (arms >= needed) & self.region.contains(junctions.points)
 
 
