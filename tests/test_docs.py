@@ -46,6 +46,10 @@ def check_papers(folder):
     assert len(pd.read_csv(folder / "table1_svm_kernels.csv")) == 12
     assert (pd.read_csv(folder / "table2_classifiers.csv")["auc"] > 0.98).all()
     assert "Second observer" in set(pd.read_csv(folder / "centrelines.csv")["method"])
+    curves = pd.read_csv(folder / "centreline_curves.csv").groupby("method")
+    assert (
+        curves["centreline_sensitivity"].last() > curves["centreline_sensitivity"].first()
+    ).all()
     assert all((folder / f"{name}.png").exists() for name in ("roc", "mdl_paper", "pca_tuned"))
 
 

@@ -108,6 +108,15 @@ def test_wide_fields_take_their_scale_from_the_eye(data):
     assert "distorted" in rv.segment(photographs[0]).doubt
 
 
+@pytest.mark.parametrize("tint", [(0.6, 1, 0.6), (1, 0.85, 0.6)])
+def test_a_tinted_angiogram_has_bright_vessels(fundus, tint):
+    green = fundus[..., 1:2].astype(float)
+    angiogram, red_free = (200 - green) * find_fov(fundus)[..., None], 2 * green
+    for picture, bright in ((angiogram, True), (red_free, False)):
+        tinted = as_jpeg((picture * tint).clip(0, 255).astype(np.uint8))
+        assert rv.Photograph(tinted).bright_vessels == bright
+
+
 def test_lids_are_left_out(data):
     fov = rv.Photograph(data / "hard/wide_field_lids_1.jpg").fov
     assert fov[200:500, 200:650].all()

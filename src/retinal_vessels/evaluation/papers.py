@@ -80,10 +80,10 @@ def repeat_papers(
             [pd.DataFrame(published), pooled(scores)[["method", "auc", "protocol"]].dropna()]
         ),
         "centrelines": _centreline_table({n: s for n, s in scores.items() if n not in supervised}),
-        "centreline_curves": pd.concat(curves, ignore_index=True),
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)
+    write_table(folder / "centreline_curves.csv", pd.concat(curves))
     with plots.saved_figure(folder / "roc.png", scores["FCM, tuned"].pooled.protocol) as axes:
         plots.plot_roc(axes, {name: result.pooled for name, result in scores.items()})
     return tables

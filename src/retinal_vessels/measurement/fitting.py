@@ -116,7 +116,7 @@ class _Shared:
     def update(
         self, deviations: AnyArray, learnt: AnyArray, sharpness: AnyArray
     ) -> tuple[AnyArray, AnyArray]:
-        """Take a step, from the pieces' `deviations` in standard deviations and the share of each `learnt`."""
+        """Take a step, from the pieces' standardised `deviations` and the share `learnt`."""
         say = 1 / (1 + np.sum(deviations[:, BLUR:] ** 2, axis=1) / 4)  # outliers have little
         terms, firmness = self._terms / _BLUR_SD, _FIELD_SD**-2
         normal = (terms.T * say * learnt[:, BLUR]) @ terms + np.diag(firmness)

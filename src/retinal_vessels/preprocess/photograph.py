@@ -16,13 +16,16 @@ from retinal_vessels.io.photographs import read_image
 from retinal_vessels.preprocess.fov import fov_diameter
 from retinal_vessels.preprocess.locator import Scene, find_scene
 from retinal_vessels.preprocess.pixels import as_pixels
-from retinal_vessels.preprocess.polarity import Lines, is_grey, line_strengths
+from retinal_vessels.preprocess.polarity import Lines, has_one_hue, is_grey, line_strengths
 from retinal_vessels.preprocess.retina import find_retina
 from retinal_vessels.preprocess.scale import WIDE, WIDEST_WORKING, field_diameter
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.preprocess.working import WorkingImage, to_working
 
 T = TypeVar("T")
+
+# Bright lines over dark ones. A choroid can be as strong as the vessels in a colour photograph.
+_GREY_ANGIOGRAM, _TINTED_ANGIOGRAM = 1.1, 1.3
 
 
 class Photograph:
@@ -135,7 +138,10 @@ class Photograph:
     def bright_vessels(self) -> bool:
         if self.settings.vessels != "auto":
             return self.settings.vessels == "bright"
-        return self.is_grey and self.lines.bright > 1.1 * self.lines.dark
+        if self.is_grey:
+            return self.lines.bright > _GREY_ANGIOGRAM * self.lines.dark
+        tinted = self.remember("one hue", lambda: has_one_hue(self.pixels, self.fov))
+        return tinted and self.lines.bright > _TINTED_ANGIOGRAM * self.lines.dark
 
     def working(self, diameter: float) -> WorkingImage:
         """Return the working image in which a 45° field is `diameter` pixels wide."""

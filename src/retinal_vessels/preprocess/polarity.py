@@ -13,6 +13,7 @@ _RIM = 6
 _SAMPLES_ACROSS = 100
 _JPEG_TINT = 6  # grey levels by which the channels of a grey picture may differ
 _MOST_COLOURED = 0.03  # of a grey picture, which may have coloured marks on it
+_OFF_LINE = 0.15  # how far colours may vary across that line, against along it
 
 
 class Lines(NamedTuple):
@@ -23,10 +24,20 @@ class Lines(NamedTuple):
 
 
 def is_grey(pixels: Bytes, fov: Mask) -> bool:
-    step = max(1, max(fov.shape) // _SAMPLES_ACROSS)
-    sample = np.atleast_3d(pixels)[::step, ::step][fov[::step, ::step]]
+    sample = _sample(pixels, fov)
     coloured = np.count_nonzero(np.ptp(sample, axis=1) > _JPEG_TINT)
     return bool(coloured <= _MOST_COLOURED * len(sample))
+
+
+def has_one_hue(pixels: Bytes, fov: Mask) -> bool:
+    """Say whether a colour picture's colours lie along one line, as a tinted grey one's do."""
+    _, second, first = np.linalg.eigvalsh(np.cov(_sample(pixels, fov).T, ddof=0))
+    return bool(second < _OFF_LINE**2 * first)
+
+
+def _sample(pixels: Bytes, fov: Mask) -> Bytes:
+    step = max(1, max(fov.shape) // _SAMPLES_ACROSS)
+    return np.atleast_3d(pixels)[::step, ::step][fov[::step, ::step]]
 
 
 def line_strengths(pixels: Bytes, fov: Mask, diameter: float) -> Lines:
