@@ -1,8 +1,6 @@
 """Summaries, regions, units and awkward input."""
 
 import math
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -200,13 +198,10 @@ def test_progress_can_cancel():
         rv.measure(FORK, progress=cancel)
 
 
-@pytest.mark.skipif(
-    "RETINAL_VESSELS_DATA" not in os.environ, reason="RETINAL_VESSELS_DATA is unset"
-)
 @pytest.mark.parametrize("turn", [20, 45, 90])
-def test_rotating_an_experts_mask_hardly_moves_the_summary(turn):
+def test_rotating_an_experts_mask_hardly_moves_the_summary(data, turn):
     names = "density", "length_density", "median_calibre", "median_tortuosity", "fractal_dimension"
-    for case in rv.open_dataset(Path(os.environ["RETINAL_VESSELS_DATA"], "DRIVE/training"))[:3]:
+    for case in rv.open_dataset(data / "DRIVE/training")[:3]:
         mask, fov = (ndimage.rotate(m * 1.0, turn, order=1) >= 0.5 for m in (case.labels, case.fov))
         upright, turned = rv.measure(case.labels, fov=case.fov), rv.measure(mask, fov=fov)
         for name in names:

@@ -23,7 +23,7 @@ def signs_of_faults(features: Features) -> dict[str, list[float]]:
     f = features
     return {
         "blur": [-f.finest, -f.middle, f.middle - f.finest, f.coarse - f.middle],
-        "movement": [f.one_sided, -f.finest],
+        "movement": [f.one_sided**2, -f.finest],
         "haze": [-f.middle, -f.coarse, f.noise - f.middle],
         "dark": [-f.brightness, -f.brightness - f.middle, f.noise - f.middle],
         "glare": [np.log(f.saturated_share + 0.01), np.log(f.bright_share + 0.01), f.brightness],
