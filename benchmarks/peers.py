@@ -20,8 +20,8 @@ from retinal_vessels.features.sets import pixel_features
 from retinal_vessels.methods.fcm.clustering import cluster, memberships
 from retinal_vessels.methods.registry import METHODS
 from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
+from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.methods.supervised.samples import draw_samples
-from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
 from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
 
@@ -67,7 +67,7 @@ def _svm() -> Iterator[Row]:
 
     fits = [
         partial(fit, rows, sample.vessel, sample.weight, settings, silent)
-        for fit in (fit_svm, fit_stroke_svm)
+        for fit in (fit_svm, fit_newton_svm)
     ]
     theirs, ours = (roc_auc_score(vessel, fit().decide(test, settings)) for fit in fits)
     peer, agreement = "`Nystroem` and `LinearSVC`", f"AUC {ours:.4f} against {theirs:.4f}"

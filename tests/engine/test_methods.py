@@ -13,7 +13,7 @@ from retinal_vessels.features.sets import pixel_features
 from retinal_vessels.methods.fcm.clustering import cluster, memberships
 from retinal_vessels.methods.settings import FcmSettings, GmmSettings, SvmSettings
 from retinal_vessels.methods.supervised.mixtures import fit_mixtures
-from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
+from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
 from retinal_vessels.threads import limited_threads
@@ -59,7 +59,7 @@ def test_paper_features_number_36_and_12(eye):
 
 @pytest.mark.parametrize("kernel", ["linear", "polynomial", "rbf"])
 @pytest.mark.parametrize("margin", ["soft", "hard"])
-@pytest.mark.parametrize("fit", [fit_svm, fit_stroke_svm])
+@pytest.mark.parametrize("fit", [fit_svm, fit_newton_svm])
 def test_fast_svm_holds_to_the_exact_one(kernel, margin, fit):
     rows = np.random.default_rng(0).normal(size=(1600, 3)).astype(np.float32)
     score = rows[:, 0] + (kernel != "linear") * (rows[:, 1] ** 2 - 1)
@@ -182,7 +182,7 @@ def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
     assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8
 
 
-@pytest.mark.parametrize("fit", [fit_svm, fit_stroke_svm])
+@pytest.mark.parametrize("fit", [fit_svm, fit_newton_svm])
 def test_polynomial_landmarks_keep_the_linear_terms(fit):
     rows = np.random.default_rng(0).normal(size=(4000, 15)).astype(np.float32)
     vessel, settings = rows[:, 0] > 0, SvmSettings(kernel="polynomial", landmarks=200)

@@ -85,7 +85,8 @@ def test_accepting_a_rejected_eye_fills_in_its_numbers(tmp_path, monkeypatch, cl
         assert float(rows(out)["a.png"]["density"]) > 0
         study.review("a.png", "unseen")
         assert np.isnan(study.table()["density"][0])
-    assert "Graded reject: 1 of 1" in cli("segment", tmp_path / "a.png", "-o", out, "--overrule")
+    assert "their quality: 1 of 1" in cli("segment", tmp_path / "a.png", "-o", out)
+    assert "Rejected" not in cli("segment", tmp_path / "a.png", "-o", out, "--overrule")
     assert float(rows(out)["a.png"]["density"]) > 0
 
 

@@ -53,6 +53,17 @@ def test_two_clicks_trace_a_vessel(user, train, eye):
     assert eye.truth[traced].mean() > 0.97
 
 
+def test_leaving_the_stage_puts_trace_down(user, eye):
+    user.viewer.add_image(eye.image, name="eye")
+    panel = user.open("Workflow")
+    user.click(panel.stage("Train classifier").brushes.buttons["Trace"])
+    panel.stage("Measure")
+    for point in np.argwhere(eye.truth)[[500, 900]]:
+        user.drag(point)
+    assert not user.layer("strokes").data.any()
+    assert user.viewer.layers.selection.active.name == "eye"
+
+
 @pytest.mark.parametrize("method", ["svm", "gmm"])
 def test_classifiers_match_the_script_and_a_failed_fit_keeps_the_model(user, train, eye, method):
     train.method.value = method

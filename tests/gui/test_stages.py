@@ -283,3 +283,21 @@ def test_measure_a_mask_with_no_photograph(user, eye):
     widget = user.open("Measure")
     user.click(widget.run_button)
     assert widget.measured.segments.equals(rv.measure(eye.truth).segments)
+
+
+def test_a_large_series_stays_small_and_lies_over_its_photograph(user, eye, monkeypatch):
+    monkeypatch.setattr("retinal_vessels.plugin.layers.series._MOST_ENLARGED", 0)
+    image = user.viewer.add_image(eye.image, name="eye", scale=(2, 2), translate=(10, 30))
+    user.click(user.open("Gabor features").run_button)
+    layer = user.layer("Gabor responses")
+    assert layer.data.shape[1:] != eye.fov.shape
+    pixels = np.argwhere(user.eye.fov)
+    for corner, edge in (
+        ((0, 0), pixels.min(axis=0)),
+        (layer.data.shape[1:], pixels.max(axis=0) + 1),
+    ):
+        place = layer.data_to_world((0, *np.subtract(corner, 0.5)))[1:]
+        assert place == pytest.approx(image.data_to_world(edge - 0.5))
+    user.viewer.dims.set_point(0, 8)
+    user.click(user.open("FCM clustering").run_button)
+    assert user.viewer.dims.point[0] == 0

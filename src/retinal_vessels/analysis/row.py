@@ -7,7 +7,7 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.io.files import path_from
 
-NOT_MEASURED = "Not measured since its last change. Update the study."
+NOT_MEASURED = "Not measured since its last change. Run segment again, or open the study to review."
 _MAKERS = {"disc_model": "disc", "kinds_model": "artery_map"}
 
 

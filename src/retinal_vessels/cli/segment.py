@@ -23,7 +23,6 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.quality.grade import REJECT
 from retinal_vessels.segmentation import THRESHOLD
 
 _MOST_LISTED = 20
@@ -109,9 +108,10 @@ def segment(
         note(f"{record.file}: {record.message}")
     if len(remarks) > _MOST_LISTED:
         note(f"results.csv has the messages of {len(remarks) - _MOST_LISTED} more photographs.")
-    if poor := sum(record.quality == REJECT for record in result.records):
-        advice = "" if overrule else " To have them measured, accept them or add --overrule."
-        note(f"Graded reject: {poor} of {len(result.records)} photographs.{advice}")
+    from retinal_vessels.findings.record import REJECTED
+
+    if poor := sum(REJECTED in record.message for record in result.records):
+        note(f"Rejected for their quality: {poor} of {len(result.records)} photographs.")
     if others := result.passed_over.get("files that are no images"):
         more = ", and more that the report names" if len(others) > _MOST_LISTED else ""
         note(f"These are no images: {', '.join(others[:_MOST_LISTED])}{more}.")

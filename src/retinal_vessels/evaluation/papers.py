@@ -145,7 +145,8 @@ def _centreline_table(results: dict[str, DatasetScores]) -> pd.DataFrame:
     ]
     for name, result in results.items():
         table = result.per_image.set_index("image")[_CENTRELINE]
-        means = {"mean of the first five": table[:5].mean(), "mean of all": table.mean()}
+        means = {"mean of the first five": table[:5].mean()} if len(table) >= 5 else {}
+        means["mean of all"] = table.mean()
         rows += [
             {"method": name, "image": image, **values.to_dict(), "protocol": result.pooled.protocol}
             for image, values in (*means.items(), *table.iterrows())

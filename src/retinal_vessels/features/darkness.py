@@ -14,8 +14,8 @@ from retinal_vessels.preprocess.contrast import blur, darkness
 from retinal_vessels.preprocess.surround import fill_surround
 from retinal_vessels.preprocess.working import WorkingImage
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601; less noisy than green alone
-_DIM_RIM = 3  # working pixels, beyond those that `fill_surround` always replaces
+_MOSTLY_GREEN = np.array([0.15, 0.8, 0.05], np.float32)  # less noisy than green alone
+_DIM_RIM = 1  # working pixels, beyond those that `fill_surround` always replaces
 _WIDEST_VESSEL = 15  # working pixels
 
 
@@ -25,7 +25,7 @@ class Darkness:
 
     `whole` is measured against the median around the pixel. `narrow` keeps only what is as narrow
     as a vessel, so that the edge of the disc or of a lesion does not look like a line. Both are of
-    the luma of `rgb` (h, w, 3), the working image with its surround filled.
+    a mostly green mix of `rgb` (h, w, 3), the working image with its surround filled.
     """
 
     whole: Floats
@@ -46,7 +46,7 @@ def measure_darkness(working: WorkingImage) -> Darkness:
     fov = working.fov
     inner = ndimage.minimum_filter(fov, 2 * _DIM_RIM + 1, mode="constant")
     rgb = fill_surround(replace(working, fov=inner))
-    whole = darkness(rgb @ _LUMA, fov)
+    whole = darkness(rgb @ _MOSTLY_GREEN, fov)
     broad = ndimage.grey_opening(ndimage.gaussian_filter(whole, 1), (_WIDEST_VESSEL,) * 2)
     narrow = whole - ndimage.gaussian_filter(broad, 2)
     return Darkness(whole, narrow - np.median(narrow[fov]), fov, rgb)

@@ -14,6 +14,7 @@ from retinal_vessels.findings.values import Value
 from retinal_vessels.quality.grade import REJECT, Quality
 
 UNSEEN, ACCEPTED, EXCLUDED = REVIEW_STATES = "unseen", "accepted", "excluded"
+REJECTED = "Rejected for its quality"
 NOT_FINISHED = "Not finished. Run the batch again."
 _SCALE_COLUMNS = ("unit", "pixel_size", "scale_source")
 
@@ -152,7 +153,7 @@ class Record:
         if self.is_overruled or quality is None or quality.grade != REJECT:
             return ""
         return (
-            f"Rejected for its quality ({', '.join(quality.reasons)}), so its measurements stay "
+            f"{REJECTED} ({', '.join(quality.reasons)}), so its measurements stay "
             "empty. To have them, accept it in review, or overrule the grade."
         )
 

@@ -38,14 +38,14 @@ def equivalents(widest: Widest, wanted: int, visible_share: float, scale: float)
     """Return CRAE, CRVE and AVR, and say on what they rest."""
     summary = Summary()
     needed, pairs = max(math.ceil(_ENOUGH * wanted), 2), min(map(len, widest.values()))
-    if visible_share < _WHOLE_ZONE and pairs < wanted:
-        needed = wanted  # the missing ones may be hidden, and may be the widest
+    why = f", and {needed} are needed"
+    if visible_share < _WHOLE_ZONE:
+        needed, why = wanted, ", and the part that is hidden may hold wider ones"
     paired = {}
     for name, (_, coefficient, plural) in _EQUIVALENTS.items():
         calibres = [trunk.calibre for trunk in widest[name]]
         value = knudtson(calibres, coefficient) * scale if len(calibres) >= needed else math.nan
-        found = f"{len(calibres)} of the {wanted} {plural} wanted"
-        summary.add(name, value, f"zone B has {found}, and {needed} are needed")
+        summary.add(name, value, f"zone B has {len(calibres)} of the {wanted} {plural} wanted{why}")
         # The formula grows with the number of vessels, so the ratio takes as many of each kind.
         paired[name] = knudtson(calibres[:pairs], coefficient) if pairs else math.nan
     ratio = paired["crae"] / paired["crve"] if pairs >= _FEWEST_PAIRS else math.nan

@@ -90,6 +90,9 @@ class Stage(Container[Any]):
         self._buttons.append((button, tooltip, reasons))
         return button
 
+    def leave(self) -> None:
+        """The workflow panel has gone on to another stage."""
+
     def refresh(self) -> None:
         """Bring the controls up to date with the session."""
         self.photograph.reset_choices()

@@ -41,7 +41,6 @@ class Outcome(NamedTuple):
     file: str
     status: str
     message: str
-    quality: str
     steps: frozenset[str]
 
 
@@ -235,7 +234,7 @@ def _outcomes(ledger: Ledger, ids: set[str], ran: dict[str, set[str]]) -> list[O
     table = ledger.store.table(Outcome._fields)
     rows = zip(table.ids, table.rows(), strict=True)
     return [
-        Outcome(file, status, message, quality, frozenset(ran.get(at, ())))
-        for at, (file, status, message, quality) in rows
+        Outcome(file, status, message, frozenset(ran.get(at, ())))
+        for at, (file, status, message) in rows
         if at in ids
     ]

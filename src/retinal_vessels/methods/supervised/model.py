@@ -16,8 +16,8 @@ from retinal_vessels.methods.gabor_model import GaborModel
 from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
 from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
 from retinal_vessels.methods.supervised.mixtures import Mixtures, fit_mixtures
+from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
-from retinal_vessels.methods.supervised.stroke_svm import fit_stroke_svm
 from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, between, silent
@@ -108,7 +108,8 @@ class SvmModel(SupervisedModel[SvmSettings]):
     method = "svm"
 
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> KernelMachine:
-        fit = fit_stroke_svm if sample.has_strokes and not self.settings.exact else fit_svm
+        needs_newton = sample.has_strokes or self.settings.kernel == "polynomial"
+        fit = fit_newton_svm if needs_newton and not self.settings.exact else fit_svm
         return fit(rows, sample.vessel, sample.weight, self.settings, progress)
 
     def _decide(self, rows: Floats) -> Floats:

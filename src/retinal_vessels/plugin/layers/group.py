@@ -119,6 +119,8 @@ class Group:
             images = images[:, None]
             self.remove(role)
         options = {name: [first, *place[name]] for name, first in _UNPLACED.items()}
+        if self.viewer.dims.ndim >= images.ndim:  # another series shares the slider
+            self.viewer.dims.set_point(-images.ndim, 0)
         if role in self.layers:
             return self.put(role, images, scale=options["scale"], translate=options["translate"])
         labels = (axis, "photograph", "y", "x") if plane is not None else (axis, "y", "x")

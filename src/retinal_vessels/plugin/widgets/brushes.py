@@ -74,6 +74,15 @@ class Brushes:
         if tool == "Trace":
             self._stage.job.say("Click where the vessel starts, and then where it ends.")
 
+    def put_down(self) -> None:
+        """End tracing, so that a later click paints nothing, and select the photograph again."""
+        target, selection = self._link.target, self._stage.viewer.layers.selection
+        if self._link.tool[0] is self:
+            self._link.tool, self._first_click = (None, ""), {}
+            painting = target and selection.active is target.group.layers.get("strokes")
+            if target and painting and target.group.image in self._stage.viewer.layers:
+                selection.active = target.group.image
+
     def trace(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         target, layer = self.strokes()
         photograph = self._link.session.eye(self._link.current()[1]).photograph

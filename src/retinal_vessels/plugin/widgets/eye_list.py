@@ -22,7 +22,7 @@ _TITLES = {
     **{name: name for name in ("corrected", "unit", "note", "message")},
 }
 _WIDTHS = {
-    "file": 76,
+    "file": 110,
     "state": 66,
     "quality": 56,
     "avr": 50,

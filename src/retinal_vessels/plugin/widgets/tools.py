@@ -110,6 +110,7 @@ class CorrectionTools:
         def finish(edit: tuple[Any, Value | None]) -> None:
             session.edit(eye_id, name, *edit)
             self._link.sync()
+            self._stage.job.say(_TOOLS[tool][2])  # in place of any complaint about a miss
 
         self.job.start(work, finish, quiet=True, after_others=True)
 

@@ -198,6 +198,11 @@ class TrainWidget(Stage):
             with self.job.reporting(quiet=True):
                 self.run(quiet=True)
 
+    def leave(self) -> None:
+        self.brushes.put_down()
+        if target := self.link.target:
+            target.group.hide("uncertainty")
+
     def _toggle_uncertainty(self, wanted: bool) -> None:
         target, eye = self.link.target, self.eye
         if target and not wanted:

@@ -68,3 +68,5 @@ class WorkflowWidget(QWidget):
             stage.margins, stage.chooser.visible = (0, 4, 0, 0), False
             self._column.addWidget(stage.native, 1)
         self._stages[name].native.setVisible(chosen)
+        if not chosen:
+            self._stages[name].leave()

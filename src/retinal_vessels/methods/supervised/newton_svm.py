@@ -1,7 +1,8 @@
-"""Fitting the SVM to painted strokes, quickly enough to follow the brush.
+"""Fitting the SVM by Newton's method, where scikit-learn's solver will not do.
 
-It solves the same problem as `svm.py`. That takes several times as long, which would delay every
-stroke: ``benchmarks/peers.py`` measures both.
+It solves the same problem as `svm.py`. On strokes that takes several times as long, which would
+delay every stroke: ``benchmarks/peers.py`` measures both. With the paper's polynomial kernel it has
+not converged after 1,000 iterations, or 50 s on 15,000 pixels.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ from retinal_vessels.threads import map_rows
 _NEWTON_STEPS = 15
 
 
-def fit_stroke_svm(
+def fit_newton_svm(
     features: Floats, vessel: Mask, weight: Floats, settings: SvmSettings, progress: Progress
 ) -> KernelMachine:
     """Fit to rows of features, each weighted by `weight`."""
