@@ -52,10 +52,10 @@ def main(scratch: Path) -> None:
     measure.run()
     wait()
     segments = measure.measured.segments
-    measure.views.show_segment(
+    measure.results.show_segment(
         int((segments["calibre"] * segments["length"]).idxmax()), centre=False
     )
-    measure.views.tabs.setCurrentWidget(measure.views.profile.native)
+    measure.results.tabs.setCurrentWidget(measure.results.profile.native)
     shoot("measure")
 
     viewer.layers.clear()
