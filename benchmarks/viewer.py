@@ -207,7 +207,8 @@ def _paint_fifty() -> None:
             _until(partial(link.go_to, ids[index]), lambda: not link.wanted)
             train.brushes.strokes()[1].data = minute_of_strokes(case.labels)
             _until(train.run, lambda: not train.job.busy)
-        assert train.session.training.model.card["photographs"] == 50
+        # A photograph that comes twice trains only once.
+        assert train.session.training.model.card["photographs"] == len(cases("HRF"))
         _until(partial(browser.save, Path(folder, "p.rvproj")), lambda: not browser.saving.busy)
 
 

@@ -281,11 +281,10 @@ def test_a_model_that_is_added_to_the_built_in_ones_loads(monkeypatch):
 
 
 def test_a_large_probability_is_rounded_but_gives_the_same_mask(tmp_path):
-    from retinal_vessels.findings.png import encode_plane
-    from retinal_vessels.io.results import read_probability
+    from retinal_vessels.io.results import encode_png, read_probability
 
     probability = np.random.default_rng(0).random((900, 900), np.float32)
-    (tmp_path / "p.png").write_bytes(encode_plane(probability))
+    (tmp_path / "p.png").write_bytes(encode_png(probability))
     saved = read_probability(tmp_path / "p.png")
     assert rv.read_image(tmp_path / "p.png").dtype == np.uint16
     assert np.abs(saved - probability).max() < 0.008

@@ -15,10 +15,9 @@ from numpy.typing import DTypeLike
 from PIL import Image
 
 from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
-from retinal_vessels.findings.png import encode_plane
 from retinal_vessels.io.files import InMemory, reading
 from retinal_vessels.io.limits import require_one_image
-from retinal_vessels.io.results import encode_jpeg, read_probability
+from retinal_vessels.io.results import encode_jpeg, encode_png, read_probability
 
 _SHAPE = struct.Struct("<3I")  # height, width, and channels or 0
 _PNG_SIZE = struct.Struct(">16x2I")
@@ -155,9 +154,9 @@ def _sample(probability: Floats) -> bytes:
     return probability[::5, ::5].tobytes()
 
 
-MASK = Codec(encode_plane, _decode_mask, _bits)
-LABELS = Codec(encode_plane, _decode_labels, _pack)
-PROBABILITY = Codec(encode_plane, _decode_probability, _sample)
+MASK = Codec(encode_png, _decode_mask, _bits)
+LABELS = Codec(encode_png, _decode_labels, _pack)
+PROBABILITY = Codec(encode_png, _decode_probability, _sample)
 PACKED = Codec(_pack, _unpack)  # ten times as quick as PNG, for what changes with every stroke
 PICTURE = Codec(encode_jpeg, _decode_picture)
 JSON = Codec(_encode_json, json.loads)
