@@ -16,8 +16,8 @@ from retinal_vessels.progress import Progress
 from retinal_vessels.threads import map_rows
 
 _EXACT_ITERATIONS = 5 * 10**6
-_MOST_ROWS_AT_ONCE = 60_000  # liblinear takes 20 bytes for each row and landmark
-_CLEAR_MARGIN = 1.2  # rows beyond a margin of 1 have no effect on the solution
+_MOST_ROWS_AT_ONCE = 60_000  # liblinear takes 24 bytes for each row and landmark
+_CLEAR_MARGIN = 1.1  # rows beyond a margin of 1 have no effect on the solution
 _HARDEST_DUAL = 4  # C times a row's squared length, above which the primal solver is the quicker
 _liblinear = Lock()  # it has one random generator for the whole process
 
@@ -51,13 +51,9 @@ def _fit_linear(
     nystroem = Nystroem(
         **_kernel_options(settings), n_components=len(landmarks), random_state=settings.seed
     ).fit(landmarks.astype(np.float64))
-
-    def transform(rows: Floats) -> Floats:
-        return nystroem.transform(rows.astype(np.float64)).astype(np.float32)
-
-    mapped = map_rows(transform, features, 4096)
+    mapped = map_rows(lambda part: nystroem.transform(part.astype(np.float64)), features, 4096)
     # liblinear penalises the bias, which matters little once the rows are centred.
-    mean = mapped.mean(axis=0, dtype=np.float64)
+    mean = mapped.mean(axis=0)
     mapped -= mean
     cost = margin_cost(settings)
     dual = bool(cost * np.vdot(mapped, mapped) / len(mapped) < _HARDEST_DUAL)
