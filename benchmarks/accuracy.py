@@ -1,12 +1,11 @@
 """Accuracy on the test sets."""
 
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import cache
 from itertools import product
-from operator import add
 
 import numpy as np
-from common import Row, cases, data, trained
+from common import Row, cases, centreline_f1, data, trained
 from simulated import corrective_strokes
 
 import retinal_vessels as rv
@@ -43,15 +42,13 @@ def centrelines() -> Iterator[Row]:
             mask, diameter = _found(case.image_file)
             truth = getattr(case, observer) & case.fov
             counts.append(count_centrelines(mask & case.fov, truth, max(diameter / 270, 2)))
-        total = reduce(add, counts)
-        precision = 1 - total.found_far_from_true / total.found
-        recall = total.true_near_found / total.true
+        precision, recall, f1 = centreline_f1(counts)
         yield {
             "Set": name,
             "Observer": "First" if observer == "labels" else "Second",
             "Precision": f"{precision:.3f}",
             "Recall": f"{recall:.3f}",
-            "Centreline F1": f"{2 * precision * recall / (precision + recall):.3f}",
+            "Centreline F1": f"{f1:.3f}",
         }
 
 

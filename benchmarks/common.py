@@ -6,7 +6,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import add
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from PIL import Image
 
 import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.evaluation.centrelines import CentrelineCounts
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.preprocess.resample import resize
 
@@ -71,6 +73,14 @@ def folder_of(size: str) -> Path:
 def model_file(method: str) -> Path:
     trained(method).save(path := Path(_SCRATCH.name, f"{method}.rvm"))
     return path
+
+
+def centreline_f1(counts: Sequence[CentrelineCounts]) -> tuple[float, float, float]:
+    """Return the pooled precision, recall and F1."""
+    total = reduce(add, counts)
+    precision = 1 - total.found_far_from_true / total.found
+    recall = total.true_near_found / total.true
+    return precision, recall, 2 * precision * recall / (precision + recall)
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:

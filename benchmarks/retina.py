@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import TIMED_SIZES, Row, cases, data, photograph, seconds
+from common import TIMED_SIZES, Row, cases, centreline_f1, data, photograph, seconds
 from PIL import Image
 
 import retinal_vessels as rv
@@ -86,13 +86,10 @@ def wide_fields() -> Iterator[Row]:
             result = rv.segment(case.image, settings=settings)
             scores.append(rv.evaluate(result, case.labels))
             lines.append(count_centrelines(result.mask, case.labels, width / 270))
-        total = reduce(add, lines)
-        precision = 1 - total.found_far_from_true / total.found
-        recall = total.true_near_found / total.true
         yield {
             "Scale": name,
             "Dice": f"{reduce(add, scores).dice:.3f}",
-            "Centreline F1": f"{2 * precision * recall / (precision + recall):.3f}",
+            "Centreline F1": f"{centreline_f1(lines)[2]:.3f}",
         }
 
 

@@ -55,7 +55,7 @@ class Network:
 
 
 def close_all_sessions() -> None:
-    """Free the networks' working memory, about 0.6 GB. Each then takes a moment to start again."""
+    """Free the networks' working memory. Each then takes a moment to start again."""
     for reference in _networks.valuerefs():
         if network := reference():
             network.close_sessions()

@@ -151,7 +151,7 @@ def largest_region(mask: Mask) -> Mask:
 
 
 def _eroded(padded: Mask) -> Mask:
-    """Erode by a 3x3 square, losing a border. SciPy's filters take twenty times as long."""
+    """Erode by a 3x3 square, losing a border. SciPy's opening takes 25 times as long."""
     rows = padded[:-2] & padded[1:-1] & padded[2:]
     return rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:]
 
