@@ -14,7 +14,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds import network as kinds
@@ -22,6 +21,10 @@ from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
 from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.methods.model import MODEL_FORMAT
 from retinal_vessels.methods.network import model as vessels
+
+# isort: split
+# Only after our package, which switches its telemetry off.
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 CALIBRATION = {"CHASE_DB1": 14, "GRAPE": 60, "HRF": 22, "FIVES": 30}  # every nth photograph
 # With 7-bit weights, processors without VNNI cannot overflow, so all give the same sums.

@@ -113,7 +113,7 @@ def _names_a_file(message: bytes, kind: str) -> bool:
 
 def _open_session(graph: bytes, threads: int) -> Any:
     onnxruntime = import_onnxruntime()
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for Windows, which ignores ORT_DISABLE_TELEMETRY
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a second copy of the working memory
