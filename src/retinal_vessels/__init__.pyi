@@ -3,6 +3,8 @@ from .analysis.eye import Analysis as Analysis
 from .anatomy.examples import AnatomyExample as AnatomyExample
 from .anatomy.model import load_anatomy_model as load_anatomy_model
 from .anatomy.training import train_anatomy as train_anatomy
+from .change.api import compare as compare
+from .change.result import Change as Change
 from .errors import InputError as InputError
 from .errors import UnreadableWarning as UnreadableWarning
 from .evaluation.anatomy import evaluate_anatomy as evaluate_anatomy

@@ -1,0 +1,1 @@
+"""Registration of two photographs of one eye, and the change on their matched vessels."""

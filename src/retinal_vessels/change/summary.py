@@ -1,0 +1,96 @@
+"""From pieces and stretches to the change of each vessel, and of the whole eye."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retinal_vessels.change.calibre import CalibreChange
+from retinal_vessels.change.profiles import Profiles
+from retinal_vessels.change.result import VESSEL_COLUMNS, Piece
+from retinal_vessels.change.tortuosity import Stretches
+
+# Calibre swings with the pulse by about this much, as a standard deviation, and all of one
+# photograph's vessels are caught at one moment. No scatter among them can show that error.
+_PULSE = 0.01
+_FEWEST_VESSELS = 3  # whose disagreement gives a standard error
+_CONTRASTS = {"artery": (1, 0, 0), "vein": (0, 1, 0), "ratio": (1, -1, 0)}
+
+
+def vessel_table(
+    profiles: Profiles, calibres: CalibreChange, stretches: Stretches, size: float, unit: str
+) -> pd.DataFrame:
+    """Return a row for each vessel. `size` is that of the first photograph's pixels in `unit`."""
+    vessels, piece_vessel = np.unique(profiles.vessel, return_inverse=True)
+    precision = np.bincount(piece_vessel, calibres.precision)
+    change, calibre = (
+        np.bincount(piece_vessel, calibres.precision * values) / precision
+        for values in (calibres.change, calibres.calibre)
+    )
+    surest = pd.Series(calibres.precision).groupby(piece_vessel).idxmax().to_numpy()
+    length = np.bincount(stretches.vessel, stretches.length, vessels.max() + 1)[vessels]
+    before, after = (
+        np.bincount(stretches.vessel, stretches.length * values, vessels.max() + 1)[vessels]
+        / np.where(length > 0, length, np.nan)
+        for values in (stretches.first, stretches.second)
+    )
+    y, x = profiles.sections.centre[surest].T
+    columns = (
+        *(vessels, profiles.kind[surest], y, x, size * np.bincount(piece_vessel, profiles.length)),
+        *(size * calibre * np.exp(side * change / 2) for side in (-1, 1)),
+        *(100 * np.expm1(change), 100 * precision**-0.5),
+        *(before, after, 100 * (after / before - 1), unit),
+    )
+    return pd.DataFrame(dict(zip(VESSEL_COLUMNS, columns, strict=True)))
+
+
+def eye_numbers(
+    profiles: Profiles, calibres: CalibreChange, stretches: Stretches
+) -> tuple[dict[str, float], str]:
+    """Return the changes that can be given with a standard error, and why others cannot."""
+    enough = {
+        kind: len(np.unique(profiles.vessel[profiles.kind == kind])) >= _FEWEST_VESSELS
+        for kind in ("artery", "vein")
+    }
+    enough["ratio"] = all(enough.values())
+    enough["tortuosity"] = len(np.unique(stretches.vessel)) >= _FEWEST_VESSELS
+    estimates: dict[str, tuple[Any, Any]] = {
+        name: (
+            contrast @ calibres.by_kind,
+            contrast @ calibres.covariance @ contrast + 2 * _PULSE**2,
+        )
+        for name, contrast in _CONTRASTS.items()
+        if enough[name]
+    }
+    if enough["tortuosity"]:
+        estimates["tortuosity"] = _tortuosity(stretches)
+    numbers = {}
+    for name, (change, variance) in estimates.items():
+        numbers[f"{name}_change"] = float(100 * np.expm1(change))
+        numbers[f"{name}_change_error"] = float(100 * np.exp(change) * variance**0.5)
+    missing = ", ".join(f"{name}_change" for name in enough if not enough[name])
+    return numbers, missing and f"{missing}: fewer than {_FEWEST_VESSELS} such vessels are matched"
+
+
+def pieces(profiles: Profiles, calibres: CalibreChange, size: float) -> list[Piece]:
+    sections = profiles.sections
+    return [
+        Piece(int(vessel), (y, x), size * offsets[seen], first[seen], second[seen])
+        for vessel, (y, x), offsets, first, second, seen in zip(
+            profiles.vessel,
+            sections.centre.tolist(),
+            sections.offsets,
+            *calibres.pair,
+            sections.counts > 0,
+            strict=True,
+        )
+    ]
+
+
+def _tortuosity(stretches: Stretches) -> tuple[float, float]:
+    """Return the mean log ratio by length, and its variance from how far vessels disagree."""
+    changes = np.log(stretches.second / stretches.first)
+    weights = stretches.length / stretches.length.sum()
+    mean = weights @ changes
+    by_vessel = np.bincount(stretches.vessel, weights * (changes - mean))
+    return float(mean), float(by_vessel @ by_vessel)

@@ -1,0 +1,76 @@
+"""What a comparison needs to know of one eye."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.measurement.calibre import _luminance
+from retinal_vessels.measurement.lines import Lines
+from retinal_vessels.measurement.regions import Disc
+
+
+@dataclass(frozen=True, eq=False)
+class Vessels:
+    """An eye's centrelines and the pixels under them. All lengths are in its own pixels.
+
+    `calibre`, `width`, `kind` and `vessel` have a value for each point of `lines`. `calibre` is NaN
+    where it was not measured, and `width` is the mask's. `diameter` is the width of a 45° field.
+    """
+
+    lines: Lines
+    calibre: AnyArray
+    width: AnyArray
+    kind: AnyArray
+    vessel: AnyArray
+    grey: Bytes
+    mask: Mask
+    fov: Mask
+    disc: Disc | None
+    diameter: float
+    bright: bool = False
+
+    @property
+    def points(self) -> AnyArray:
+        return self.lines.points
+
+    @cached_property
+    def search_tree(self) -> KDTree:
+        return KDTree(self.points, balanced_tree=False, compact_nodes=False)
+
+    def spaced(self, share: float) -> AnyArray:
+        """Return the numbers of points that lie about `share` of the diameter apart."""
+        steps = np.floor(self.lines.travelled / (share * self.diameter))
+        return np.flatnonzero(np.diff(steps, prepend=-1))
+
+    def widest(self, share: float, count: int) -> AnyArray:
+        """Return the `count` widest of the points that `spaced` gives, the widest first."""
+        points = self.spaced(share)
+        return points[np.argsort(-self.width[points], kind="stable")[:count]]
+
+    def disc_radii(self, places: AnyArray) -> AnyArray:
+        """Return how far each y, x lies from the disc's centre. Without a disc, it is far."""
+        if self.disc is None:
+            return np.full(len(places), np.inf)
+        return np.hypot(*(places - self.disc[:2]).T) / self.disc.radius
+
+
+def vessels_of(eye: Analysis) -> Vessels:
+    measured, photograph = eye.measure(), eye.photograph
+    lines = measured.vessels.lines
+    return Vessels(
+        lines=lines,
+        calibre=measured.vessels.profile,
+        width=measured.vessels.width[lines.owner],
+        kind=measured.segments["kind"].to_numpy(str)[lines.owner],
+        vessel=lines.owner,
+        grey=photograph.remember("luminance", lambda: _luminance(photograph.pixels)),
+        mask=eye.get("vessels"),
+        fov=eye.fov,
+        disc=eye.disc,
+        diameter=photograph.diameter,
+        bright=photograph.bright_vessels,
+    )
