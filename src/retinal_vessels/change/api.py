@@ -15,7 +15,6 @@ from retinal_vessels.io.files import Source
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.threads import serial_blas
 
-VERSION = 1  # rises whenever the same two eyes give other numbers
 OTHER_EYE = "the vessels do not match: these are different eyes, or they share too little retina"
 EyeLike = Analysis | Photograph | ArrayLike | Source
 

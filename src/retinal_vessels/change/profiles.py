@@ -32,8 +32,8 @@ _CORE = np.abs(GRID) < 4
 class Profiles:
     """`pair` is (2, pieces, samples): each photograph's brightness over its own mean.
 
-    `sections` says where the pieces lie in the first photograph. `kind` is what both photographs
-    call a piece, and `vessel` is the first one's number for it.
+    `sections` and `lines` say where the pieces lie in the first photograph. `kind` is what both
+    photographs call a piece, and `vessel` is the first one's number for it.
     """
 
     pair: AnyArray
@@ -41,6 +41,7 @@ class Profiles:
     kind: AnyArray
     vessel: AnyArray
     length: AnyArray
+    lines: Lines
 
 
 def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Profiles | None:
@@ -107,6 +108,7 @@ def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Pr
         kind=_agreed(first.kind[points[middle]], second.kind[partner[middle]]),
         vessel=first.vessel[points[middle]],
         length=pieces.sizes[kept] * max(_ROW_SPACING * first.diameter, 1),
+        lines=pieces.only(kept),
     )
 
 

@@ -15,10 +15,11 @@ _POWERS = np.array([(y, degree - y) for degree in range(4) for y in range(degree
 # Lengths are shares of a 45° field's width.
 _TERM_SD = np.array([1, 0.05, 0.03, 0.03])[_POWERS.sum(axis=1)]  # by degree, about a plain pose
 _TOLERANCES = 1 / np.array([25, 35, 50, 70, 100, 140, 200, 250, 250])
+_SETTLED, _BENDING = 1 / 200, _POWERS.sum(axis=1) > 1
 _CLOSE = 1 / 400
-_LEAST_MATCH, _FREE_MATCHES = 1 / 3, 2 * len(_POWERS)
+_LEAST_MATCH, _FREE_MATCHES = 0.4, 2 * len(_POWERS)
 _POINT_SPACING = 1 / 100
-_MOST_POINTS = 900
+_MOST_POINTS = 1400
 _SHARED_ERRORS = 6  # neighbouring points err together, so this many count as one
 _PARALLEL = np.cos(np.radians(25))
 
@@ -72,8 +73,11 @@ def register(first: Vessels, second: Vessels) -> Registration:
     pose = transform = _pose(*matching_places(first, second), first, second)
     points = first.widest(_POINT_SPACING, _MOST_POINTS)
     terms = pose.terms(first.points[points])
-    prior = np.diag(np.tile(_TERM_SD * second.diameter, 2) ** -2)
+    term_sd = _TERM_SD * second.diameter
     for share in _TOLERANCES:
+        if share < _SETTLED:  # a map that hardly bends must not bend to noise at the rim
+            term_sd[_BENDING] = np.sqrt(np.mean(transform.coefficients[_BENDING] ** 2)) + 1e-3
+        prior = np.diag(np.tile(term_sd, 2) ** -2)
         tolerance = share * second.diameter
         partners = find_partners(first, second, transform, points, tolerance)
         normals = second.lines.normals[partners.nearest]

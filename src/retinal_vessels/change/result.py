@@ -1,6 +1,5 @@
 """What `compare` returns."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,11 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.change.names import MEASURES, NUMBERS
 from retinal_vessels.change.registration import Transform
 from retinal_vessels.errors import InputError
 
-MEASURES = ("artery", "vein", "ratio", "tortuosity")
-NUMBERS = tuple(f"{name}_change{part}" for name in MEASURES for part in ("", "_error"))
 VESSEL_COLUMNS = (
     *("vessel", "kind", "y", "x", "length", "first_calibre", "second_calibre"),
     *("change", "change_error", "first_tortuosity", "second_tortuosity", "tortuosity_change"),
@@ -22,14 +20,14 @@ VESSEL_COLUMNS = (
 
 
 class Piece(NamedTuple):
-    """A short piece of a `vessel` at `centre`, as y, x in the first photograph.
+    """A short piece of a `vessel` along `line`, which is (n, 2) y, x in the first photograph.
 
     `first` and `second` are the brightness at `offsets` across it, over their mean and at the same
     blur. The offsets are in the unit of `Change.vessels`.
     """
 
     vessel: int
-    centre: tuple[float, float]
+    line: AnyArray
     offsets: AnyArray
     first: AnyArray
     second: AnyArray
@@ -77,7 +75,8 @@ class Change:
 
     def piece_at(self, point: tuple[float, float]) -> Piece | None:
         """Return the compared piece that is nearest to a y, x point of the first photograph."""
-        return min(self.pieces, key=lambda piece: math.dist(piece.centre, point), default=None)
+        distances = [np.hypot(*(piece.line - np.asarray(point)).T).min() for piece in self.pieces]
+        return self.pieces[np.argmin(distances)] if distances else None
 
     def __repr__(self) -> str:
         parts = [

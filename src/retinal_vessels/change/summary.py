@@ -75,10 +75,10 @@ def eye_numbers(
 def pieces(profiles: Profiles, calibres: CalibreChange, size: float) -> list[Piece]:
     sections = profiles.sections
     return [
-        Piece(int(vessel), (y, x), size * offsets[seen], first[seen], second[seen])
-        for vessel, (y, x), offsets, first, second, seen in zip(
+        Piece(int(vessel), line, size * offsets[seen], first[seen], second[seen])
+        for vessel, line, offsets, first, second, seen in zip(
             profiles.vessel,
-            sections.centre.tolist(),
+            profiles.lines.split(profiles.lines.points),
             sections.offsets,
             *calibres.pair,
             sections.counts > 0,
