@@ -25,18 +25,12 @@ contributions:
     - id: napari-retinal-vessels.train
       title: Train classifier
       python_name: retinal_vessels.plugin.widgets.train:TrainWidget
-    - id: napari-retinal-vessels.export
-      title: Accept and export
-      python_name: retinal_vessels.plugin.widgets.export:ExportWidget
     - id: napari-retinal-vessels.evaluate
       title: Evaluate
       python_name: retinal_vessels.plugin.widgets.evaluate:EvaluateWidget
     - id: napari-retinal-vessels.measure
       title: Measure
       python_name: retinal_vessels.plugin.widgets.measure:MeasureWidget
-    - id: napari-retinal-vessels.batch
-      title: Batch
-      python_name: retinal_vessels.plugin.widgets.batch:BatchWidget
     - id: napari-retinal-vessels.review
       title: Review
       python_name: retinal_vessels.plugin.widgets.review:ReviewWidget
@@ -56,30 +50,26 @@ contributions:
       title: Save an overlay
       python_name: retinal_vessels.plugin.writers:write_overlay
   widgets:
-    - command: napari-retinal-vessels.workflow
-      display_name: Workflow
-    - command: napari-retinal-vessels.open
-      display_name: Open
     - command: napari-retinal-vessels.preprocess
       display_name: Preprocess
     - command: napari-retinal-vessels.gabor
       display_name: Gabor features
-    - command: napari-retinal-vessels.segment
-      display_name: Segment
-    - command: napari-retinal-vessels.fcm
-      display_name: FCM clustering
     - command: napari-retinal-vessels.train
       display_name: Train classifier
-    - command: napari-retinal-vessels.export
-      display_name: Accept and export
+    - command: napari-retinal-vessels.fcm
+      display_name: FCM clustering
     - command: napari-retinal-vessels.evaluate
       display_name: Evaluate
+    - command: napari-retinal-vessels.segment
+      display_name: Segment
     - command: napari-retinal-vessels.measure
       display_name: Measure
-    - command: napari-retinal-vessels.batch
-      display_name: Batch
+    - command: napari-retinal-vessels.open
+      display_name: Open
     - command: napari-retinal-vessels.review
       display_name: Review
+    - command: napari-retinal-vessels.workflow
+      display_name: Workflow
   readers:
     # Narrow on purpose: a wider pattern would put a chooser in front of other people's files.
     - command: napari-retinal-vessels.read
@@ -118,7 +108,6 @@ contributions:
       - command: napari-retinal-vessels.workflow
       - command: napari-retinal-vessels.segment
       - command: napari-retinal-vessels.fcm
-      - command: napari-retinal-vessels.batch
     napari/layers/classify:
       - submenu: retinal_vessels_classify
     retinal_vessels_classify:
@@ -127,7 +116,6 @@ contributions:
       - submenu: retinal_vessels_annotate
     retinal_vessels_annotate:
       - command: napari-retinal-vessels.review
-      - command: napari-retinal-vessels.export
     napari/layers/measure:
       - submenu: retinal_vessels_measure
     retinal_vessels_measure:

@@ -14,6 +14,7 @@ from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate
 from .evaluation.validation import cross_validate as cross_validate
 from .features.banks import GaborBank as GaborBank
+from .features.choice import Features as Features
 from .features.gabor import gabor_features as gabor_features
 from .features.gabor import gabor_orientations as gabor_orientations
 from .io.anatomy_labels import open_anatomy as open_anatomy
@@ -31,6 +32,7 @@ from .methods.api import train as train
 from .methods.examples import Example as Example
 from .methods.model import Model as Model
 from .methods.registry import load_model as load_model
+from .painting.tracing.api import trace as trace
 from .preprocess.photograph import Photograph as Photograph
 from .preprocess.settings import PhotographSettings as PhotographSettings
 from .progress import Cancelled as Cancelled

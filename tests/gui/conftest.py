@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.plugin.layers.link import Link
 
@@ -61,12 +63,21 @@ class User:
         self.layer("strokes").data_setitem(where, labels[where])
         self.settle()
 
+    def spots(self, points):
+        """Return where on the canvas these (y, x) positions of the image are."""
+        camera, size = self.viewer.scene.camera, self.viewer.window._qt_viewer.canvas.size
+        pixels = (np.array(points) - camera.center[1:]) * camera.zoom + np.array(size) / 2
+        return [QPoint(round(x), round(y)) for y, x in pixels]
+
+    def hover(self, point):
+        spot, button = QPointF(self.spots([point])[0]), Qt.MouseButton.NoButton
+        move = QEvent.Type.MouseMove, spot, spot, button, button, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(self.viewer.window._qt_viewer.canvas.native, QMouseEvent(*move))
+        self.settle()
+
     def drag(self, *points):
         """Send real mouse events through (y, x) positions of the image."""
-        canvas = self.viewer.window._qt_viewer.canvas
-        camera, middle = self.viewer.scene.camera, np.array(canvas.size) / 2
-        pixels = (np.array(points) - camera.center[1:]) * camera.zoom + middle
-        spots = [QPoint(round(x), round(y)) for y, x in pixels]
+        canvas, spots = self.viewer.window._qt_viewer.canvas, self.spots(points)
         self.qtbot.mousePress(canvas.native, Qt.MouseButton.LeftButton, pos=spots[0])
         for spot in spots[1:]:
             self.qtbot.mouseMove(canvas.native, spot)
@@ -76,12 +87,13 @@ class User:
 
 
 @pytest.fixture
-def user(make_napari_viewer, qtbot):
+def user(make_napari_viewer, qtbot, qtlog):
     user = User(make_napari_viewer(show=True), qtbot)
     yield user
     if user.link.is_open:
         user.settle()
     user.link.close()
+    assert not [record.message for record in qtlog.records if "dataChanged" in record.message]
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def test_sample(user):
 def test_widget_script_and_command_give_the_same_mask(user, drive, cli, tmp_path):
     file = drive / "test/images/01_test.tif"
     user.viewer.open(file, plugin=NAME)
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     cli("segment", file, "-o", tmp_path)
     assert np.array_equal(user.mask(), rv.segment(file).mask)
     assert np.array_equal(user.mask(), rv.read_mask(tmp_path / "01_test_vessels.png"))
@@ -66,11 +66,11 @@ def test_open_steps_through_a_data_set_and_survives_a_damaged_file(user, drive, 
     (tmp_path / "bad.jpg").write_bytes(b"no image")
     widget.open(tmp_path / "bad.jpg")
     user.settle()
-    assert "bad.jpg" in widget.job.status.value and user.name == "bad"
+    assert "bad.jpg" in widget.job.status.value and user.name == "02_test"
 
 
 def test_saving_layers(user, photo, tmp_path):
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     theirs = user.viewer.add_labels(np.arange(300 * 320).reshape(300, 320) % 700)
     for name, layers in {
         "mask.png": [user.layer("vessels")],
@@ -91,14 +91,15 @@ def test_saving_layers(user, photo, tmp_path):
 def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user, eye, tmp_path):
     save(tmp_path / "in/a.png", eye.image)
     (tmp_path / "in/z.png").write_text("damaged")
-    browser, widget = user.open("Open"), user.open("Batch")
+    browser = user.open("Open")
+    widget = browser.batch
     browser.open(tmp_path / "in")
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.layer("vessels").data[:150] = 0
     corrected = user.mask()
-    assert "Choose" in widget.run_button.tooltip
+    assert "Choose" in widget.call_button.tooltip
     widget.inputs.value, widget.output.value = tmp_path / "in", tmp_path / "out"
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     user.settle(saved=True)
     assert "1 failed" in widget.job.status.value
     table = rv.open_study(tmp_path / "out").table()
@@ -112,12 +113,12 @@ def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user
 def test_an_export_keeps_eyes_apart_and_counts_each_once(user, tmp_path):
     for seed in (2, 3, 4):
         save(tmp_path / f"in/patient{seed}/OD.png", phantom(seed).image)
-    browser, segment, export = map(user.open, ("Open", "Segment", "Accept and export"))
+    browser, segment, export = map(user.open, ("Open", "Segment", "Review"))
     browser.open(tmp_path / "in")
     for _ in range(2):
-        user.click(segment.run_button)
+        user.click(segment.call_button)
         user.click(browser.next_button)
-    user.click(segment.run_button)
+    user.click(segment.call_button)
     user.click(export.accept_button)
     (tmp_path / "in/patient2/OD.png").rename(tmp_path / "in/patient2/renamed.png")
     for _ in range(2):
@@ -140,8 +141,8 @@ def test_an_export_keeps_eyes_apart_and_counts_each_once(user, tmp_path):
 
 def test_a_file_that_is_dropped_again_brings_its_corrected_mask(user, drive):
     user.viewer.open(file := drive / "test/images/01_test.tif", plugin=NAME)
-    user.click(user.open("Segment").run_button)
-    user.click(user.open("Accept and export").accept_button)
+    user.click(user.open("Segment").call_button)
+    user.click(user.open("Review").accept_button)
     user.viewer.layers.remove(user.viewer.layers[0])
     user.layer("vessels").data[:150] = 0  # after the photograph's layer has gone
     corrected = user.mask()

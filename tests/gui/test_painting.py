@@ -16,7 +16,8 @@ SAVED = Path(__file__).parents[1] / "saved"
 @pytest.fixture
 def train(user, photo):
     widget = user.open("Train classifier")
-    user.click(widget.brushes.buttons["Vessel"])
+    widget.method.value = "refine"
+    user.click(widget.tools.buttons["Vessel"])
     return widget
 
 
@@ -38,36 +39,15 @@ def test_mouse_stroke_undo_and_redo_redraw_with_no_click(user, train, eye):
 
 def test_keys_choose_the_tool(user, train):
     canvas, strokes = user.viewer.window._qt_viewer.canvas.native, user.layer("strokes")
-    for key, mode, label in (("w", "paint", 2), ("e", "erase", 1), ("q", "paint", 1)):
+    for key, mode, label in (("w", "paint", 2), ("e", "erase", 2), ("q", "paint", 1)):
         user.qtbot.keyClick(canvas, key)
         assert (strokes.mode, strokes.selected_label) == (mode, label)
-
-
-def test_two_clicks_trace_a_vessel(user, train, eye):
-    line = max(rv.measure(eye.truth).centrelines, key=len)[5:-5]
-    user.click(train.brushes.buttons["Trace"])
-    user.drag(line[0])
-    user.drag(line[-1])
-    traced = user.layer("strokes").data == 1
-    assert traced.sum() > 0.6 * np.hypot(*np.diff(line, axis=0).T).sum()
-    assert eye.truth[traced].mean() > 0.97
-
-
-def test_leaving_the_stage_puts_trace_down(user, eye):
-    user.viewer.add_image(eye.image, name="eye")
-    panel = user.open("Workflow")
-    user.click(panel.stage("Train classifier").brushes.buttons["Trace"])
-    panel.stage("Measure")
-    for point in np.argwhere(eye.truth)[[500, 900]]:
-        user.drag(point)
-    assert not user.layer("strokes").data.any()
-    assert user.viewer.layers.selection.active.name == "eye"
 
 
 @pytest.mark.parametrize("method", ["svm", "gmm"])
 def test_classifiers_match_the_script_and_a_failed_fit_keeps_the_model(user, train, eye, method):
     train.method.value = method
-    user.click(train.run_button)
+    user.click(train.call_button)
     assert "Nothing is painted" in train.job.status.value
     strokes = strokes_on(eye)
     user.paint(strokes)
@@ -86,11 +66,11 @@ def test_other_layers_as_labels_and_the_experiments(user, train, eye):
     small, whole = (user.viewer.add_labels(a.astype(np.uint8)) for a in (np.eye(40), eye.truth))
     user.settle()
     train.source.value = small
-    user.click(train.run_button)
+    user.click(train.call_button)
     assert "40x40" in train.job.status.value
     train.source.value = whole
     train.form.load(train.form.read().changed(samples=2000))
-    user.click(train.run_button)
+    user.click(train.call_button)
     assert dice(user.mask(), eye.truth) > 0.9
     for button in (
         train.experiments.mdl_button,
@@ -117,21 +97,20 @@ def test_save_load_and_apply_to_another_photograph(user, train, eye, tmp_path):
 
 
 def test_import_uncertainty_accept_export_and_script(user, train, eye, tmp_path):
-    train.brushes.import_labels(save(tmp_path / "s.png", strokes_on(eye)))
+    train.import_labels(save(tmp_path / "s.png", strokes_on(eye)))
     user.settle()
     assert np.array_equal(user.layer("strokes").data, strokes_on(eye))
     train.uncertainty.value = True
     user.settle()
     assert not user.layer("uncertainty").data[strokes_on(eye) > 0].any()
 
-    export = user.open("Accept and export")
-    user.click(export.script_button)
+    user.click(train.script_button)
     names = {}
     exec(QApplication.clipboard().text(), names)
     assert np.array_equal(names["result"].mask, user.mask())
 
     user.layer("vessels").data[0, 0] = 1
-    export.export(tmp_path / "out")
+    user.open("Review").export(tmp_path / "out")
     user.settle()
     assert np.array_equal(rv.read_mask(tmp_path / "out/eye_vessels.png"), user.mask())
 
@@ -142,12 +121,13 @@ def test_project_keeps_each_photographs_strokes_and_reopens_after_a_move(user, t
         save(tmp_path / f"study/{index}.png", eye.image)
     browser, train = user.open("Open"), user.open("Train classifier")
     browser.open(tmp_path / "study")
+    train.method.value = "refine"
     for eye, button in zip(eyes, (browser.next_button, browser.previous_button), strict=True):
-        user.click(train.brushes.buttons["Vessel"])
+        user.click(train.tools.buttons["Vessel"])
         user.paint(skeletonize(eye.truth).astype(np.uint8))
         user.click(button)
     assert user.session.training.model.card["photographs"] == 2
-    user.click(user.open("Accept and export").accept_button)
+    user.session.review(user.link.current()[1], "accepted")
     final, model = user.mask(), user.session.training.model
     browser.save(tmp_path / "study/p.rvproj")
     user.settle()
@@ -164,7 +144,7 @@ def test_project_keeps_each_photographs_strokes_and_reopens_after_a_move(user, t
 def test_unsaved_work_is_offered_back(user, train, eye, another_user):
     user.paint(strokes_on(eye))
     user.viewer.layers.remove(user.layer("strokes"))
-    user.click(train.brushes.buttons["Vessel"])
+    user.click(train.tools.buttons["Vessel"])
     assert np.array_equal(user.layer("strokes").data, strokes_on(eye))
     assert not user.open("Open").restore_button.visible
     user.link.close()
@@ -183,8 +163,8 @@ def test_the_autosave_of_the_last_release_is_offered_back(user):
 
 
 def test_an_accepted_mask_is_replaced_only_once_it_is_withdrawn(user, photo, eye):
-    segment, export = user.open("Segment"), user.open("Accept and export")
-    user.click(segment.run_button)
+    segment, export = user.open("Segment"), user.open("Review")
+    user.click(segment.call_button)
     user.layer("vessels").paint((20, 20), 1)
     assert user.eye.corrected == ["vessels"]
     user.layer("vessels").undo()
@@ -192,10 +172,10 @@ def test_an_accepted_mask_is_replaced_only_once_it_is_withdrawn(user, photo, eye
 
     user.click(export.accept_button)
     segment.threshold.value = 0.9
-    user.click(user.open("FCM clustering").run_button)
+    user.click(user.open("FCM clustering").call_button)
     assert np.array_equal(user.mask(), rv.segment(eye.image).mask) and not user.eye.corrected
     user.click(export.withdraw_button)
-    user.click(user.open("FCM clustering").run_button)
+    user.click(user.open("FCM clustering").call_button)
     assert np.array_equal(user.mask(), rv.segment(eye.image, "fcm").mask)
     assert user.layer("new result") is None
 
@@ -225,7 +205,7 @@ def test_live_mode_knows_what_the_model_has_learnt(user, photo, eye, tmp_path):
     train.load(saved.with_name("gmm-1.rvm"))
     user.settle()
     user.paint(strokes_on(eye))
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     assert user.eye.vessels.provenance["method"] == "gmm"
 
 
@@ -234,7 +214,7 @@ def test_one_undo_takes_back_a_large_import(user, tmp_path):
     user.viewer.add_image(eye.image)
     train = user.open("Train classifier")
     train.live.value = False
-    train.brushes.import_labels(save(tmp_path / "mask.png", eye.truth))
+    train.import_labels(save(tmp_path / "mask.png", eye.truth))
     user.settle()
     assert dice(user.layer("strokes").data == 1, eye.truth) > 0.999
     user.layer("strokes").undo()

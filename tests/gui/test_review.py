@@ -164,7 +164,7 @@ def test_random_work_in_two_windows_stacks_and_restarts_is_all_kept(
         what = next(sources) if side == 0 else "study"
         show(window, browser, what)
         if what != "study":
-            window.click(segment.run_button)
+            window.click(segment.call_button)
         target, eye_id = window.link.current()
         for other, spot in zip(
             (window, windows[1 - side]), ((2, 2 * step), (4, 2 * step)), strict=True

@@ -29,7 +29,7 @@ def test_every_stage_opens_on_an_empty_viewer_and_says_what_it_lacks(user):
     for name in STAGES:
         stage = panel.stage(name)
         user.settle()
-        assert name == "Batch" or "Open a photograph" in stage.job.status.value
+        assert "Open a photograph" in stage.job.status.value
         assert stage.native.minimumSizeHint().width() <= 345, name
         assert panel.minimumSizeHint().height() < 660, name
         for table in stage.native.findChildren(QTableView):
@@ -40,17 +40,17 @@ def test_every_stage_opens_on_an_empty_viewer_and_says_what_it_lacks(user):
             while owner is not None and not owner.toolTip():
                 owner = owner.parent()
             assert owner is not None or not control.isVisible(), (name, control)
-    assert "Open a photograph" in panel.stage("Segment").run_button.tooltip
+    assert "Open a photograph" in panel.stage("Segment").call_button.tooltip
 
 
 def test_outputs_keep_scale_and_units_and_are_updated_in_place(user, eye):
     place = {"scale": (2, 2), "translate": (5, 7), "units": ("um", "um")}
     source = user.viewer.add_image(eye.image, **place)
     widgets = [user.open(name) for name in ("Preprocess", "Gabor features", "FCM clustering")]
-    widgets[1].orientations.value = True
+    widgets[1].show_orientations.value = True
     for _ in range(2):
         for widget in widgets:
-            user.click(widget.run_button)
+            user.click(widget.call_button)
         assert len(user.viewer.layers) == 9
     for layer in user.viewer.layers:
         assert np.allclose(layer.scale[-2:], 2) and np.allclose(layer.translate[-2:], (5, 7))
@@ -68,23 +68,23 @@ def test_outputs_keep_scale_and_units_and_are_updated_in_place(user, eye):
 
 def test_threshold_slider_and_corrections_are_never_overwritten(user, photo, eye):
     widget = user.open("Segment")
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     widget.threshold.value = 0.9
     assert np.array_equal(user.mask(), rv.segment(eye.image, threshold=0.9).mask)
     corrected = user.layer("vessels")
     corrected.paint((20, 20), 1)
     before = corrected.data.copy()
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert np.array_equal(user.mask(), before) and user.eye.record.review == "unseen"
     assert user.layer("new result").visible and not user.mask("new result")[20, 20]
 
 
 def test_a_corrected_fov_is_kept_and_used(user, photo):
     preprocess = user.open("Preprocess")
-    user.click(preprocess.run_button)
+    user.click(preprocess.call_button)
     user.layer("found FOV").data[:150] = 0
-    user.click(preprocess.run_button)
-    user.click(user.open("Segment").run_button)
+    user.click(preprocess.call_button)
+    user.click(user.open("Segment").call_button)
     assert not user.mask("found FOV")[:150].any()
     assert user.mask().any() and not user.mask()[:150].any() and user.eye.corrected == ["fov"]
 
@@ -98,16 +98,16 @@ def test_layers_of_other_forms(user, eye, form):
         "float": eye.image / 255,
     }[form]
     user.viewer.add_image(data)
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     assert np.array_equal(user.mask(), rv.segment(eye.image).mask)
 
 
 def test_stack(user):
     stack = np.stack([phantom(seed).image for seed in (0, 1)])
     user.viewer.add_image(stack)
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     assert np.array_equal(user.mask(), rv.segment(stack).mask)
-    user.click(user.open("Gabor features").run_button)
+    user.click(user.open("Gabor features").call_button)
     assert user.layer("Gabor responses").data.shape == (9, 1, 300, 320)
 
 
@@ -115,7 +115,7 @@ def test_stack(user):
 def test_unreadable_photographs_are_reported(user, noise, message):
     user.viewer.add_image(np.random.default_rng(0).integers(0, noise + 1, (330, 330, 3), np.uint8))
     widget = user.open("Segment")
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert message in widget.job.status.value
 
 
@@ -148,7 +148,7 @@ def test_closing_the_widget_or_the_layer_during_work_is_harmless(user, photo, qt
     user.viewer.window.remove_dock_widget(widget.native)
     widget.native.deleteLater()
     qtbot.wait(100)
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     assert user.mask().any()
 
 
@@ -156,8 +156,8 @@ def test_evaluate_compares_methods(user, photo, eye, tmp_path):
     widget = user.open("Evaluate")
     user.viewer.add_labels(eye.truth.astype(np.uint8) * 255)
     for name in ("FCM clustering", "Segment"):
-        user.click(user.open(name).run_button)
-        user.click(widget.run_button)
+        user.click(user.open(name).call_button)
+        user.click(widget.call_button)
     expected = rv.evaluate(rv.segment(eye.image), eye.truth)
     assert list(np.bincount(user.layer("errors").data.ravel()))[1:] == [
         expected.tp,
@@ -172,18 +172,18 @@ def test_evaluate_compares_methods(user, photo, eye, tmp_path):
     user.settle()
     with Image.open(tmp_path / "figure.png") as figure:
         assert figure.width > 2000 and round(figure.info["dpi"][0]) == 300
-    user.click(user.open("FCM clustering").run_button)
+    user.click(user.open("FCM clustering").call_button)
     assert not user.layer("errors").visible  # they are those of an older result
 
     user.viewer.add_labels(np.eye(50, dtype=np.uint8))
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert "50x50, but the photograph is 320x300" in widget.job.status.value
 
 
 def test_measure(user, eye, tmp_path):
     user.viewer.add_image(eye.image, scale=(40, 40), units=("um", "um"))
     widget = user.open("Measure")
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.click(widget.tools.buttons["Disc"])
     user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
     user.click(widget.tools.buttons["Region"])
@@ -220,16 +220,16 @@ def test_measure(user, eye, tmp_path):
 def test_a_layers_scale_is_its_whole_transform(user, eye):
     widget = user.open("Measure")
     user.viewer.add_image(eye.image, affine=np.diag([0.04, 0.04, 1]), units=("mm", "mm"))
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.click(widget.run_button)
     assert (widget.measured.unit, widget.measured.summary["pixel_size"]) == ("mm", 0.04)
     user.viewer.add_image(eye.image, scale=(0.03, 0.03), units=("mm", "mm"))
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.click(widget.run_button)
     assert widget.measured.summary["pixel_size"] == 0.03
     user.viewer.layers.clear()
     user.viewer.add_image(eye.image, scale=(2, 1))
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.click(widget.run_button)
     assert "not square" in widget.job.status.value
 
@@ -249,19 +249,20 @@ def test_a_slow_older_job_never_replaces_a_newer_result(user, photo, eye):
 
 def test_a_new_result_comes_out_from_under_other_images(user, photo):
     segment, layers = user.open("Segment"), user.viewer.layers
-    user.click(segment.run_button)
+    user.click(segment.call_button)
     user.layer("vessels").visible = False
     cover = user.viewer.add_image(np.ones((300, 320)))
     layers.selection.active = photo
-    user.click(segment.run_button)
-    assert user.layer("vessels").visible and layers.index(user.layer("vessels")) > layers.index(
-        cover
-    )
+    user.click(segment.call_button)
+    assert user.layer("vessels").visible
+    assert layers.index(user.layer("vessels")) > layers.index(photo) > layers.index(cover)
 
 
 def test_the_wheel_changes_no_value_and_a_status_moves_no_control(user, photo):
     thresholds, panel = gc.get_threshold(), user.open("Workflow")
-    stage = panel.stage("Batch")
+    stage = panel.stage("Open").batch
+    panel.stage("Review")
+    panel.stage("Open").batch_fold.is_open = True
     user.settle()
     before = stage.form.read(), stage.model.box.value, stage.threshold.value
     buttons, modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
@@ -270,11 +271,11 @@ def test_the_wheel_changes_no_value_and_a_status_moves_no_control(user, photo):
             turn = QPointF(), QPointF(), QPoint(), QPoint(0, -120), buttons, modifiers
             QApplication.sendEvent(control, QWheelEvent(*turn, Qt.ScrollPhase.NoScrollPhase, False))
     assert (stage.form.read(), stage.model.box.value, stage.threshold.value) == before
-    place = stage.run_button.native.mapTo(panel, QPoint())
+    place = stage.call_button.native.mapTo(panel, QPoint())
     for job in (stage.job, panel.stage("Open").job):
         job.say("A long message. " * 30)
     user.settle()
-    assert stage.run_button.native.mapTo(panel, QPoint()) == place
+    assert stage.call_button.native.mapTo(panel, QPoint()) == place
     assert gc.get_threshold() == thresholds and stage.form.controls["unit"].native.isHidden()
 
 
@@ -288,7 +289,7 @@ def test_measure_a_mask_with_no_photograph(user, eye):
 def test_a_large_series_stays_small_and_lies_over_its_photograph(user, eye, monkeypatch):
     monkeypatch.setattr("retinal_vessels.plugin.layers.series._MOST_ENLARGED", 0)
     image = user.viewer.add_image(eye.image, name="eye", scale=(2, 2), translate=(10, 30))
-    user.click(user.open("Gabor features").run_button)
+    user.click(user.open("Gabor features").call_button)
     layer = user.layer("Gabor responses")
     assert layer.data.shape[1:] != eye.fov.shape
     pixels = np.argwhere(user.eye.fov)
@@ -299,5 +300,5 @@ def test_a_large_series_stays_small_and_lies_over_its_photograph(user, eye, monk
         place = layer.data_to_world((0, *np.subtract(corner, 0.5)))[1:]
         assert place == pytest.approx(image.data_to_world(edge - 0.5))
     user.viewer.dims.set_point(0, 8)
-    user.click(user.open("FCM clustering").run_button)
+    user.click(user.open("FCM clustering").call_button)
     assert user.viewer.dims.point[0] == 0

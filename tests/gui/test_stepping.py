@@ -22,7 +22,8 @@ def browser(user, tmp_path):
 
 def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, browser):
     train = user.open("Train classifier")
-    user.click(train.brushes.buttons["Background"])
+    train.method.value = "refine"
+    user.click(train.tools.buttons["Background"])
     strokes = user.layer("strokes")
     strokes.paint((150, 200), 2)
     user.settle()
@@ -52,7 +53,7 @@ def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, br
 
 def test_a_late_result_never_lands_on_the_next_photograph(user, browser):
     segment, release = user.open("Segment"), threading.Event()
-    user.click(segment.run_button)
+    user.click(segment.call_button)
     segment.job.start(lambda _: release.wait(), print)
     user.qtbot.wait(20)
     segment.run()
@@ -66,7 +67,7 @@ def test_a_late_result_never_lands_on_the_next_photograph(user, browser):
 
 def test_marks_for_measuring_are_saved_with_their_photograph(user, browser, tmp_path):
     measure = user.open("Measure")
-    user.click(user.open("Segment").run_button)
+    user.click(user.open("Segment").call_button)
     user.click(measure.tools.buttons["Disc"])
     user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
     user.click(measure.tools.buttons["Region"])
@@ -88,7 +89,7 @@ def test_marks_for_measuring_are_saved_with_their_photograph(user, browser, tmp_
 def test_the_users_own_mask_is_not_measured_as_the_next_eye(user, browser):
     measure = user.open("Measure")
     user.viewer.add_labels(phantom(0).truth.astype(np.uint8))
-    user.click(user.open("Gabor features").run_button)
+    user.click(user.open("Gabor features").call_button)
     user.click(measure.run_button)
     assert len(measure.measured.segments) and not user.eye.record["vessels"].value
     user.click(browser.next_button)
@@ -122,7 +123,7 @@ def test_corrections_add_up_over_visits_and_layers_do_not(user, drive):
     browser.open(drive / "test")
     counts = []
     for row in (100, 120, 140):
-        user.click(preprocess.run_button)
+        user.click(preprocess.call_button)
         user.layer("found FOV").data[row] = 0
         user.click(browser.next_button)
         user.click(browser.previous_button)
@@ -132,7 +133,7 @@ def test_corrections_add_up_over_visits_and_layers_do_not(user, drive):
 
 
 def test_a_new_project_forgets_the_strokes_and_offers_them_back(user, browser):
-    user.click(user.open("Train classifier").brushes.buttons["Vessel"])
+    user.click(user.open("Train classifier").tools.buttons["Vessel"])
     user.layer("strokes").paint((150, 200), 1)
     user.settle()
     browser.start_afresh()
@@ -160,8 +161,8 @@ def test_strokes_from_a_file_stay_erased(user, browser, tmp_path):
 def test_each_plane_of_a_stack_keeps_its_own_work(user, tmp_path):
     stack = np.stack([phantom(seed).image for seed in range(3)])
     user.viewer.add_image(stack)
-    segment, export, browser = map(user.open, ("Segment", "Accept and export", "Open"))
-    user.click(segment.run_button)
+    segment, export, browser = map(user.open, ("Segment", "Review", "Open"))
+    user.click(segment.call_button)
     expected = user.mask()
 
     def accept(plane):

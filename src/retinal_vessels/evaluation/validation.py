@@ -13,12 +13,14 @@ from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.methods.examples import Example, as_examples
 from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
-from retinal_vessels.methods.settings import SupervisedSettings, SvmSettings
+from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
+from retinal_vessels.methods.supervised.mixtures import ROWS_PER_DIMENSION
 from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
 from retinal_vessels.progress import Progress, between, silent, tracked
 from retinal_vessels.segmentation import THRESHOLD
 
 FOLDS = 5
+_MDL_POINTS = 6
 Grid = Mapping[str, Sequence[Any]]
 
 
@@ -45,6 +47,23 @@ def cross_validate(
         raise InputError("A search cannot vary how pixels are drawn. Run once for each value.")
     samples = draw_samples(as_examples(examples), settings, between(progress, 0, 0.2))
     return validate(samples, method, settings, candidates, folds, between(progress, 0.2, 1))
+
+
+def mdl_curve(
+    examples: Iterable[Example | Case], settings: GmmSettings, progress: Progress = silent
+) -> pd.DataFrame:
+    """Return each class's description length for every number of components that its pixels allow.
+
+    Every pixel counts in full here. In training, those of strokes count for too little to search.
+    """
+    search = settings.changed(stroke_weight=1, search="every")
+    sample = join(draw_samples(as_examples(examples), search, between(progress, 0, 0.2)))
+    fewest = np.bincount(sample.vessel).min()
+    # A component needs rows in proportion to its dimensions, so few strokes get fewer of those.
+    dimensions = int(np.clip(fewest // (ROWS_PER_DIMENSION * _MDL_POINTS), 1, search.components))
+    model: Any = find_method("gmm").model
+    fitting = between(progress, 0.2, 1)
+    return model.fit_sample(sample, search.changed(components=dimensions), fitting).mdl()
 
 
 def search_grid(settings: SupervisedSettings) -> Grid:

@@ -34,6 +34,10 @@ class GaborBank(Settings):
         """Each filter's sigma and wavelength."""
         return list(zip(self.sigmas, self.wavelengths, strict=True))
 
+    def names(self, *responses: str) -> list[str]:
+        """Name each filter's response of the first kind, then of the second, and so on."""
+        return [f"{kind}, sigma {s:.3g}, λ {w:.3g}" for kind in responses for s, w in self.filters]
+
 
 _OSAREH = list(product((3.0, 5.0, 7.0), (1.5, 2.5, 3.5)))  # sigma and gamma of their eq. 2
 _BHUIYAN = (6.0, 7.0, 8.0)

@@ -21,6 +21,17 @@ from retinal_vessels.threads import parallel_map
 
 _LONG_BANK = GaborBank(sigmas=(0.8, 1.6), wavelengths=(3.5, 8.0), aspect=0.15, orientations=20)
 _CONTEXT_BANK = GaborBank(sigmas=(0.8, 1.4, 2.4), wavelengths=(4.0, 7.0, 12.0), aspect=0.3)
+CLASSIFIER_NAMES = [
+    *BANKS["tuned"].names("line", "spot", "edge"),
+    *_LONG_BANK.names("long line", "long edge"),
+    *("narrow darkness", "darkness", "smooth darkness", "smooth narrow darkness"),
+    *("below the peak within 5", "below the peak within 9", "local contrast"),
+    *("near bright lesions", "red darkness", "green darkness", "near the rim"),
+    *(f"{shade} top-hat {size}" for shade in ("dark", "bright") for size in (5, 11, 21)),
+    *("vesselness", "smooth vesselness", "highest vesselness within 5"),
+    *("vessels within 3", "vessels within 10"),
+    *_CONTEXT_BANK.names("line of vesselness", "spot of vesselness"),
+]
 
 
 def classifier_features(working: WorkingImage) -> Floats:

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from retinal_vessels.arrays import Floats
+from retinal_vessels.features.banks import BANKS
 from retinal_vessels.features.gabor import gabor_features
 from retinal_vessels.features.matrix import gather, standardise
 from retinal_vessels.preprocess import colour
@@ -12,6 +13,11 @@ from retinal_vessels.preprocess.contrast import clahe
 from retinal_vessels.preprocess.surround import fill_surround
 from retinal_vessels.preprocess.working import WorkingImage
 from retinal_vessels.threads import parallel_map
+
+OSAREH_NAMES = [
+    *BANKS["osareh"].names("line"),
+    *(f"{c} at {y}, {x}" for y, x, c in product((-1, 0, 1), (-1, 0, 1), ("L*", "u*", "v*"))),
+]
 
 
 def osareh_features(working: WorkingImage) -> Floats:

@@ -64,7 +64,7 @@ def segment(
         Warn if the photograph cannot be read. The result's ``problem`` says so either way.
     """
     model = load_model(model)
-    if depth := stack_depth(getattr(image, "shape", ())):
+    if depth := stack_depth(image):
         stack: Any = image
         fovs: Any = fov if len(getattr(fov, "shape", ())) == 3 else [fov] * depth
         one = partial(segment, settings=settings, threshold=threshold, best=best, warn=warn)
@@ -117,8 +117,10 @@ def train(
     preset
         ``"tuned"``, or ``"paper"`` for Osareh and Shadgar's own choices.
     **settings
-        Changes to the preset, by the names in the method's settings class. ``"network"`` also
-        takes ``checkpoint``, a file to save its state in and to resume from.
+        Changes to the preset, by the names in the method's settings class. The SVM and the GMM
+        take a `Features` as ``features``. With one example they also take ``layers``: other images
+        of that photograph by name, as further features. Such a model fits no other photograph.
+        ``"network"`` also takes ``checkpoint``, a file to save its state in and to resume from.
     """
     found = find_method(method)
     extras = {name: settings.pop(name) for name in found.model.fit_options if name in settings}

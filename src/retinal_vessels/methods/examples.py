@@ -7,15 +7,18 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.labels import BACKGROUND, VESSEL, as_mask, read_labels
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.preprocess.resample import coverage
 
 T = TypeVar("T")
+_CELLS = 8  # along each side of the FOV
+_LEAST_SHARE, _LEAST_SPREAD = 0.025, 0.5  # of the FOV's pixels, and of its cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,36 +35,29 @@ class Example:
 
     def read(self) -> tuple[Photograph, Mask, Mask, bool]:
         """Return the photograph, its vessel and background pixels, and whether those are all."""
-        photograph, labels = as_photograph(self.image, self.fov), self._labels()
-        fov = photograph.fov
+        photograph = as_photograph(self.image, self.fov)
+        fov, is_file = photograph.fov, isinstance(self.labels, FILES)
         name = source_name(self.labels) if isinstance(self.labels, FILES) else "the labels"
+        given = (
+            read_labels(self.labels) if isinstance(self.labels, FILES) else np.asarray(self.labels)
+        )
+        labels = _as_labels(given)
         require_size(name, labels, fov.shape)
-        if labels.dtype == bool:
-            if isinstance(self.labels, FILES):
-                require_vessels(labels.view(bool), name)
-            return photograph, np.logical_and(labels, fov), np.logical_not(labels) & fov, True
-        return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
+        if labels.dtype != bool:
+            return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
+        vessels = np.logical_and(labels, fov)
+        if is_file:
+            require_vessels(vessels, name)
+        if (is_file or given.dtype != bool) and not is_complete(vessels, fov):
+            raise InputError(
+                f"Only one class is marked in {name}, and too little of it for a complete mask. "
+                "Paint some vessels with label 1, and some background with label 2."
+            )
+        return photograph, vessels, ~vessels & fov, True
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` derives from the labels, which may have been painted on since."""
         return compute()
-
-    def _labels(self) -> Mask | Bytes:
-        """Return a complete mask as bool (H, W), or strokes as uint8 (H, W)."""
-        if isinstance(self.labels, FILES):
-            return read_labels(self.labels)
-        labels = np.asarray(self.labels)
-        if labels.dtype == bool:
-            return labels
-        highest = labels.max(initial=0)
-        if highest >= 128:
-            return as_mask(labels, "The label image")
-        if highest > BACKGROUND or (labels.dtype.kind != "u" and not _is_counting(labels)):
-            raise InputError(
-                "Painted labels must be 0 (unpainted), 1 (vessel) or 2 (background). "
-                "Erase or repaint the other values."
-            )
-        return labels.astype(np.uint8, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +70,30 @@ class FixedExample(Example):
         if key not in self._derived:
             self._derived[key] = compute()
         return self._derived[key]
+
+
+def is_complete(vessels: Mask, fov: Mask) -> bool:
+    """Tell a mask of all the vessels, which run everywhere, from strokes on some of them."""
+    box = bounding_box(fov)
+    inside, marked = (coverage(mask[box], (_CELLS, _CELLS)) / 255 for mask in (fov, vessels))
+    share = np.count_nonzero(vessels) / np.count_nonzero(fov)
+    spread = (marked[inside > 0.5] > _LEAST_SHARE / 2).mean() if inside.max() > 0.5 else 1
+    return bool(share > _LEAST_SHARE and spread > _LEAST_SPREAD)
+
+
+def _as_labels(labels: AnyArray) -> Mask | Bytes:
+    """Return a complete mask as bool (H, W), or strokes as uint8 (H, W)."""
+    if labels.dtype == bool:
+        return labels
+    highest = labels.max(initial=0)
+    if highest >= 128:
+        return as_mask(labels, "The label image")
+    if highest > BACKGROUND or (labels.dtype.kind != "u" and not _is_counting(labels)):
+        raise InputError(
+            "Painted labels must be 0 (unpainted), 1 (vessel) or 2 (background). "
+            "Erase or repaint the other values."
+        )
+    return labels.astype(np.uint8, copy=False)
 
 
 def _is_counting(labels: Bytes) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.features.choice import Features
 from retinal_vessels.features.sets import TUNED_REVISION_1
 from retinal_vessels.io.archives import Parts
 from retinal_vessels.methods.model import Model
@@ -27,8 +28,8 @@ class GaborModel(Model[S]):
         super().__init__(settings, parts, card)
 
     @property
-    def feature_set(self) -> str:
-        """The name to give `pixel_features`."""
+    def feature_set(self) -> str | Features:
+        """What to give `pixel_features`."""
         if self.settings.features == "tuned" and "revision" not in self.parts:
             return TUNED_REVISION_1
         return self.settings.features

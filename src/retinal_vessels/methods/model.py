@@ -82,6 +82,11 @@ class Model(StoredModel, ABC, Generic[S]):
         """Learn from labelled photographs."""
         raise InputError(f"The {cls.method} method learns nothing from labels.")
 
+    @property
+    def is_for_one_photograph(self) -> bool:
+        """Whether it learnt from something that no other photograph has."""
+        return False
+
     @abstractmethod
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
         """Return a new float32 (H, W) of probabilities. `best` allows a slower, better answer."""

@@ -1,8 +1,11 @@
 """Each method's settings. The defaults are the ``tuned`` preset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from retinal_vessels.errors import require_choice
+from retinal_vessels.features.choice import Features
 from retinal_vessels.settings import Settings, setting
 
 
@@ -13,10 +16,17 @@ class SeededSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class GaborSettings(SeededSettings):
-    features: Literal["tuned", "paper"] = setting("tuned", "Our features, or the paper's.")
+    features: Features | Literal["tuned", "paper"] = setting(  # noqa: RUF009 (it is frozen)
+        "tuned", "Our features, the paper's, or a channel, contrast and bank of your choice."
+    )
     diameter: int = setting(
         540, "Width of the FOV in the working image. A larger one is slower.", (128, 2048)
     )
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.features, Features | Mapping):
+            require_choice("features", self.features, ("tuned", "paper"))
+        super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)

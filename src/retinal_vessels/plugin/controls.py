@@ -5,28 +5,33 @@ from pathlib import Path
 from typing import Any, Literal
 
 from magicgui.widgets import ComboBox, Container, FloatSlider, Label, Table, Widget
-from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
-from qtpy.QtGui import QIcon
+from psygnal import Signal
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
     QAbstractItemView,
     QAbstractSpinBox,
     QComboBox,
     QFileDialog,
     QFrame,
+    QLayout,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
     QSlider,
     QStyledItemDelegate,
     QTableView,
     QTabWidget,
+    QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 from retinal_vessels.segmentation import THRESHOLD
 
-_LINE_HEIGHT = 15  # in napari's font, which a widget gets only once it is docked
-_ANY_HEIGHT = 2**24 - 1  # Qt's largest
+_LINE_HEIGHT = 17  # in napari's font, which a widget gets only once it is docked
+_FIELD_HEIGHT = 28
+_LABEL_WIDTH = 104
+_FOLD_STYLE = "QPushButton { text-align: left; background: transparent; padding: 2px }"
+CHECKED_STYLE = "QPushButton:checked { background: #0a6ebd; color: white }"  # in either theme
 
 
 class Text(Label):
@@ -39,17 +44,81 @@ class Text(Label):
         self.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
 
-def fixed_lines(text: Text, lines: int) -> Container[Any]:
-    """Return a box for a text that is always as high, so that nothing moves. More text scrolls."""
+class Choice(ComboBox):
+    """A drop-down list that long names do not widen.
+
+    It emits `picked` when the user or a script chooses, and not when it only follows the session.
+    """
+
+    picked = Signal()
+
+    def __init__(self, label: str, choices: Any, tooltip: str) -> None:
+        super().__init__(label=label, choices=choices, tooltip=tooltip)
+        policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self.native.setSizeAdjustPolicy(policy)
+        self.native.setMinimumContentsLength(8)
+        self.native.activated.connect(lambda _: self.picked.emit())
+
+    @property
+    def value(self) -> Any:
+        return super().value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self.display(value)
+        self.picked.emit()
+
+    def display(self, value: Any) -> None:
+        if value not in self.choices:  # such as a layer that was added a moment ago
+            self.reset_choices()
+        ComboBox.value.fset(self, value)  # type: ignore[attr-defined]
+
+
+class Fold(Container[Any]):
+    """Widgets that stay hidden until their title is clicked."""
+
+    toggled = Signal(bool)
+
+    def __init__(self, title: str, *widgets: Widget) -> None:
+        super().__init__(labels=False)
+        self.margins = (0, 0, 0, 0)
+        self._title, self._content = title, column(*widgets)
+        self._button = QPushButton(checkable=True, toolTip="Show or hide these controls.")
+        self._button.setStyleSheet(_FOLD_STYLE)
+        self._button.toggled.connect(self._follow)
+        self.native.layout().setSpacing(2)
+        self.native.layout().addWidget(self._button)
+        self.native.layout().addWidget(self._content.native)
+        self._follow(False)
+
+    @property
+    def is_open(self) -> bool:
+        return self._button.isChecked()
+
+    @is_open.setter
+    def is_open(self, wanted: bool) -> None:
+        self._button.setChecked(wanted)
+
+    def _follow(self, is_open: bool) -> None:
+        self._content.native.setVisible(is_open)
+        self._button.setText(f"{'▾' if is_open else '▸'} {self._title}")
+        self.toggled.emit(is_open)
+
+
+def fixed_lines(text: Text, lines: int, fewest: int = 1) -> Container[Any]:
+    """Return a box whose height does not follow its text, so that nothing moves. More scrolls.
+
+    In a crowded window it shrinks to the `fewest` lines.
+    """
     text.native.setAlignment(Qt.AlignmentFlag.AlignTop)
     text.native.setStyleSheet("padding: 0; margin: 0")
+    spacing = max(text.native.fontMetrics().lineSpacing(), _LINE_HEIGHT)
+    room = Room(lines * spacing + 4, least=fewest * spacing + 4)
+    room.setMaximumHeight(room.sizeHint().height())
     area = Scrolling(text)
     area.setMinimumHeight(1)
-    box = native(area)
-    box.native.layout().setStretch(0, 1)
-    spacing = max(text.native.fontMetrics().lineSpacing(), _LINE_HEIGHT)
-    box.native.setFixedHeight(lines * spacing + 8)
-    return box
+    room.layout().addWidget(area, 1)
+    return native(room)
 
 
 def column(*widgets: Widget, labels: bool = False) -> Container[Any]:
@@ -60,12 +129,31 @@ def row(*widgets: Widget) -> Container[Any]:
     return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
 
 
-def choice(label: str, choices: Any, tooltip: str) -> ComboBox:
-    """Return a drop-down list that long names do not widen."""
-    box = ComboBox(label=label, choices=choices, tooltip=tooltip)
-    box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.native.setMinimumContentsLength(8)
+def choice(label: str, choices: Any, tooltip: str) -> Choice:
+    return Choice(label, choices, tooltip)
+
+
+def heading(title: str, beside: Widget) -> Container[Any]:
+    """Return a title, with a widget beside it."""
+    label = Label(value=title)
+    label.native.setStyleSheet("font-weight: bold")
+    label.native.setAlignment(Qt.AlignmentFlag.AlignTop)
+    box = row(label, beside)
+    box.native.layout().setStretch(1, 1)
     return box
+
+
+def labelled(label: str, widget: Widget) -> Widget:
+    widget.label = label
+    return widget
+
+
+def align_labels(parent: QWidget) -> None:
+    """Give the labels of all fields inside `parent` one width, whichever form they are in."""
+    fields = (getattr(child, "_magic_widget", None) for child in parent.findChildren(QWidget))
+    for field in fields:
+        if hasattr(type(field), "label_width"):
+            field.label_width = _LABEL_WIDTH  # type: ignore[union-attr]
 
 
 def threshold_slider() -> FloatSlider:
@@ -81,24 +169,8 @@ def native(widget: QWidget) -> Container[Any]:
     return container
 
 
-def fold(title: str, *widgets: Widget) -> Container[Any]:
-    """Return widgets that stay hidden until their title is clicked."""
-    collapsible, content = QCollapsible(f"▸ {title}", None, QIcon(), QIcon()), column(*widgets)
-    collapsible.setToolTip("Show or hide these controls.")
-    collapsible.setDuration(0)
-    collapsible.layout().setContentsMargins(0, 0, 0, 0)
-    collapsible.content().layout().setContentsMargins(0, 2, 0, 0)
-    collapsible.addWidget(content.native)
-    collapsible.collapse(animate=False)
-    collapsible.content().hide()
-
-    def follow(expanded: bool) -> None:  # superqt fixes the height, but a form's fields can change
-        collapsible.content().setMaximumHeight(_ANY_HEIGHT)
-        collapsible.content().setVisible(expanded)
-        collapsible.setText(f"{'▾' if expanded else '▸'} {title}")
-
-    collapsible.toggled.connect(lambda expanded: QTimer.singleShot(0, lambda: follow(expanded)))
-    return native(collapsible)
+def fold(title: str, *widgets: Widget) -> Fold:
+    return Fold(title, *widgets)
 
 
 def tabs(**results: Widget) -> QTabWidget:
@@ -107,6 +179,30 @@ def tabs(**results: Widget) -> QTabWidget:
     for title, result in results.items():
         widget.addTab(result.native, title)
     return widget
+
+
+class Room(QWidget):
+    """Asks for a `height` whatever it holds, and makes do with the `least` in a crowded window."""
+
+    def __init__(self, height: int, least: int = 0) -> None:
+        super().__init__()
+        self._height, self._least = height, least
+        layout = QVBoxLayout(self, spacing=0)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+
+    def ask_for(self, height: int) -> None:
+        self._height = height
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self._height)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self._least)
+
+    def hasHeightForWidth(self) -> bool:
+        return False
 
 
 class Scrolling(QScrollArea):
@@ -119,13 +215,18 @@ class Scrolling(QScrollArea):
         self.setWidget(content.native)
 
     def sizeHint(self) -> QSize:
-        return self.widget().sizeHint() + QSize(0, 8)
+        hint = self.widget().sizeHint()
+        wrapped = self.widget().heightForWidth(self.viewport().width())  # -1 if no text in it wraps
+        return QSize(hint.width(), (wrapped if wrapped > 0 else hint.height()) + 4)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, _FIELD_HEIGHT)
 
     def hasHeightForWidth(self) -> bool:
         return False
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
             self.updateGeometry()
         return super().eventFilter(watched, event)
 

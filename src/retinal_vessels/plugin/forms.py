@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from magicgui.widgets import CheckBox, Container, ListEdit, create_widget
 
-from retinal_vessels.plugin.controls import choice, pass_on_scrolling
+from retinal_vessels.plugin.controls import align_labels, choice, pass_on_scrolling
 from retinal_vessels.settings import Settings
 
 _GIVEN = "given:"
@@ -46,6 +46,7 @@ class SettingsForm(Container[Any]):
             self.controls["pixel_size"].changed.connect(self._follow_pixel_size)
             self._follow_pixel_size()
         pass_on_scrolling(self.native)
+        align_labels(self.native)
 
     def read(self) -> Any:
         """Return the settings as they are filled in. An untouched number keeps all its decimals."""

@@ -12,11 +12,12 @@ from typing import Any, TypeVar
 
 from magicgui.widgets import Container, ProgressBar, PushButton
 from napari.utils.notifications import notification_manager, show_warning
+from psygnal import Signal
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.plugin.controls import Text, fixed_lines, row
+from retinal_vessels.plugin.controls import Room, Text, fixed_lines, row
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.progress import Cancelled, Progress
@@ -60,6 +61,8 @@ class JobBar(Container[Any]):
     joins the viewer's `queues`.
     """
 
+    idle = Signal()
+
     def __init__(
         self, queues: list[Sized], lines: int = 3, status_bar: "JobBar | None" = None
     ) -> None:
@@ -68,10 +71,9 @@ class JobBar(Container[Any]):
         self.status = Text()
         self._running, self._status_bar = row(self.bar, self.cancel_button), status_bar
         box = fixed_lines(self.status, lines)
-        box.native.layout().addWidget(self._running.native)
+        box.native.findChild(Room).layout().addWidget(self._running.native)
         super().__init__(widgets=[box], labels=False)
         self.margins = (0, 0, 0, 0)
-        self.native.setFixedHeight(box.native.height())
         self._running.visible = False
         self._one_at_a_time = Lock()  # a dropped job runs on until its next report
         self._jobs: deque[_Job] = deque()
@@ -152,6 +154,7 @@ class JobBar(Container[Any]):
             self._begin()
         else:
             self._timer.stop()
+            self.idle.emit()
 
     def _poll(self) -> None:
         job = self._jobs[0] if self._jobs else None

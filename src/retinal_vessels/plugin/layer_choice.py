@@ -27,7 +27,7 @@ class LayerChoice:
         self._picked: tuple[object, Labels | str | None] = None, None
         self._listed: object = None
         self.box = choice(label, lambda _: self._choices(), tooltip)
-        self.box.native.activated.connect(self._pick)
+        self.box.picked.connect(self._pick)
 
     @property
     def name(self) -> str:
@@ -57,7 +57,7 @@ class LayerChoice:
             self.box.reset_choices()
             key, picked = self._picked
             if values:
-                self.box.value = picked if key == self._key and picked in values else values[0]
+                self.box.display(picked if key == self._key and picked in values else values[0])
 
     @property
     def _key(self) -> object:

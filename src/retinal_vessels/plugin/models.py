@@ -8,7 +8,7 @@ from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL
 from retinal_vessels.plugin.controls import ask_path, choice
 from retinal_vessels.plugin.layers.link import Link
 
-TRAINED = "trained here"
+TRAINED, CLUSTERED = "trained here", "clustered here"
 _BROWSE = "from a file…"
 
 
@@ -21,20 +21,23 @@ class ModelChoice:
         self.box = choice(
             "model",
             lambda _: [
-                *((name, name) for name in (*BUILT_IN, TRAINED)),
+                *((name, name) for name in (*BUILT_IN, TRAINED, CLUSTERED)),
                 *self._files,
                 (_BROWSE, _BROWSE),
             ],
-            "'default' is the built-in network. 'trained here' is the Train widget's model.",
+            "'default' is the built-in network. 'trained here' is the model of Train classifier, "
+            "and 'clustered here' the one that FCM clustering ran last.",
         )
         self._following = True
-        self.box.changed.connect(self._browse)
+        self.box.picked.connect(self._browse)
 
     def refresh(self) -> None:
         """Follow the trained model, so that corrections count, until the user chooses."""
         if self._following:
-            with self.box.changed.blocked():
-                self.box.value = TRAINED if self._link.session.training.model else DEFAULT_MODEL
+            model = self._link.session.training.model
+            self.box.display(
+                TRAINED if model and not model.is_for_one_photograph else DEFAULT_MODEL
+            )
 
     @property
     def is_chosen(self) -> bool:
@@ -42,17 +45,21 @@ class ModelChoice:
         return not self._following or self.box.value == TRAINED
 
     def read(self) -> ModelLike:
+        if self.box.value == CLUSTERED:
+            if self._link.clustering is None:
+                raise InputError("FCM clustering has not been run yet. Run it, or choose another.")
+            return self._link.clustering
         if self.box.value != TRAINED:
             return self.box.value
         if (model := self._link.session.training.model) is None:
             raise InputError("No model has been trained yet. Train one, or choose another.")
         return model
 
-    def _browse(self, value: str | Path) -> None:
+    def _browse(self) -> None:
         self._following = False
-        if value == _BROWSE:
+        if self.box.value == _BROWSE:
             path = ask_path("Choose a model", "open", "*.rvm")
             if path:
                 self._files.append((path.name, path))
                 self.box.reset_choices()
-            self.box.value = path or DEFAULT_MODEL
+            self.box.display(path or DEFAULT_MODEL)

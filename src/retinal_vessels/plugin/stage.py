@@ -6,18 +6,26 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
-from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QSizePolicy, QWidget
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QDockWidget, QSizePolicy, QWidget
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.plugin.controls import Scrolling, choice, column, pass_on_scrolling
+from retinal_vessels.plugin.controls import (
+    Room,
+    Scrolling,
+    align_labels,
+    choice,
+    column,
+    pass_on_scrolling,
+)
 from retinal_vessels.plugin.jobs import JobBar
 from retinal_vessels.plugin.layers.groups import NO_PHOTOGRAPH, Target
 from retinal_vessels.plugin.layers.link import Link
+from retinal_vessels.plugin.layers.styles import COVERS
 from retinal_vessels.plugin.layers.syncing import layer_for
 from retinal_vessels.plugin.session import Request, Session
 
-_LEAST_RESULTS_HEIGHT = 170  # pixels
+_RESULTS_HEIGHT = 190  # pixels
 WhyNot = Callable[[], str]  # says why a button cannot work, or nothing if it can
 
 
@@ -33,16 +41,19 @@ class Stage(Container[Any]):
         self.job = JobBar(self.link.jobs, status_lines)
         self.photograph = choice(
             "photograph",
-            lambda _: [(group.image.name, group) for group in self.link.groups],
+            lambda _: [(group.image.name, group.image) for group in self.link.groups],
             "The image layer to work on.",
         )
         self.chooser = column(self.photograph, labels=True)
         self._status_key: object = None  # the photograph that the status speaks of
         self._buttons: list[tuple[PushButton, str, tuple[WhyNot, ...]]] = []
-        self.photograph.native.activated.connect(lambda _: self.link.choose(self.photograph.value))
+        self.photograph.picked.connect(self._choose_photograph)
+        # Otherwise napari adds a stretch below it, which takes more with every dock that is opened.
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         # A child timer merges bursts of changes, and is disconnected when the widget is closed.
-        self._refresh_soon = QTimer(self.native, singleShot=True, timeout=self._refresh_if_open)
-        self.link.changed.connect(self._refresh_soon.start)
+        self.refresh_soon = QTimer(self.native, singleShot=True, timeout=self._refresh_if_open)
+        self.link.changed.connect(self.refresh_soon.start)
+        self.job.idle.connect(lambda: self.refresh_soon.start())
 
     @property
     def session(self) -> Session:
@@ -54,20 +65,36 @@ class Stage(Container[Any]):
         target = self.link.target
         return self.session.eye(target.eye_id) if target and target.eye_id else None
 
-    def lay_out(self, *controls: Widget, results: QWidget | None = None) -> None:
-        """Only the `controls` scroll. Tables and plots, the `results`, take the room below them."""
-        content = column(*controls)
-        content.native.layout().addStretch()
-        self.extend([self.chooser, self.job])
+    def lay_out(
+        self, *controls: Widget, pinned: Widget | None = None, results: QWidget | None = None
+    ) -> None:
+        """Only the `controls` scroll. What is `pinned` stays in view, however low the dock is.
+
+        Tables and plots, the `results`, take the room that is left.
+        """
+        content = column(self.chooser, *controls)
+        self.extend([self.job] if pinned is None else [pinned, self.job])
+        self.margins = (6, 2, 6, 2)
         layout = self.native.layout()
         layout.setSpacing(4)
-        layout.insertWidget(1, Scrolling(content))
+        layout.insertWidget(0, scrolling := Scrolling(content))
+        scrolling.verticalScrollBar().actionTriggered.connect(lambda _: self.claim_room())
+        self.results_room = Room(0 if results is None else _RESULTS_HEIGHT)
+        self.results_room.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        layout.addWidget(self.results_room)
         if results is not None:
             results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-            results.setMinimumHeight(_LEAST_RESULTS_HEIGHT)
-            layout.insertWidget(2, results, 1)
+            self.results_room.layout().addWidget(results)
         pass_on_scrolling(self.native)
+        QTimer(self.native, singleShot=True, timeout=self.claim_room).start()  # once it is docked
+        align_labels(self.native)
         self.refresh()
+
+    def claim_room(self) -> None:
+        """Take the height that the controls need from the other docks, which then scroll."""
+        dock, lacking = self.native.parent(), self.native.sizeHint().height() - self.native.height()
+        if isinstance(dock, QDockWidget) and not dock.isFloating() and lacking > 0:
+            dock.parent().resizeDocks([dock], [dock.height() + lacking], Qt.Orientation.Vertical)
 
     def side_job(self) -> JobBar:
         """Return a second queue of work, whose messages go to this widget's status."""
@@ -90,6 +117,12 @@ class Stage(Container[Any]):
         self._buttons.append((button, tooltip, reasons))
         return button
 
+    def press(self, button: PushButton) -> None:
+        """Act on a key as on its button, which may not have heard of the last edit yet."""
+        self.link.sync()
+        self.refresh()
+        button.native.click()
+
     def leave(self) -> None:
         """The workflow panel has gone on to another stage."""
 
@@ -97,7 +130,7 @@ class Stage(Container[Any]):
         """Bring the controls up to date with the session."""
         self.photograph.reset_choices()
         if target := self.link.target:
-            self.photograph.value = target.group
+            self.photograph.display(target.group.image)
         if self.needs_photograph and self._status_key != (key := target and target.key):
             self._status_key = key
             if not self.job.busy or self.job.status.value == NO_PHOTOGRAPH:
@@ -132,6 +165,7 @@ class Stage(Container[Any]):
         else:
             group.remove("new result")
             layer_for(self.session, group, "vessels")
+        group.hide(*COVERS)
         group.reveal("new result" if self.session.new_result else "vessels")
         yield
         if target.is_open:
@@ -146,6 +180,11 @@ class Stage(Container[Any]):
             )
         else:
             self.job.say(f"{share:.1%} of the field of view is vessel. {remarks['doubt']}")
+
+    def _choose_photograph(self) -> None:
+        for group in self.link.groups:
+            if group.image is self.photograph.value:
+                self.link.bring_forward(group)
 
     def _refresh_if_open(self) -> None:
         if self.link.is_open:

@@ -1,20 +1,55 @@
 """Bringing any array to the engine's one form: uint8, (H, W, 3) or (H, W)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.limits import require_one_image
 
 MIN_SIDE = 16
+_THUMBNAIL = 300
+_SAME = 0.003  # of the brightness: less than the noise between two frames
+_TINT = 1.1  # the least ratio of the brightest colour to the dimmest
+_ALIKE = 0.2  # the correlation of two planes' details, which is about 0 for different eyes
 
 
-def stack_depth(shape: tuple[int, ...]) -> int:
+def stack_depth(array: Any) -> int:
     """Return how many photographs lie along the first axis, or 0 if the array is not a stack."""
+    shape: tuple[int, ...] = getattr(array, "shape", ())
     sides = [side for side in shape[1:] if side != 1]
-    grey = len(sides) == 2 and min(sides) >= MIN_SIDE and shape[0] > 4
-    return shape[0] if (grey or len(sides) == 3) and shape[0] > 1 else 0
+    if len(sides) < 2 or shape[0] < 2:
+        return 0
+    if len(sides) == 2 and min(sides) >= MIN_SIDE:
+        return 0 if shape[0] <= 4 and _are_channels(array) else shape[0]
+    return shape[0] if len(sides) == 3 else 0
+
+
+def _are_channels(array: Any) -> bool:
+    """Tell the colours of one photograph, channels first, from two to four grey photographs.
+
+    Colours show the same details in other brightnesses. Frames of one eye are about as bright as
+    each other, and different eyes share no details.
+    """
+    step = max(1, max(array.shape) // _THUMBNAIL)
+    sparse = (slice(None), *[slice(None, None, step)] * (len(array.shape) - 1))
+    planes = np.nan_to_num(np.squeeze(np.asarray(array[sparse], np.float32)))[:3]
+    if planes.ndim != 3 or np.abs(planes - planes[0]).mean() <= _SAME * np.abs(planes).mean():
+        return True  # grey, saved as colour
+    if len(planes) == 2:  # grey with its transparency, or two photographs
+        return len(np.unique(planes[1])) <= 2
+    height, width = planes.shape[1:]
+    middle = planes[:, height // 5 : -height // 5, width // 5 : -width // 5]
+    brightness = np.abs(middle.mean(axis=(1, 2)))
+    if brightness.max() <= _TINT * brightness.min():
+        return False
+    # Signs, since one strong edge that both have, such as a rim, must not decide.
+    details = np.sign(ndimage.gaussian_laplace(middle, 1.5, axes=(1, 2))).reshape(3, -1)
+    is_blank = np.ptp(middle, axis=(1, 2)) == 0
+    return bool(is_blank.any() or (details * np.roll(details, 1, 0)).mean(axis=1).max() > _ALIKE)
 
 
 def as_pixels(array: ArrayLike) -> Bytes:
@@ -28,7 +63,7 @@ def as_pixels(array: ArrayLike) -> Bytes:
             f"An array of shape {np.shape(array)} is not one photograph. Give (H, W) or "
             f"(H, W, 3), at least {MIN_SIDE} pixels a side."
         )
-    require_one_image("The photograph", shape[0], shape[1])
+    require_one_image("The photograph", shape[0], shape[1], stack_depth(array))
     pixels = np.squeeze(np.asarray(array))
     if pixels.dtype.kind not in "buif":
         raise InputError(f"A photograph must hold numbers, not {pixels.dtype}.")

@@ -14,7 +14,7 @@ from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.methods.api import train
 from retinal_vessels.methods.examples import Example, FixedExample
 from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import DEFAULT_PRESET
+from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
 
@@ -62,7 +62,7 @@ class Project:
     """
 
     entries: tuple[Entry, ...] = ()
-    method: str = "refine"
+    method: str = DEFAULT_METHOD
     preset: str = DEFAULT_PRESET
     changes: dict[str, Any] = field(default_factory=dict)
     model: Model[Any] | None = None

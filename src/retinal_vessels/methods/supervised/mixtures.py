@@ -9,7 +9,7 @@ from retinal_vessels.methods.settings import GmmSettings
 from retinal_vessels.progress import Progress
 from retinal_vessels.threads import map_rows, parallel_map
 
-_ROWS_PER_DIMENSION = 5  # the fewest rows that each component is given
+ROWS_PER_DIMENSION = 5  # the fewest rows that each component is given
 
 
 class Mixtures(NamedTuple):
@@ -52,7 +52,7 @@ def fit_mixtures(
         rows = features[own].astype(np.float64)
         rows = np.repeat(rows, 2, axis=0) if len(rows) == 1 else rows
         evidence = float(weight[own].sum())
-        most = evidence // (_ROWS_PER_DIMENSION * rows.shape[1])
+        most = evidence // (ROWS_PER_DIMENSION * rows.shape[1])
         most = int(np.clip(most, 1, settings.max_components))
         counts = range(1, most + 1) if settings.search == "every" else _doublings(most)
         fitted = {}

@@ -1,26 +1,37 @@
 """Features, PCA, a classifier, and the calibration that turns its answer into a probability."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.special import expit
 
 from retinal_vessels.arrays import Floats
+from retinal_vessels.errors import InputError
+from retinal_vessels.features.layers import layer_features
 from retinal_vessels.features.projection import Projection, fit_projection
-from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.methods.examples import Example
+from retinal_vessels.features.sets import classifier_names, pixel_features
+from retinal_vessels.io.files import Source
+from retinal_vessels.methods.examples import Example, require_both_classes
 from retinal_vessels.methods.gabor_model import GaborModel
 from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
 from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
 from retinal_vessels.methods.supervised.mixtures import Mixtures, fit_mixtures
 from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
-from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
+from retinal_vessels.methods.supervised.samples import (
+    Sample,
+    balanced_draw,
+    draw_samples,
+    join,
+    sample_example,
+)
 from retinal_vessels.methods.supervised.svm import fit_svm
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import map_rows
 
 if TYPE_CHECKING:
@@ -30,15 +41,47 @@ S = TypeVar("S", bound=SupervisedSettings)
 
 _USUAL_VESSEL_SHARE = 0.125
 _TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
+_SHUFFLED_ROWS = 2000
 _SMOOTHING = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 
 
 class SupervisedModel(GaborModel[S]):
+    """One that was trained with `layers` keeps their features, and the photograph's digest."""
+
+    fit_options = ("layers",)
+
     @classmethod
-    def fit(cls, examples: Sequence[Example], settings: S, progress: Progress) -> Self:
+    def fit(
+        cls,
+        examples: Sequence[Example],
+        settings: S,
+        progress: Progress,
+        layers: Mapping[str, ArrayLike] | None = None,
+    ) -> Self:
+        if layers:
+            return cls._fit_with_layers(examples, settings, layers, progress)
         sample = join(draw_samples(examples, settings, between(progress, 0, 0.6)))
         model = cls.fit_sample(sample, settings, between(progress, 0.6, 1))
         model.card |= {"photographs": len(examples), "pixels": len(sample)}
+        return model
+
+    @classmethod
+    def _fit_with_layers(
+        cls,
+        examples: Sequence[Example],
+        settings: S,
+        layers: Mapping[str, ArrayLike],
+        progress: Progress,
+    ) -> Self:
+        if len(examples) > 1:
+            raise InputError("Image layers belong to one photograph. Train on that one alone.")
+        photograph = as_photograph(examples[0].image, examples[0].fov)
+        names, further = layer_features(photograph.working(settings.diameter), layers)
+        sample = sample_example(Example(photograph, examples[0].labels), settings, further)
+        require_both_classes(int(sample.vessel.sum()), int((~sample.vessel).sum()))
+        model = cls.fit_sample(sample, settings, progress)
+        model.parts |= {"layers": further, "photograph": photograph.digest.encode()}
+        model.card |= {"photographs": 1, "pixels": len(sample), "layers": names}
         return model
 
     @classmethod
@@ -54,7 +97,7 @@ class SupervisedModel(GaborModel[S]):
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
         settings = self.settings
         progress(0, "Computing Gabor features")
-        features = pixel_features(photograph, "classifier", self.feature_set, settings.diameter)
+        features = self._features(photograph)
         progress(0.6, "Classifying")
         working = photograph.working(settings.diameter)
         log_odds = np.full(working.fov.shape, -_TYPICAL_LOG_ODDS, np.float32)
@@ -68,8 +111,62 @@ class SupervisedModel(GaborModel[S]):
         return expit(self._log_odds(features))
 
     @property
+    def feature_names(self) -> list[str]:
+        return [*classifier_names(self.feature_set), *self.card.get("layers", ())]
+
+    def feature_image(self, image: Photograph | ArrayLike | Source, index: int) -> Floats:
+        """Return (H, W): the feature at this place in `feature_names`, and zero outside the FOV."""
+        photograph = as_photograph(image)
+        working = photograph.working(self.settings.diameter)
+        return working.restore(working.as_image(self._features(photograph)[:, index]))
+
+    def importances(self, image: Photograph | ArrayLike | Source) -> Floats:
+        """Return how much the result on a photograph depends on each of `feature_names`.
+
+        That is the mean change of the probability when the feature is shuffled among pixels, of
+        which half are vessel, as a share of the sum over features.
+        """
+        features = self._features(as_photograph(image))
+        some = features[:: max(1, len(features) // (20 * _SHUFFLED_ROWS))]
+        vessel = self.classify(some) >= THRESHOLD
+        rows = some[balanced_draw(vessel, ~vessel, _SHUFFLED_ROWS, self.settings.seed)[0]]
+        before = self.classify(rows)
+        order = np.random.default_rng(self.settings.seed).permutation(len(rows))
+        changes = np.zeros(rows.shape[1], np.float32)
+        for index in range(rows.shape[1]):
+            shuffled = rows.copy()
+            shuffled[:, index] = rows[order, index]
+            changes[index] = np.abs(self.classify(shuffled) - before).mean()
+        return changes / (changes.sum() or 1)
+
+    @property
+    def is_for_one_photograph(self) -> bool:
+        return "layers" in self.parts
+
+    def check(self) -> None:
+        if not self.is_for_one_photograph:
+            super().check()
+        elif not np.isfinite(self.classify(np.zeros((1, len(self.feature_names)), np.float32))):
+            raise ValueError("the model gives no probabilities")
+
+    @property
     def projection(self) -> Projection:
         return Projection(*(self.parts[name] for name in Projection._fields))
+
+    def _features(self, photograph: Photograph) -> Floats:
+        if not self.is_for_one_photograph:
+            return pixel_features(
+                photograph, "classifier", self.feature_set, self.settings.diameter
+            )
+        rows = np.count_nonzero(photograph.working(self.settings.diameter).fov)
+        further = self.parts["layers"]
+        if self.parts["photograph"] != photograph.digest.encode() or len(further) != rows:
+            raise InputError(
+                "This model learnt from the image layers of one photograph and its field of view, "
+                "so it fits no other. Train it again without layers."
+            )
+        usual = pixel_features(photograph, "classifier", self.feature_set, self.settings.diameter)
+        return np.hstack([usual, further])
 
     def _log_odds(self, features: Floats) -> Floats:
         centre, scale = self.parts["calibration"]

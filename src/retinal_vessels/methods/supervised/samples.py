@@ -50,7 +50,7 @@ class Sample:
 
     def thinned(self, labelled: int, unpainted: int, seed: int) -> "Sample":
         """Return about so many rows, as evenly split between the classes as they allow."""
-        rows, pixels = _draw(self.vessel, ~self.vessel, labelled, seed)
+        rows, pixels = balanced_draw(self.vessel, ~self.vessel, labelled, seed)
         part = self.take(rows)
         step = max(1, len(self.unpainted) // max(unpainted, 1))
         return replace(part, pixels=part.pixels * pixels, unpainted=self.unpainted[::step].copy())
@@ -61,18 +61,25 @@ def join(samples: Sequence[Sample]) -> Sample:
     return Sample(*map(np.concatenate, columns))
 
 
-def sample_example(example: Example, settings: SupervisedSettings) -> Sample:
-    """Draw from one example's labelled pixels, and note what its other pixels look like."""
+def sample_example(
+    example: Example, settings: SupervisedSettings, further: Floats | None = None
+) -> Sample:
+    """Draw from one example's labelled pixels, and note what its other pixels look like.
+
+    `further` has more columns of features.
+    """
     photograph, vessel, background, is_mask = example.read()
     working = photograph.working(settings.diameter)
     features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
+    if further is not None:
+        features = np.hstack([features, further])
     vessel, background = (
         mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
     )
     if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_COMPARE:
         dark = photograph.remember(("darkness", settings.diameter), partial(_darkness, working))
         _refuse_swapped(dark, vessel, background)
-    rows, pixels = _draw(vessel, background, settings.samples, settings.seed)
+    rows, pixels = balanced_draw(vessel, background, settings.samples, settings.seed)
     # Labels that cover most of the retina are as good as a complete mask.
     complete = (vessel | background).mean() > 0.5
     weight = np.full(len(rows), 1 if complete else settings.stroke_weight, np.float32)
@@ -109,7 +116,7 @@ def _refuse_swapped(dark: Floats, vessel: Mask, background: Mask) -> None:
         )
 
 
-def _draw(vessel: Mask, background: Mask, count: int, seed: int) -> tuple[AnyArray, Floats]:
+def balanced_draw(vessel: Mask, background: Mask, count: int, seed: int) -> tuple[AnyArray, Floats]:
     """Return a balanced draw of row numbers, and how many rows of its class each stands for."""
     rng = np.random.default_rng(seed)
     classes = np.flatnonzero(vessel), np.flatnonzero(background)

@@ -33,6 +33,7 @@ def photograph_was_replaced(session: Session, group: Group) -> bool:
 def unneeded_roles(session: Session, group: Group, loaded: Loaded) -> list[str]:
     """Return the layers that cannot be filled for the next eye."""
     record, kept = session.eye(loaded.eye_id).record, {*ADAPTERS, *loaded.labels, "uncertainty"}
+    kept.add("tool")
     probability = record["probability"].value
     if not record["vessels"].value or (probability and probability.at_hand):
         kept.add("probability")
@@ -53,11 +54,11 @@ def show_eye(session: Session, group: Group, loaded: Loaded) -> None:
     group.eyes[None], group.signatures[None] = loaded.eye_id, loaded.digest
     if image not in layers:
         layers.insert(min(map(layers.index, group.layers.values()), default=len(layers)), image)
-    _bring_to_top(group)
+    group.bring_to_top()
     for role, layer in list(group.layers.items()):
         if role in loaded.labels:
             layer = group.put(role, loaded.labels[role])
-        elif role not in ADAPTERS:
+        elif role in ("probability", "uncertainty"):
             known = eye.record[role].value
             group.put(role, eye.decode(known) if known else np.zeros(group.shape, np.float32))
         layer.name = f"{image.name} {role}"
@@ -73,10 +74,3 @@ def add_labels(group: Group, loaded: Loaded) -> Iterator[None]:
         if group.is_open and role not in group.layers:
             group.put(role, labels)
             yield
-
-
-def _bring_to_top(group: Group) -> None:
-    layers = group.viewer.layers
-    own = [group.image, *group.layers.values()]
-    if any(layer not in own for layer in list(layers)[layers.index(group.image) :]):
-        layers.move_multiple(sorted(map(layers.index, own)), len(layers))

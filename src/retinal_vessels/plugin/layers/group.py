@@ -15,7 +15,7 @@ from retinal_vessels.findings.values import Value
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.series import Series
-from retinal_vessels.plugin.layers.styles import KEY, STYLES, layer_data
+from retinal_vessels.plugin.layers.styles import KEY, PREVIEWS, STYLES, layer_data
 from retinal_vessels.preprocess.pixels import stack_depth
 
 Plane = int | None  # of a stack. A single photograph has the one plane None
@@ -65,19 +65,28 @@ class Group:
     signatures: dict[Plane, object] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
     _checksums: dict[str, int] = field(default_factory=dict)  # of the labels that are no finding
+    _stacked: tuple[object, int] = None, 0
 
     @property
     def is_open(self) -> bool:
         return self.image in self.viewer.layers or bool(self.layers)
 
     @property
+    def depth(self) -> int:
+        """How many photographs the layer stacks, or 0. Telling that may mean reading its pixels."""
+        data = full_data(self.image)
+        if self._stacked[0] != (key := (id(data), data.shape)):
+            self._stacked = key, stack_depth(data)
+        return self._stacked[1]
+
+    @property
     def planes(self) -> list[Plane]:
-        return [*range(stack_depth(full_data(self.image).shape))] or [None]
+        return [*range(self.depth)] or [None]
 
     @property
     def plane(self) -> Plane:
         """The one that the sliders are on."""
-        if not (depth := stack_depth(full_data(self.image).shape)):
+        if not (depth := self.depth):
             return None
         point = (0,) * self.image.ndim + tuple(self.viewer.dims.point)
         return int(np.clip(round(self.image.world_to_data(point)[0]), 0, depth - 1))
@@ -134,12 +143,30 @@ class Group:
         layer.editable = role not in ("FOV", "new result")
 
     def reveal(self, role: str) -> Layer:
-        """Make a layer visible, and lift it over any image that hides it."""
-        layers, layer = self.viewer.layers, self.layers[role]
-        _update(layer, {"visible": True})
-        if (top := self._top_image()) > layers.index(layer):
-            layers.move(layers.index(layer), top + 1)
-        return layer
+        """Make a layer visible, over its own photograph and under nothing opaque."""
+        if role in PREVIEWS:
+            self.hide(*(other for other in PREVIEWS if other != role))
+        _update(self.layers[role], {"visible": True})
+        self.bring_forward()
+        return self.layers[role]
+
+    def bring_forward(self) -> None:
+        """Show the photograph and its layers, if an image that is not theirs hides them."""
+        layers, own = self.viewer.layers, [self.image, *self.layers.values()]
+        lowest = min((layers.index(layer) for layer in own if layer in layers), default=len(layers))
+        for layer in list(layers)[lowest:]:
+            is_opaque = isinstance(layer, Image) and layer.visible and layer.blending != "additive"
+            if is_opaque and layer not in own:
+                self.bring_to_top()
+                return
+
+    def bring_to_top(self) -> None:
+        layers = self.viewer.layers
+        own = sorted(
+            layers.index(one) for one in (self.image, *self.layers.values()) if one in layers
+        )
+        if own[0] != len(layers) - len(own):
+            layers.move_multiple(own, len(layers))
 
     def hide(self, *roles: str) -> None:
         for role in self.layers.keys() & roles:
@@ -188,14 +215,6 @@ class Group:
         if layer is not None and written is not None and checksum(layer.data) != written:
             del self.layers[role], layer.metadata[KEY]
             layer.name = f"{layer.name} (edited)"
-
-    def _top_image(self) -> int:
-        opaque = [
-            index
-            for index, layer in enumerate(self.viewer.layers)
-            if isinstance(layer, Image) and layer.visible and layer.blending != "additive"
-        ]
-        return max(opaque, default=-1)
 
     def _add(self, role: str, data: Any, options: dict[str, Any]) -> Layer:
         layers = self.viewer.layers

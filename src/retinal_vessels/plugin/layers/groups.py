@@ -91,6 +91,16 @@ class Groups(QObject):
         self._chosen = group
         self.notify()
 
+    def bring_forward(self, group: Group) -> None:
+        """Work on a photograph, show it, and let no tool stay on another's layer."""
+        layers = self.viewer.layers
+        if group.image in layers:
+            group.image.visible = True
+            if layers.selection.active not in group.layers.values():
+                layers.selection.active = group.image
+        group.bring_forward()
+        self.choose(group)
+
     def sync(self) -> None:
         """Send the layers' edits to the session, and then show whatever has changed there."""
         self._send_edits()

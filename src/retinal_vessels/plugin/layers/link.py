@@ -4,17 +4,19 @@ import atexit
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from threading import Thread
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.features.choice import Features
+from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.layers import browser, private, syncing
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
@@ -50,7 +52,8 @@ class Link(Groups):
         self.error = ""  # why saving fails, while it does
         self.unreadable: dict[str, str] = {}  # why the eye that is shown cannot be read
         self.wanted: str | None = None  # the eye that is being loaded
-        self.tool: tuple[object, str] = None, ""  # the widget whose tool is in hand, and its name
+        self.features = Features()  # those that Preprocess and Gabor features show
+        self.clustering: Model[Any] | None = None  # the model that FCM clustering ran last
         self.jobs: list[Sized] = []  # every widget's queue of work
         self._wants_first = False  # of a batch's eyes, which are not listed yet
         self._steps: deque[Iterator[None]] = deque()
@@ -148,9 +151,11 @@ class Link(Groups):
         self.sync()
         self._detach_browsed()
         for group in [group for group in self.groups if not group.browsed]:
-            group.remove(*ADAPTERS, "probability", "uncertainty", "new result")
+            group.remove(*ADAPTERS, "probability", "uncertainty", "new result", "feature")
             group.forget_eyes()
         last, self.session, self.listing = self.session, session, Listing()
+        if isinstance(features := session.training.changes.get("features"), Mapping):
+            self.features = Features.from_dict(features)
         self.list_study(None, first)
         return last
 

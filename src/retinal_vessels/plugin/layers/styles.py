@@ -15,12 +15,16 @@ from retinal_vessels.io.labels import BACKGROUND, VESSEL
 KEY = "retinal_vessels"  # in the metadata of our own layers, and of no others
 PHOTOGRAPH = "photograph"
 MASKS = ("vessels", "new result", "expert", "second observer", "FOV", "found FOV")
+# Opaque maps, of which only one is shown at a time.
+PREVIEWS = ("preprocessed", "Gabor orientations", "Gabor responses", "memberships", "feature")
+COVERS = (*PREVIEWS, "found FOV")  # what is hidden under a tool or a result
 LayerData = tuple[Any, dict[str, Any], str]
 
 # Okabe and Ito's palette, which colour-blind users can tell apart.
-_SKY, _ORANGE, _YELLOW, _BLUE = "#56b4e9", "#e69f00", "#f0e442", "#0072b2"
+_YELLOW, _BLUE = "#f0e442", "#0072b2"
 _WHITE, _GREEN, _STRAY = "#ffffff", "#00ff00", "#ff00ff"
-ERROR_COLOURS = {HIT: _WHITE, MISS: _SKY, FALSE_ALARM: _ORANGE}
+# A fundus is red, orange or yellow. These are none of them, and differ in lightness too.
+ERROR_COLOURS = {HIT: _WHITE, MISS: "#2050ff", FALSE_ALARM: _GREEN}
 LEGENDS = {
     "arteries and veins": dict(
         zip(("artery", "vein", "crossing"), KIND_COLOURS.values(), strict=True)
@@ -69,6 +73,7 @@ STYLES = {
     "Gabor orientations": _map("hsv", contrast_limits=(0, 180)),
     "Gabor responses": _map("gray", auto_contrast=True),  # wide filters answer far more strongly
     "memberships": _map("viridis", visible=False),
+    "feature": Style("image", {"rgb": False}),
     "probability": _map("magma", visible=False),
     "uncertainty": _map("magenta", blending="additive", opacity=0.5),
     "FOV": _labels({1: _WHITE}, opacity=0.2, visible=False),
@@ -89,6 +94,7 @@ STYLES = {
     "optic disc": _outlines(COLOURS["disc"]),
     "fovea": _points(18, symbol="cross", face_color=COLOURS["fovea"]),
     "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
+    "tool": _lines(_WHITE, 0.6),
     "surround": _labels({1: "#000000"}, opacity=1),
 }
 

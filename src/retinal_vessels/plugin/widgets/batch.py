@@ -1,11 +1,13 @@
-"""The Batch widget."""
+"""The part of the Open widget that analyses a folder into a study."""
 
 from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import CheckBox, FileEdit
 from napari import Viewer
+from qtpy.QtWidgets import QSizePolicy
 
+from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import column, fold, row, threshold_slider
@@ -22,7 +24,7 @@ class BatchWidget(Stage):
     needs_photograph = False
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer)
+        super().__init__(napari_viewer, status_lines=2)
         self.inputs = _path(
             "photographs", "d", "A folder, a zip, or a pattern such as study/*.jpg."
         )
@@ -38,7 +40,7 @@ class BatchWidget(Stage):
         )
         self.photographs = SettingsForm(PhotographSettings())
         self.form = SettingsForm(MeasureSettings())
-        self.run_button = self.button(
+        self.call_button = self.button(
             "Run batch",
             "Do what is not yet done, on every core. You can review meanwhile.",
             self.run,
@@ -48,10 +50,12 @@ class BatchWidget(Stage):
             path.changed.connect(lambda: self.refresh())
         self.lay_out(
             column(self.inputs, self.output, self.model.box, self.threshold, labels=True),
-            row(self.run_button, self.measure, self.overwrite),
             fold("Photograph settings", self.photographs),
             fold("Measurement settings", column(self.discs, labels=True), self.form),
+            pinned=row(self.call_button, self.measure, self.overwrite),
         )
+        self.margins = (0, 0, 0, 0)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.chooser.visible = False
 
     def run(self) -> None:
@@ -66,6 +70,11 @@ class BatchWidget(Stage):
             "discs": self.discs.value if self.measure.value and _is_set(self.discs) else None,
             "overwrite": self.overwrite.value,
         }
+
+        if getattr(options["model"], "is_for_one_photograph", False):
+            raise InputError(
+                "That model learnt from one photograph's layers. Train it without them."
+            )
 
         def start(opened: tuple[OpenStudy, list[str]]) -> None:
             study, left_alone = opened

@@ -7,18 +7,24 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 from napari.utils.events import Event
+from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QWidget
 
-_SLACK = 4  # screen pixels that a click may move by
+Point = tuple[float, float]  # y, x
+CLICK_SLACK = 4  # screen pixels that a click may move by
 
 
-def on_click(
-    viewer: Viewer, owner: QWidget, action: Callable[[Layer, tuple[float, float]], None]
-) -> None:
+def point_of(layer: Layer, event: Event) -> Point:
+    """Return where the pointer is, in a layer's pixels."""
+    y, x = layer.world_to_data(event.position)[-2:]
+    return float(y), float(x)
+
+
+def on_click(viewer: Viewer, owner: QWidget, action: Callable[[Layer, Point], None]) -> None:
     """Call `action` with the selected layer and the y, x of each click. A drag still pans."""
 
     def follow(viewer: Viewer, event: Event) -> Iterator[None]:
-        pressed, position = np.array(event.pos), event.position
+        pressed = np.array(event.pos)
         layer = viewer.layers.selection.active
         yield
         while event.type == "mouse_move":
@@ -26,10 +32,9 @@ def on_click(
         if (
             layer is not None
             and layer.mode == "pan_zoom"
-            and abs(event.pos - pressed).max() <= _SLACK
+            and abs(event.pos - pressed).max() <= CLICK_SLACK
         ):
-            y, x = layer.world_to_data(position)[-2:]
-            action(layer, (float(y), float(x)))
+            action(layer, point_of(layer, event))
 
     def stop() -> None:
         with suppress(ValueError):
@@ -40,7 +45,7 @@ def on_click(
 
 
 def bind_keys(
-    provider: Viewer | Layer, owner: QWidget, actions: Mapping[str, Callable[[], object]]
+    provider: Viewer | Layer, owner: QObject, actions: Mapping[str, Callable[[], object]]
 ) -> None:
     """Bind keys on a viewer or a layer, but for those that somebody else has bound there."""
     bound = []

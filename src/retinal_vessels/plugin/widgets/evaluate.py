@@ -21,34 +21,33 @@ from retinal_vessels.plugin.controls import ask_path, column, fill, fold, new_ta
 from retinal_vessels.plugin.figures import save_evaluation
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layer_choice import VESSELS, LayerChoice
-from retinal_vessels.plugin.layers.styles import tag_of
+from retinal_vessels.plugin.layers.styles import COVERS, tag_of
+from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.plot import Plot, load_matplotlib
-from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.progress import Progress
 from retinal_vessels.segmentation import Segmentation
 
 
-class EvaluateWidget(Stage):
+class EvaluateWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.result = LayerChoice(
+        self._result = LayerChoice(
             self, "result", "The mask to score.", ["new result", VESSELS, "second observer"]
         )
-        self.truth = LayerChoice(self, "expert", "The complete mask to score it by.", ["expert"])
+        self._expert = LayerChoice(self, "expert", "The complete mask to score it by.", ["expert"])
+        self.result, self.expert = self._result.box, self._expert.box
         self.form = SettingsForm(EvaluationSettings())
         self.table = new_table("Each result scored so far on this photograph.")
         self.plot = Plot(self.viewer, "ROC curves. A dot marks each mask's threshold.")
         self.scores: dict[str, Scores] = {}
         self._errors = np.zeros((0, 0), np.uint8)
         self._compared: tuple[object, object] = None, None
-        self.run_button = self.button(
+        self.main_button(
             "Evaluate",
             "Score inside the field of view, and show the errors. Run another method and press "
             "again to compare.",
-            self.run,
-            self.why_no_photograph,
-            self.result.why_no_choice,
-            self.truth.why_no_choice,
+            self._result.why_no_choice,
+            self._expert.why_no_choice,
         )
         export = self.button("Export…", "Write the table as CSV.", self._ask, self._why_no_scores)
         figure = self.button(
@@ -58,22 +57,22 @@ class EvaluateWidget(Stage):
             self._why_no_scores,
         )
         self.lay_out(
-            column(self.result.box, self.truth.box, labels=True),
-            row(self.run_button, export, figure),
+            column(self.result, self.expert, labels=True),
             fold("Advanced", self.form),
+            pinned=row(self.call_button, export, figure),
             results=tabs(Scores=self.table, Curves=self.plot),
         )
 
     def run(self) -> None:
         target, eye_id = self.link.current()
         eye, settings = self.session.eye(eye_id), self.form.read()
-        if self.result.box.value is self.truth.box.value:
+        if self.result.value is self.expert.value:
             raise InputError("The result and the expert are the same layer. Choose another.")
-        mask, truth, made_by = self.result.read(), self.truth.read(), self._model_result(eye)
+        mask, truth, made_by = self._result.read(), self._expert.read(), self._model_result(eye)
         given = None if eye.record["fov"].correction else target.group.layers.get("FOV")
         fov = None if given is None else np.array(given.data) > 0
-        name = _describe(made_by) if made_by else self.result.name
-        compared = target.key, self.truth.box.value
+        name = _describe(made_by) if made_by else self._result.name
+        compared = target.key, self.expert.value
 
         def work(progress: Progress) -> tuple[Scores, Bytes]:
             progress(0, "Scoring")
@@ -96,16 +95,17 @@ class EvaluateWidget(Stage):
             scores, self._errors = outcome
             self.scores[name] = scores
             rows = [[score, *(getattr(s, score) for s in self.scores.values())] for score in SCORES]
-            fill(self.table, ["", *self.scores], rows)
+            fill(self.table, ["", *(name.replace(", ", "\n") for name in self.scores)], rows)
             vessels = self.session.eye(eye_id).record["vessels"].value if target.is_open else None
             if target.is_open and vessels == eye.record["vessels"].value:
+                target.group.hide(*COVERS, "strokes")
                 target.group.show("errors", self._errors, target.plane)
             yield
             with self.plot.drawing() as axes:
                 plot_roc(axes, self.scores)
             undefined = "".join(f" {score}: {why}." for score, why in scores.reasons.items())
             self.job.say(
-                f"White: hit. Blue: missed. Orange: false alarm. "
+                f"White: hit. Blue: missed. Green: false alarm. "
                 f"Scored on {scores.protocol}.{undefined}"
             )
             self.refresh()
@@ -124,8 +124,8 @@ class EvaluateWidget(Stage):
         )
 
     def refresh(self) -> None:
-        self.result.refresh()
-        self.truth.refresh()
+        self._result.refresh()
+        self._expert.refresh()
         target = self.link.target
         if self.scores and (target is None or target.key != self._compared[0]):
             self.scores = {}  # they are another photograph's
@@ -135,7 +135,7 @@ class EvaluateWidget(Stage):
 
     def _model_result(self, eye: Analysis) -> Analysis | None:
         """Return the eye that has the chosen mask's probability, if that is a model's own."""
-        chosen, newer = self.result.box.value, self.session.new_result
+        chosen, newer = self.result.value, self.session.new_result
         if chosen != VESSELS:
             is_new = tag_of(chosen).get("role") == "new result"
             return newer if is_new and newer and newer.record.id == eye.record.id else None

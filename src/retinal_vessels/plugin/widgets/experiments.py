@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import Widget
 
 from retinal_vessels.methods.examples import Example
-from retinal_vessels.plugin.controls import column, fill, new_table, row, tabs
+from retinal_vessels.plugin.controls import Fold, fill, new_table, row, tabs
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.plot import Plot, load_matplotlib
 from retinal_vessels.plugin.stage import Stage
@@ -14,9 +15,10 @@ from retinal_vessels.progress import Progress
 
 
 class Experiments:
-    """`panel` holds the controls, and `tabs` what they find.
+    """`fold` holds the controls, and `tabs` what they find, if they have `found` anything.
 
-    They work on the stage's `method`, its settings in `form`, and its `examples` or the strokes.
+    They work on the stage's `method`, its `settings` and their `form`, and its `examples` or else
+    the strokes.
     """
 
     def __init__(
@@ -24,13 +26,15 @@ class Experiments:
         stage: Stage,
         form: SettingsForm,
         method: Callable[[], str],
+        settings: Callable[[], Any],
         examples: Callable[[], list[Example] | None],
     ) -> None:
         self._stage, self._form, self._method, self._examples = stage, form, method, examples
+        self._settings = settings
         self.table = new_table("Cross-validated scores.")
         self.plot = Plot(stage.viewer, "The last curve asked for.")
         self.tabs = tabs(Scores=self.table, Curve=self.plot)
-        self.tabs.hide()
+        self.found = False
         needs = stage.why_no_photograph, self._why_no_classifier
         self.validate_button = stage.button(
             "Cross-validate",
@@ -47,23 +51,24 @@ class Experiments:
         self.variance_button = stage.button(
             "PCA curve",
             "Plot the variance by component.",
-            lambda: self.draw("variance"),
+            self.draw_variance,
             lambda: self._why_no_model("svm", "gmm"),
         )
         self.mdl_button = stage.button(
             "MDL curve",
-            "Plot each class's description length.",
-            lambda: self.draw("mdl"),
+            "Plot each class's description length against its number of components.",
+            self.draw_mdl,
             lambda: self._why_no_model("gmm"),
         )
-        self.panel = column(
+        self.fold = Fold(
+            "Experiments",
             row(self.validate_button, self.search_button),
             row(self.variance_button, self.mdl_button),
         )
 
     def validate(self, *, search: bool) -> None:
         examples = self._examples() or self._stage.session.project().examples()
-        method, settings = self._method(), self._form.read()
+        method, settings = self._method(), self._settings()
 
         def work(progress: Progress) -> tuple[Any, dict[str, Any]]:
             from retinal_vessels.evaluation import validation
@@ -92,23 +97,47 @@ class Experiments:
 
         self._stage.job.start(work, finish)
 
-    def draw(self, curve: str) -> None:
+    def draw_variance(self) -> None:
         model: Any = self._stage.session.training.model
 
         def finish(_: None) -> None:
-            from retinal_vessels.evaluation import plots
+            from retinal_vessels.evaluation.plots import plot_variance
 
             self._reveal(self.plot)
             with self.plot.drawing() as axes:
-                if curve == "mdl":
-                    plots.plot_mdl(axes, model.mdl())
-                else:
-                    plots.plot_variance(axes, model.projection.explained, model.settings.components)
+                plot_variance(axes, model.projection.explained, model.settings.components)
 
         self._stage.job.start(lambda _: load_matplotlib(), finish)
 
+    def draw_mdl(self) -> None:
+        """Plot the model's own search. One on strokes has made none, so that is done now."""
+        model: Any = self._stage.session.training.model
+        examples, project = self._examples(), self._stage.session.project()
+        kept = np.bincount(model.mixtures.is_vessel)
+        was_searched = np.count_nonzero(model.mixtures.mdl, axis=1).min() > 1
+
+        def work(progress: Progress) -> Any:
+            from retinal_vessels.evaluation.validation import mdl_curve
+
+            load_matplotlib()
+            if was_searched:
+                return model.mdl()
+            return mdl_curve(examples or project.examples(), model.settings, progress)
+
+        def finish(curve: Any) -> None:
+            from retinal_vessels.evaluation.plots import plot_mdl
+
+            self._reveal(self.plot)
+            with self.plot.drawing() as axes:
+                plot_mdl(axes, curve)
+            note = "" if was_searched else " Strokes count for less there, since they are alike."
+            self._stage.job.say(f"The model has {kept[1]} + {kept[0]} components.{note}")
+
+        self._stage.job.start(work, finish)
+
     def _reveal(self, result: Widget) -> None:
-        self.tabs.show()
+        self.found = self.fold.is_open = True
+        self._stage.refresh_soon.start()
         self.tabs.setCurrentWidget(result.native)
 
     def _why_no_classifier(self) -> str:

@@ -9,13 +9,14 @@ from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.io.datasets import open_dataset
+from retinal_vessels.io.photographs import image_stem, read_image
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import (
     Text,
     as_text,
     ask_path,
-    column,
     fixed_lines,
+    fold,
     pass_on_scrolling,
     row,
 )
@@ -23,8 +24,10 @@ from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.scratch import discard, left_behind
 from retinal_vessels.plugin.session import Session
 from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.plugin.widgets.batch import BatchWidget
 from retinal_vessels.plugin.widgets.review import ReviewWidget
 from retinal_vessels.progress import Progress
+from retinal_vessels.quality.grade import REJECT
 from retinal_vessels.study.folder import REPORT_FILE, RESULTS_FILE, is_study
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
 from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES
@@ -33,9 +36,9 @@ _HEADLINE = ("avr", "crae", "crve", "density")
 
 
 class OpenWidget(Stage):
-    """With `review`, it has the list of eyes below it. The workflow panel has that elsewhere."""
+    """`alone`, it has its `batch_fold` and Review below it. The workflow panel places those."""
 
-    def __init__(self, napari_viewer: Viewer, review: bool = True) -> None:
+    def __init__(self, napari_viewer: Viewer, alone: bool = True) -> None:
         super().__init__(napari_viewer, status_lines=2)
         self._last_remark = "", ""
         self._left_behind = left_behind()
@@ -73,12 +76,17 @@ class OpenWidget(Stage):
         )
         self.chooser.labels = False
         stepping = row(self.previous_button, self.chooser, self.next_button)
-        self.extend([self._recovery, buttons, stepping, fixed_lines(self.headline, 3), self.job])
+        self.extend(
+            [self._recovery, buttons, stepping, fixed_lines(self.headline, 3, fewest=3), self.job]
+        )
         self.native.layout().setSpacing(4)
-        self.review = ReviewWidget(napari_viewer) if review else None
+        self.batch = BatchWidget(napari_viewer)
+        self.batch_fold = fold("Analyse a folder into a study", self.batch)
+        self.review = ReviewWidget(napari_viewer) if alone else None
         if self.review:
             self.review.margins, self.review.chooser.visible = (0, 0, 0, 0), False
-            self.append(column(self.review))
+            self.append(self.batch_fold)
+            self.native.layout().addWidget(self.review.native)
         self.link.refused.connect(self.job.status.native.setText)
         pass_on_scrolling(self.native)
         self.refresh()
@@ -95,6 +103,8 @@ class OpenWidget(Stage):
             kept = [at for group in link.groups if not group.browsed for at in group.eyes.values()]
 
             def work(_: Progress) -> tuple[list[str], tuple[str, ...]]:
+                if path.is_file() and image_stem(path.name):
+                    read_image(path)  # so that a file that is refused is neither listed nor shown
                 dataset = open_dataset(path)
                 return opening.add_cases(session, dataset.cases, kept), dataset.unpaired
 
@@ -193,7 +203,8 @@ def _headline(eye: Analysis | None, link: Link) -> str:
 def _quality(row: dict[str, Any]) -> str:
     if not row.get("quality"):
         return ""
-    reasons = f": {row['quality_reasons']}" if row["quality_reasons"] else ""
+    # What holds back a usable photograph is no fault to act on. The list of eyes still has it.
+    reasons = f": {row['quality_reasons']}" if row["quality"] == REJECT else ""
     return f"Quality {row['quality']} ({row['quality_score']:.2f}){reasons}"
 
 

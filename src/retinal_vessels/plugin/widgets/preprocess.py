@@ -11,39 +11,38 @@ from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import up_to_date
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.methods.settings import GaborSettings
-from retinal_vessels.plugin.controls import choice, column
+from retinal_vessels.plugin.controls import column
+from retinal_vessels.plugin.features import shared_field
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.syncing import layer_for
+from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.session import with_recipe
-from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_channel
+from retinal_vessels.preprocess.channels import prepare_channel
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress
 
 
-class PreprocessWidget(Stage):
+class PreprocessWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.channel = choice("channel", list(CHANNELS), "The colour channel to show.")
-        self.contrast = choice("contrast", list(CONTRASTS), "How to even out its contrast.")
+        self.channel = shared_field(self.link, "channel")
+        self.contrast = shared_field(self.link, "contrast")
         self.form = SettingsForm(PhotographSettings())
         self.everywhere = CheckBox(
             text="for every photograph in the list",
             tooltip="Give these two settings to all the photographs, and not to this one alone.",
         )
-        self.run_button = self.button(
+        self.main_button(
             "Preprocess",
             "Show the channel and the field of view (FOV). The diameter, the kind of vessels and "
             "any corrections that you paint on the FOV hold for the other widgets too.",
-            self.run,
-            self.why_no_photograph,
         )
         self._settings_of: object = None
         self.lay_out(
             column(self.channel, self.contrast, labels=True),
             self.form,
             self.everywhere,
-            self.run_button,
+            pinned=self.call_button,
         )
 
     def run(self) -> None:
@@ -52,7 +51,7 @@ class PreprocessWidget(Stage):
         session.set_recipe(eye_id, settings=settings)
         others = list(self.link.listing.rows.table.ids) if self.everywhere.value else []
         request = session.request(eye_id)
-        channel, contrast = self.channel.value, self.contrast.value
+        channel, contrast = self.link.features.channel, self.link.features.contrast
 
         def work(progress: Progress) -> tuple[Analysis, AnyArray]:
             session.listed.ledger.change(others, partial(with_recipe, settings=settings))
@@ -83,6 +82,8 @@ class PreprocessWidget(Stage):
 
     def refresh(self) -> None:
         super().refresh()
+        self.channel.display(self.link.features.channel)
+        self.contrast.display(self.link.features.contrast)
         if (eye := self.eye) and self._settings_of != (eye.record.id, eye.record.recipe.settings):
             self._settings_of = eye.record.id, eye.record.recipe.settings
             if self.form.read() != eye.record.recipe.settings:

@@ -1,31 +1,33 @@
-"""The Review widget: go through a study's eyes, and accept, correct or exclude each."""
+"""The Review widget: go through a study's eyes, correct, accept or exclude each, and export."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from magicgui.widgets import PushButton
 from napari import Viewer
 from qtpy.QtWidgets import QInputDialog, QMenu, QMessageBox
 
 from retinal_vessels.arrays import Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, UNSEEN
+from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import ask_path, row
 from retinal_vessels.plugin.figures import capture_view, save_view
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.clicks import bind_keys
 from retinal_vessels.plugin.widgets.eye_list import EyeList
-from retinal_vessels.plugin.widgets.tools import CorrectionTools
+from retinal_vessels.plugin.widgets.script import script_button
+from retinal_vessels.plugin.widgets.tools import MASK_TOOLS, CorrectionTools
 
+_TOOLS = ("Disc", "Fovea", "Swap", "Leave out")
 _REASONS = ("blurred", "too dark or bright", "part hidden", "lesions", "wrong vessels", "no retina")
 
 
 class ReviewWidget(Stage):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer)
+        super().__init__(napari_viewer, status_lines=2)
         self.eyes = EyeList(self.link)
-        self.tools = CorrectionTools(self, ("Add", "Erase", "Disc", "Fovea", "Swap", "Leave out"))
+        self.tools = CorrectionTools(self, (*MASK_TOOLS, *_TOOLS))
         self.menu = QMenu(self.native)
         self.accept_button = self.button(
             "Accept (K)",
@@ -42,9 +44,6 @@ class ReviewWidget(Stage):
         self.withdraw_button = self.button(
             "Withdraw", "Make the eye unseen again.", self.withdraw, self._why_no_verdict
         )
-        self.undo_button = self.button(
-            "Undo (U)", "Take back the last correction of this eye.", self.undo, self._why_no_edit
-        )
         self.revert_button = self.button(
             "Revert…", "Go back to the model's answer.", self._ask_finding, self._why_no_correction
         )
@@ -57,15 +56,23 @@ class ReviewWidget(Stage):
             self._ask_for_figure,
             self.why_no_photograph,
         )
+        self.export_button = self.button(
+            "Export…",
+            "Write every segmented photograph to a results folder, with its table and report.",
+            self._ask_to_export,
+            self._why_no_results,
+        )
+        self.script_button = script_button(self)
         self.lay_out(
-            row(self.accept_button, self.exclude_button, self.withdraw_button),
-            self.tools.panel,
-            row(self.undo_button, self.revert_button, remove, figure),
+            self.tools.mask_panel(),
+            row(*(self.tools.buttons[name] for name in _TOOLS), self.revert_button),
+            row(self.export_button, self.script_button, figure, remove),
+            pinned=row(self.accept_button, self.exclude_button, self.withdraw_button),
             results=self.eyes.panel.native,
         )
-        clicks = {"K": self.accept_button, "J": self.exclude_button, "U": self.undo_button}
+        clicks = {"K": self.accept_button, "J": self.exclude_button}
         keys: dict[str, Callable[[], object]] = {
-            key: partial(self._press, button) for key, button in clicks.items()
+            key: partial(self.press, button) for key, button in clicks.items()
         }
         keys |= {",": partial(self.link.step, -1), ".": partial(self.link.step, 1)}
         bind_keys(self.viewer, self.native, {**keys, "H": self.show_bare_photograph})
@@ -85,10 +92,6 @@ class ReviewWidget(Stage):
         self.session.review(self.link.current()[1], UNSEEN, "")
         self.link.sync()
 
-    def undo(self) -> None:
-        self.session.undo(self.link.current()[1])
-        self.link.sync()
-
     def revert(self, finding: str) -> None:
         self.session.revert(self.link.current()[1], finding)
         self.link.sync()
@@ -102,6 +105,22 @@ class ReviewWidget(Stage):
             self.link.forget_eye(target, following)
 
         self.job.start(lambda _: study.remove(eye_id), finish)
+
+    def export(self, folder: Path) -> None:
+        """Write every segmented photograph to a results folder."""
+        self.link.sync()
+        session = self.session
+
+        def finish(outcome: tuple[int, list[str]]) -> None:
+            count, left_alone = outcome
+            self.job.say(f"Exported {count - len(left_alone)} to {folder}.")
+            if left_alone:
+                self.job.warn(
+                    f"These were corrected in {folder} too, so they were left as they are there: "
+                    f"{', '.join(left_alone)}. Export them to another folder."
+                )
+
+        self.job.start(lambda progress: opening.export(session, folder, progress), finish)
 
     def save_figure(self, path: Path) -> None:
         target, eye_id = self.link.current()
@@ -130,6 +149,9 @@ class ReviewWidget(Stage):
 
         return restore
 
+    def leave(self) -> None:
+        self.tools.put_down()
+
     def refresh(self) -> None:
         super().refresh()
         self.eyes.refresh()
@@ -143,11 +165,6 @@ class ReviewWidget(Stage):
         self.link.sync()
         if not self.link.step(1):
             self.job.say(f"The eye is {state}. It is the last in the list.")
-
-    def _press(self, button: PushButton) -> None:
-        self.link.sync()
-        self.refresh()
-        button.native.click()
 
     def _open_menu(self, actions: dict[str, Callable[[], None]]) -> None:
         """Open a menu in which a digit chooses."""
@@ -181,16 +198,20 @@ class ReviewWidget(Stage):
         if path := ask_path("Save the figure", "save", "*.png"):
             self.save_figure(path)
 
+    def _ask_to_export(self) -> None:
+        if folder := ask_path("Export to", "folder"):
+            self.export(folder)
+
+    def _why_no_results(self) -> str:
+        finished = (self.link.listing.rows.table.texts("status") == "ok").any()
+        return "" if finished else self.why_no_vessels()
+
     def _why_no_eye(self) -> str:
         return "" if self.eye else "Open a photograph or a study first."
 
     def _why_no_verdict(self) -> str:
         eye = self.eye
         return "" if eye and eye.record.review != UNSEEN else "The eye is not accepted or excluded."
-
-    def _why_no_edit(self) -> str:
-        eye = self.eye
-        return "" if eye and self.session.can_undo(eye.record.id) else "There is nothing to undo."
 
     def _why_no_correction(self) -> str:
         return "" if (eye := self.eye) and eye.corrected else "Nothing is corrected in this eye."

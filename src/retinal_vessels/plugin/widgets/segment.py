@@ -12,39 +12,35 @@ from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import load_model
 from retinal_vessels.plugin.controls import column, row, threshold_slider
 from retinal_vessels.plugin.layers.groups import Target
+from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.models import ModelChoice
 from retinal_vessels.plugin.session import cut_at, segmented
-from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.progress import Progress
 
 
-class SegmentWidget(Stage):
+class SegmentWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.model = ModelChoice(self.link)
+        self._models = ModelChoice(self.link)
+        self.model = self._models.box
         self.threshold = threshold_slider()
         self.best = CheckBox(
             text="best", tooltip="Average four flips. It takes four times as long."
         )
-        self.run_button = self.button(
-            "Segment",
-            "Find the vessels, in every image of a stack.",
-            self.run,
-            self.why_no_photograph,
-        )
+        self.main_button("Segment", "Find the vessels, in every image of a stack.")
         self.threshold.changed.connect(self._cut)
         self.lay_out(
-            column(self.model.box, self.threshold, labels=True), row(self.run_button, self.best)
+            column(self.model, self.threshold, labels=True), pinned=row(self.call_button, self.best)
         )
 
     def run(self) -> None:
         target, _ = self.link.current()
         planes = [Target(target.group, *entry) for entry in target.group.eyes.items()]
-        self._run_on([*(other for other in planes if other != target), target], self.model.read())
+        self._run_on([*(other for other in planes if other != target), target], self._models.read())
 
     def refresh(self) -> None:
         super().refresh()
-        self.model.refresh()
+        self._models.refresh()
         if (result := self._result()) and not self.job.busy:
             with self.threshold.changed.blocked():
                 self.threshold.value = result.record.recipe.threshold

@@ -1,95 +1,139 @@
-"""The tools that correct an eye's findings."""
+"""A widget's buttons for the tools."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from napari.layers import Layer
+from magicgui.widgets import Container, Label, PushButton, SpinBox
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
-from retinal_vessels.painting.aids import brush_sizes
-from retinal_vessels.plugin.controls import row
+from retinal_vessels.painting.brush import brush_scale
+from retinal_vessels.plugin.controls import CHECKED_STYLE, column, row
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.plugin.widgets.clicks import on_click
+from retinal_vessels.plugin.tools.hand import UNDO_KEY, Hand
+from retinal_vessels.plugin.tools.mask import MaskEditor
+from retinal_vessels.plugin.tools.table import TOOLS
+from retinal_vessels.plugin.widgets.clicks import Point
 from retinal_vessels.progress import Progress
 
-# Each tool's layer, the mode that it puts that layer in, and what the user does then.
-_TOOLS = {
-    "Add": ("vessels", "paint", "Paint over a vessel that was missed."),
-    "Erase": ("vessels", "erase", "Erase what is no vessel."),
-    "Disc": ("optic disc", "add_ellipse", "Drag the disc or its handles, or drag out a new one."),
-    "Fovea": ("fovea", "add", "Click on the fovea."),
-    "Swap": (
-        "arteries and veins",
-        "pan_zoom",
-        "Click a vessel to swap artery and vein, to its tips.",
-    ),
-    "Leave out": (
-        "arteries and veins",
-        "pan_zoom",
-        "Click a vessel to leave it out of the AVR, or to take it back.",
-    ),
-    "Region": ("regions", "add_polygon", "Draw a shape that is to be measured apart."),
-}
+MASK_TOOLS = ("Trace", "Delete", "Cut", "Add", "Erase")
+_SPECK = 20  # pixels, on a photograph 565 pixels across
 
 
 class CorrectionTools:
-    """`panel` holds a button for each tool that is named."""
+    """`buttons` has one for each tool that is named. That of the tool in hand is lit."""
 
     def __init__(self, stage: Stage, names: tuple[str, ...]) -> None:
-        self._stage, self._link = stage, stage.link
-        self.job = stage.side_job()
-        self.buttons = {
-            name: stage.button(
-                name, _TOOLS[name][2], partial(self.pick, name), stage.why_no_photograph
-            )
-            for name in names
-        }
-        self.panel = row(*self.buttons.values())
-        self._restore_layers: Callable[[], None] | None = None
-        self._picked_on: object = None
-        on_click(stage.viewer, stage.native, self._on_click)
+        self._stage, self._link, self._hand = stage, stage.link, Hand.of(stage.link)
+        self.job = stage.side_job()  # so that training never drops an edit
+        self.mask = MaskEditor(stage, self.job)
+        self.buttons = {name: self._button(name) for name in names}
+        self._keys = {TOOLS[name].key: button for name, button in self.buttons.items()}
+        self._speck_scale: float | None = None
+        self._hand.changed.connect(stage.refresh_soon.start)
+        self._hand.register(self, stage.native)
+
+    @property
+    def panel(self) -> Container[Any]:
+        return row(*self.buttons.values())
+
+    def mask_panel(self) -> Container[Any]:
+        """Return the tools that finish a mask, which are the same in every widget."""
+        stage = self._stage
+        self.speck_size = SpinBox(
+            value=_SPECK, min=2, max=10**6, tooltip="Islands of fewer pixels than this are specks."
+        )
+        self.specks_button = stage.button(
+            "Delete specks under",
+            "Delete every island that is smaller than this.",
+            lambda: self.mask.delete_specks(self.speck_size.value),
+            stage.why_no_vessels,
+        )
+        self.undo_button = self._keys[UNDO_KEY] = stage.button(
+            "Undo",
+            f"Take back this eye's last correction or stroke. Key: {UNDO_KEY}.",
+            self.undo,
+            self._why_no_edit,
+        )
+        self._speck_scale = 1
+        return column(
+            row(*(self.buttons[name] for name in MASK_TOOLS)),
+            row(self.specks_button, self.speck_size, Label(value="px"), self.undo_button),
+        )
 
     def pick(self, tool: str) -> None:
-        role, mode, advice = _TOOLS[tool]
+        def take(_: None = None) -> None:
+            self._hand.take(tool, self)
+            self._stage.job.say(TOOLS[tool].advice)
+            if TOOLS[tool].mode == "pick":
+                self.mask.prepare(tool)
 
-        def finish(_: None) -> None:
-            layer, group = self._link.layer(role), self._link.current()[0].group
-            self.deactivate()
-            self._link.tool, self._picked_on = (self, tool), self._link.current()[0].key
-            kinds = group.layers.get("arteries and veins")
-            covering = kinds if role == "vessels" and kinds is not None and kinds.visible else None
-            self._restore_layers = partial(_restore_layers, layer, covering)
-            if covering is not None:
-                covering.visible = False
-            self._stage.viewer.layers.selection.active = layer
-            group.reveal(role)
-            has_disc = tool == "Disc" and len(layer.data)
-            layer.mode = "select" if has_disc else mode
-            if has_disc:
-                layer.selected_data = {0}
-            if role == "vessels":
-                thin, wide = brush_sizes(group.shape).values()
-                layer.selected_label, layer.brush_size = 1, 2 * (thin if tool == "Add" else wide)
-            self._stage.job.say(advice)
+        role = TOOLS[tool].role
+        if role in self._link.current()[0].group.layers:
+            take()
+        else:
+            self.job.start(lambda _: warm_up(role), take, after_others=True)
 
-        self.job.start(lambda _: warm_up(role), finish, after_others=True)
+    def put_down(self) -> None:
+        """Let a later click edit nothing, and select the photograph again."""
+        target, layers = self._link.target, self._stage.viewer.layers
+        if self._hand.tool in self.buttons:
+            self._hand.put_down()
+            if target and target.group.image in layers:
+                layers.selection.active = target.group.image
+
+    def undo(self) -> None:
+        self.cancel()
+        self._link.session.undo(self._link.current()[1])
+        self._link.sync()
 
     def refresh(self) -> None:
-        """A tool does not follow to the next eye, where a drag that is meant to pan would edit."""
-        target = self._link.target
-        if self._restore_layers and (target is None or target.key != self._picked_on):
-            self.deactivate()
+        in_hand, target = self._hand.tool, self._link.target
+        for name, button in self.buttons.items():
+            button.native.setChecked(name == in_hand)
+        if target and self._speck_scale:  # a speck stays the same share of the photograph
+            scale = brush_scale(target.group.shape) ** 2
+            self.speck_size.value = max(2, round(self.speck_size.value * scale / self._speck_scale))
+            self._speck_scale = scale
 
-    def deactivate(self) -> None:
-        if self._restore_layers:
-            self._restore_layers()
-            self._restore_layers, self._link.tool = None, (None, "")
+    def is_shown(self) -> bool:
+        return self._stage.native.isVisible()
 
-    def click(self, tool: str, point: tuple[float, float]) -> None:
+    def press_key(self, key: str) -> bool:
+        if key in self._keys:
+            self._stage.press(self._keys[key])
+        return key in self._keys
+
+    def hover(self, tool: str, point: Point) -> None:
+        if tool == "Trace":
+            self.mask.point_at(point)
+
+    def drag(self, tool: str, points: list[Point]) -> None:
+        if tool in ("Delete", "Cut"):
+            self.mask.outline(points, closed=tool == "Delete")
+
+    def release(self, tool: str, points: list[Point]) -> None:
+        is_click = len(points) == 1
+        with self.job.reporting(quiet=True):
+            if tool == "Trace":
+                self.mask.add_waypoint(points[-1])
+                return
+            self.cancel()
+            if tool == "Delete" and is_click:
+                self.mask.delete_at(points[0])
+            elif tool == "Delete":
+                self.mask.delete_within(points)
+            elif tool == "Cut" and not is_click:
+                self.mask.cut(points)
+            elif tool in ("Swap", "Leave out") and is_click:
+                self.click(tool, points[0])
+
+    def cancel(self) -> None:
+        self.mask.cancel()
+
+    def click(self, tool: str, point: Point) -> None:
         """Swap the vessel at a point, or leave it out."""
         _, eye_id = self._link.current()
         session, name = self._link.session, "kinds" if tool == "Swap" else "left_out"
@@ -110,18 +154,27 @@ class CorrectionTools:
         def finish(edit: tuple[Any, Value | None]) -> None:
             session.edit(eye_id, name, *edit)
             self._link.sync()
-            self._stage.job.say(_TOOLS[tool][2])  # in place of any complaint about a miss
+            self._stage.job.say(TOOLS[tool].advice)  # in place of any complaint about a miss
 
         self.job.start(work, finish, quiet=True, after_others=True)
 
-    def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
-        (owner, tool), target = self._link.tool, self._link.target
-        on_kinds = target and layer is target.group.layers.get("arteries and veins")
-        if owner is self and on_kinds and tool in ("Swap", "Leave out"):
-            self.click(tool, point)
+    def _button(self, name: str) -> PushButton:
+        stage, tool = self._stage, TOOLS[name]
+        tooltip = f"{tool.advice} Key: {tool.key}." if tool.key else tool.advice
+        needs = [stage.why_no_vessels] if tool.role == "vessels" else []
+        text = name.removesuffix(" strokes")
+        button = stage.button(
+            text, tooltip, partial(self.pick, name), stage.why_no_photograph, *needs
+        )
+        button.native.setCheckable(True)
+        button.native.setStyleSheet(CHECKED_STYLE)
+        button.clicked.connect(lambda: self.refresh())  # Qt has toggled it, whatever came of that
+        return button
 
-
-def _restore_layers(layer: Layer, hidden: Layer | None) -> None:
-    layer.mode = "pan_zoom"
-    if hidden is not None:
-        hidden.visible = True
+    def _why_no_edit(self) -> str:
+        eye = self._stage.eye
+        return (
+            ""
+            if eye and self._link.session.can_undo(eye.record.id)
+            else "There is nothing to undo."
+        )

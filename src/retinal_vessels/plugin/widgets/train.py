@@ -1,58 +1,67 @@
 """The Train classifier widget: paint, and see the result."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import CheckBox
+from magicgui.widgets import CheckBox, Select
 from napari import Viewer
-from napari.layers import Labels
+from napari.layers import Labels, Layer
+from qtpy.QtWidgets import QAbstractItemView
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Floats
-from retinal_vessels.methods.examples import Example
+from retinal_vessels.methods.examples import Example, is_complete
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import DEFAULT_MODEL, METHODS, load_model
 from retinal_vessels.painting.aids import uncertainty
-from retinal_vessels.plugin.controls import ask_path, choice, column, fold, row
+from retinal_vessels.plugin.controls import (
+    Text,
+    ask_path,
+    choice,
+    column,
+    fold,
+    heading,
+    native,
+    row,
+)
+from retinal_vessels.plugin.features import FeatureChoice
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.group import read_plane
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import MASKS, tag_of
+from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.session import segmented
-from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.plugin.widgets.brushes import Brushes
+from retinal_vessels.plugin.tools.importing import import_labels
 from retinal_vessels.plugin.widgets.experiments import Experiments
+from retinal_vessels.plugin.widgets.learnt import Learnt, PaintedCounts, describe_model
+from retinal_vessels.plugin.widgets.script import script_button
+from retinal_vessels.plugin.widgets.tools import MASK_TOOLS, CorrectionTools
 from retinal_vessels.progress import Progress, between
 
-_METHODS = [("Refine the network", "refine"), ("SVM", "svm"), ("GMM", "gmm")]
+_METHODS = [("SVM", "svm"), ("GMM", "gmm"), ("Refine the network", "refine")]
+_BRUSHES = ("Vessel", "Background", "Erase strokes")
+_RESULTS_HEIGHT = 400  # pixels, of which a low window takes half
 _STROKES = "strokes, on all photographs"
-_DENSE = 0.02  # of the frame: a mask that marks this much is taken to be complete
 
 
-class TrainWidget(Stage):
+class TrainWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer)
-        self.method = choice(
-            "method", _METHODS, "Correct the built-in network, or learn from Gabor features alone."
+        super().__init__(napari_viewer, status_lines=2)
+        self._make_fields()
+        self.tools = CorrectionTools(self, (*_BRUSHES, *MASK_TOOLS))
+        self.painted, self.learnt = PaintedCounts(self), Learnt(self)
+        self.experiments = Experiments(
+            self, self.form, lambda: self.method.value, self.settings, self.examples
         )
-        self.preset = choice(
-            "preset", lambda _: list(METHODS[self.method.value].presets), "Ours, or the paper's."
-        )
-        self.source = choice(
-            "learn from", self._label_choices, "Your strokes, or a layer such as an expert's mask."
-        )
-        self.form = SettingsForm(METHODS[self.method.value].preset(self.preset.value))
-        self.live = CheckBox(text="live", value=True, tooltip="Train again after every stroke.")
-        self.uncertainty = CheckBox(
-            text="uncertainty", tooltip="Show where a stroke would help most."
-        )
-        self.brushes = Brushes(self)
-        self.experiments = Experiments(self, self.form, lambda: self.method.value, self.examples)
-        self.run_button = self.button(
-            "Train", "Learn, and show the result.", self.run, self.why_no_photograph
-        )
+        self.model_name = Text()
+        self._loaded: tuple[Model[Any] | None, str] = None, ""  # a model from a file, and its name
+        self._applied_to: object = None
+        self._form_choices: object = None
+        self._trained_on: object = None  # the features and layers that live training last saw
+        self.main_button("Train", "Learn, and show the result.")
         self.apply_button = self.button(
             "Apply",
             "Run the model on this photograph.",
@@ -60,29 +69,47 @@ class TrainWidget(Stage):
             self.why_no_photograph,
             self.why_no_model,
         )
-        self._applied_to: object = None
-        self._form_choices: object = None
-        self.method.changed.connect(self._choose_method)
-        self.preset.changed.connect(self._choose_method)
+        self.save_button = self.button(
+            "Save model…", "Write an .rvm file.", self._ask_to_save, self._why_not_saved
+        )
+        self.script_button = script_button(self)
+        load = self.button("Load…", "Read an .rvm file.", self._ask_to_load)
+        import_button = self.button(
+            "Import…",
+            "Take a mask or strokes from a file as labels.",
+            self._ask_to_import,
+            self.why_no_photograph,
+        )
+        self.method.picked.connect(self._choose_method)
+        self.preset.picked.connect(self._choose_method)
+        self.layers.changed.connect(lambda: self.refresh_soon.start())
         self.uncertainty.changed.connect(self._toggle_uncertainty)
+        for one in (self.learnt.fold, self.experiments.fold):
+            one.toggled.connect(lambda: self.refresh_soon.start())
         self.lay_out(
-            column(self.method, labels=True),
-            self.brushes.panel,
-            row(self.run_button, self.live, self.uncertainty),
-            row(
-                self.button(
-                    "Save model…", "Write an .rvm file.", self._ask_to_save, self.why_no_model
-                ),
-                self.button("Load…", "Read an .rvm file.", self._ask_to_load),
-                self.apply_button,
-            ),
-            fold("Advanced", column(self.preset, self.source, labels=True), self.form),
-            fold("Experiments", self.experiments.panel),
-            results=self.experiments.tabs,
+            column(self.method, self.features, self._features.about, labels=True),
+            heading("Strokes", self.painted.text),
+            row(*(self.tools.buttons[name] for name in _BRUSHES), import_button),
+            heading("Mask", Text("Correct the last errors directly")),
+            self.tools.mask_panel(),
+            heading("Model", self.model_name),
+            row(self.save_button, load, self.apply_button, self.script_button),
+            self.learnt.fold,
+            fold("Advanced", column(self.preset, self.source, self.layers, labels=True), self.form),
+            self.experiments.fold,
+            pinned=row(self.call_button, self.live, self.uncertainty),
+            results=column(self.learnt.table, native(self.experiments.tabs)).native,
         )
 
     def why_no_model(self) -> str:
         return "" if self.session.training.model else "There is no model. Train or load one first."
+
+    def settings(self) -> Any:
+        """Return the method's settings as they are filled in."""
+        settings = self.form.read()
+        if self.method.value == "refine":
+            return settings
+        return settings.changed(features=self._features.read())
 
     def examples(self) -> list[Example] | None:
         """Return the chosen layer as an example, or None for the strokes."""
@@ -90,22 +117,27 @@ class TrainWidget(Stage):
         if (layer := self.source.value) == _STROKES:
             return None
         labels, role = np.array(read_plane(layer, target.plane)), tag_of(layer).get("role")
-        dense = role != "strokes" and labels.max() == 1 and labels.mean() > _DENSE
-        complete = dense or role in (*MASKS, "arteries and veins")
-        return [Example(self.session.eye(eye_id).photograph, labels > 0 if complete else labels)]
+        eye = self.session.eye(eye_id)
+        complete = role in (*MASKS, "arteries and veins")
+        if role is None and labels.shape == target.group.shape and labels.max() == 1:
+            complete = is_complete(labels > 0, eye.fov)
+        return [Example(eye.photograph, labels > 0 if complete else labels)]
 
     def run(self, *, quiet: bool = False) -> None:
         """Train with the settings as they are filled in, and show the result."""
-        examples = self.examples()
-        if examples is None and not self.session.project().entries and not quiet:
-            self.brushes.pick("Vessel")  # the message will ask for strokes, so give them a layer
+        examples, session = self.examples(), self.session
+        if examples is None and not session.project().entries and not quiet:
+            self.tools.pick("Vessel")  # the message will ask for strokes, so give them a layer
         method, preset = self.method.value, self.preset.value
-        usual, chosen = METHODS[method].preset(preset).to_dict(), self.form.read().to_dict()
+        usual, chosen = METHODS[method].preset(preset).to_dict(), self.settings().to_dict()
         changes = {name: value for name, value in chosen.items() if value != usual[name]}
-        self._form_choices = method, preset, changes
-        self.session.train_with(method=method, preset=preset, changes=changes)
-        project = self.session.project()
-        self.session.learnt = project.entries
+        self._form_choices, self._trained_on = (method, preset, changes), self._inputs()
+        session.train_with(method=method, preset=preset, changes=changes)
+        project = session.project()
+        session.learnt = project.entries
+        if layers := self._layer_images():
+            here = tuple(e for e in project.entries if e.eye.record.id == self.link.position)
+            project = replace(project, entries=here, changes={**changes, "layers": layers})
         self._segment(lambda progress: project.train(examples, progress), quiet=quiet)
 
     def apply(self) -> None:
@@ -115,44 +147,115 @@ class TrainWidget(Stage):
     def load(self, path: Path) -> None:
         def finish(model: Model[Any]) -> None:
             self.session.train_with(model=model)
+            self._loaded = model, path.name
             self.live.value = False  # or the next stroke would replace it
-            self.job.say(f"Loaded a {model.method} model, and turned live off. Press Apply.")
+            self.job.say(f"Loaded {path.name}, and turned live off. Press Apply.")
             self.link.notify()
 
         self.job.start(lambda _: load_model(path), finish)
 
     def save(self, path: Path) -> None:
         model: Any = self.session.training.model
-        self.brushes.job.start(
+        self.tools.job.start(
             lambda _: model.save(path),
             lambda _: self.job.say(f"Saved {path.name}."),
             after_others=True,
         )
 
+    def import_labels(self, path: Path) -> None:
+        import_labels(self.link, self.tools.job, path)
+
+    def leave(self) -> None:
+        self.tools.put_down()
+        if target := self.link.target:
+            target.group.hide("uncertainty")
+
     def refresh(self) -> None:
+        self._follow_session()
+        if (target := self.link.target) and self.live.value and self.source.value == _STROKES:
+            with self.job.reporting(quiet=True):
+                self._train_if_changed(target)
         super().refresh()
-        self.source.reset_choices()
+        for part in (self.tools, self.painted, self.learnt):
+            part.refresh()
+        model, (loaded, file) = self.session.training.model, self._loaded
+        name = describe_model(model) if model else "none yet"
+        self.model_name.value = f"{file}: {name}" if model and model is loaded else name
+        experiments = self.experiments.fold.is_open and self.experiments.found
+        self.learnt.table.native.setVisible(self.learnt.fold.is_open and not experiments)
+        self.experiments.tabs.parent().setVisible(experiments)
+        self.results_room.ask_for(_RESULTS_HEIGHT if self.learnt.fold.is_open or experiments else 0)
+
+    def _make_fields(self) -> None:
+        self.method = choice(
+            "method", _METHODS, "Learn from Gabor features, or correct the built-in network."
+        )
+        self._features = FeatureChoice(self.link)
+        self.features = self._features.box
+        self.preset = choice(
+            "preset", lambda _: list(METHODS[self.method.value].presets), "Ours, or the paper's."
+        )
+        self.source = choice(
+            "learn from", self._label_choices, "Your strokes, or a layer such as an expert's mask."
+        )
+        self.layers = Select(
+            label="image layers",
+            choices=self._image_choices,
+            tooltip="Other images of this retina, as further features. The model then fits only "
+            "this photograph.",
+        )
+        self.layers.native.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
+        self.layers.max_height = 56
+        self.form = SettingsForm(METHODS[self.method.value].preset(self.preset.value), ["features"])
+        self.live = CheckBox(text="live", value=True, tooltip="Train again after every stroke.")
+        self.uncertainty = CheckBox(
+            text="uncertainty", tooltip="Show where a stroke would help most."
+        )
+        self._layers_of: object = None  # the photograph for which layers were chosen
+
+    def _follow_session(self) -> None:
+        """Fill in the method and the settings of a project that has been opened."""
         training, target = self.session.training, self.link.target
         if self._form_choices != (training.method, training.preset, training.changes):
             self._form_choices = training.method, training.preset, training.changes
-            with self.method.changed.blocked(), self.preset.changed.blocked():
-                self.method.value = training.method
-                self.preset.reset_choices()
-                self.preset.value = training.preset
-            self.form.load(METHODS[training.method].preset(training.preset, **training.changes))
-        if target and "strokes" in target.group.layers:
-            self.brushes.give_keys(target.group.layers["strokes"])
-        if target and self.live.value and self.source.value == _STROKES:
-            with self.job.reporting(quiet=True):
-                self._train_if_changed(target)
+            self.method.display(training.method)
+            self.preset.reset_choices()
+            self.preset.display(training.preset)
+            settings = METHODS[training.method].preset(training.preset, **training.changes)
+            self.form.load(settings)
+            if features := getattr(settings, "features", None):
+                self._features.display(features)
+        self._features.refresh()
+        self.features.enabled = self.layers.enabled = self.method.value != "refine"
+        if not self.features.enabled:
+            self._features.about.value = "Those of the built-in network"
+        self.source.reset_choices()
+        self.layers.reset_choices()
+        if self._layers_of != (key := target and target.key):
+            self._layers_of = key
+            self.layers.native.clearSelection()
+
+    def _inputs(self) -> object:
+        """Return what the result depends on, apart from strokes and the form."""
+        if self.method.value == "refine":
+            return None
+        return self._features.read(), [id(layer) for layer in self.layers.value]
+
+    def _layer_images(self) -> dict[str, Any]:
+        plane = self.link.current()[0].plane
+        chosen = self.layers.value if self.layers.enabled else []
+        return {layer.name: read_plane(layer, plane) for layer in chosen}
 
     def _train_if_changed(self, target: Target) -> None:
-        """Follow any stroke, erasure, undo or step to another photograph."""
+        """Follow any stroke, erasure, undo, change of features, or step to another photograph."""
         session, eye = self.session, self.eye
         painted, model = session.project().entries, session.training.model
         # A mask that is there already is replaced only for the sake of strokes on it.
         has_vessels = eye and eye.record["vessels"].value
-        if painted != session.learnt:
+        inputs, self._trained_on = self._trained_on, self._inputs()
+        if inputs not in (None, self._trained_on) and eye and eye.record["strokes"].value:
+            self.run(quiet=True)
+        elif painted != session.learnt:
             concerned = {entry.eye.record.id for entry in {*painted} ^ {*session.learnt}}
             if has_vessels and target.eye_id not in concerned:
                 return
@@ -162,8 +265,10 @@ class TrainWidget(Stage):
             else:  # the last stroke is gone, and with it the refinement
                 session.train_with(model=None)
                 self._segment(lambda _: load_model(DEFAULT_MODEL), quiet=True, keep=False)
-        elif model and target.key != self._applied_to and not has_vessels and not session.results:
-            self._segment(lambda _: model, quiet=True)
+        elif model and target.key != self._applied_to and not (has_vessels or session.results):
+            self._applied_to = target.key
+            if not model.is_for_one_photograph:
+                self._segment(lambda _: model, quiet=True)
 
     def _segment(
         self, learn: Callable[[Progress], Model[Any]], *, quiet: bool = False, keep: bool = True
@@ -189,19 +294,17 @@ class TrainWidget(Stage):
         self.job.start(work, finish, quiet=quiet)
 
     def _choose_method(self) -> None:
-        with self.preset.changed.blocked():
-            self.preset.reset_choices()
-        self._form_choices = None
-        self.session.train_with(method=self.method.value, preset=self.preset.value, changes={})
+        self.preset.reset_choices()
+        method, preset = self.method.value, self.preset.value
+        settings = METHODS[method].preset(preset)
+        self.form.load(settings)
+        self._features.follow_preset(getattr(settings, "features", self.features.value))
+        self._form_choices, self._trained_on = (method, preset, {}), None
+        self.session.train_with(method=method, preset=preset, changes={})
         self.refresh()
         if self.live.value and (eye := self.eye) and eye.record["strokes"].value:
             with self.job.reporting(quiet=True):
                 self.run(quiet=True)
-
-    def leave(self) -> None:
-        self.brushes.put_down()
-        if target := self.link.target:
-            target.group.hide("uncertainty")
 
     def _toggle_uncertainty(self, wanted: bool) -> None:
         target, eye = self.link.target, self.eye
@@ -222,6 +325,22 @@ class TrainWidget(Stage):
     def _label_choices(self, _: object) -> list[tuple[str, Labels | str]]:
         layers = (layer for layer in self.viewer.layers if isinstance(layer, Labels))
         return [(_STROKES, _STROKES), *((layer.name, layer) for layer in layers)]
+
+    def _image_choices(self, _: object) -> list[tuple[str, Layer]]:
+        """Return the user's other images that lie pixel for pixel on the photograph."""
+        own = target.group if (target := self.link.target) else None
+        others = (group for group in self.link.groups if own and group is not own)
+        return [(g.image.name, g.image) for g in others if own and g.shape == own.shape]
+
+    def _why_not_saved(self) -> str:
+        model = self.session.training.model
+        if model and model.is_for_one_photograph:
+            return "A model that learnt from image layers fits no other photograph."
+        return self.why_no_model()
+
+    def _ask_to_import(self) -> None:
+        if path := ask_path("Import labels", "open"):
+            self.import_labels(path)
 
     def _ask_to_save(self) -> None:
         if path := ask_path("Save the model", "save", "*.rvm"):

@@ -1,0 +1,1 @@
+"""Following a vessel between clicked points."""

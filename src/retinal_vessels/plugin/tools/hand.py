@@ -1,0 +1,216 @@
+"""The one tool that is in the user's hand, whichever widget it came from."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Labels, Layer
+from napari.utils.events import Event
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from retinal_vessels.painting.brush import brush_scale, brush_size
+from retinal_vessels.plugin.layers.groups import Target
+from retinal_vessels.plugin.layers.link import Link
+from retinal_vessels.plugin.layers.styles import COVERS
+from retinal_vessels.plugin.tools.table import TOOLS
+from retinal_vessels.plugin.widgets.clicks import CLICK_SLACK, Point, bind_keys, point_of
+
+UNDO_KEY = "U"
+_LEFT_BUTTON = 1
+
+
+class Panel(Protocol):
+    """A widget's tools. The one that handed out the present tool hears what the mouse does."""
+
+    def is_shown(self) -> bool: ...
+
+    def press_key(self, key: str) -> bool:
+        """Act on a key, and say whether it is one of this panel's."""
+
+    def hover(self, tool: str, point: Point) -> None: ...
+
+    def drag(self, tool: str, points: list[Point]) -> None:
+        """The button is still down."""
+
+    def release(self, tool: str, points: list[Point]) -> None:
+        """A click has one point, and a drag several."""
+
+    def cancel(self) -> None:
+        """Drop whatever is half drawn."""
+
+
+class _Held(NamedTuple):
+    name: str
+    panel: Panel
+    layer: Layer
+    key: object  # of the photograph that it was picked on
+    hidden: Layer | None  # what would have covered its layer
+
+
+class Hand(QObject):
+    """Follows napari's own controls too: choosing label 2 there takes up Background."""
+
+    changed = Signal()
+
+    @classmethod
+    def of(cls, link: Link) -> "Hand":
+        return link.findChild(cls) or cls(link)
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self._link = link
+        self._held: _Held | None = None
+        self._sizes = {name: tool.brush for name, tool in TOOLS.items() if tool.brush}
+        self._panels: list[Panel] = []
+        self._keys: QObject | None = None  # which holds the keys for as long as it lives
+        self._last: tuple[object, ...] = ()
+        self._follow_soon = QTimer(self, singleShot=True, timeout=self._follow)
+        link.changed.connect(self._follow_soon.start)
+        link.viewer.mouse_drag_callbacks.append(self._on_press)
+        link.viewer.mouse_move_callbacks.append(self._on_move)
+
+    @property
+    def tool(self) -> str:
+        """The name of the tool that the mouse now works, or nothing."""
+        target, layer = self._link.target, self._link.viewer.layers.selection.active
+        if target is None or layer is None:
+            return ""
+        for name, tool in TOOLS.items():
+            is_held = self._held is not None and self._held.name == name
+            if target.group.layers.get(tool.role) != layer or not (is_held or tool.brush):
+                continue
+            if layer.mode == tool.mode == "paint":
+                if layer.selected_label == tool.label:
+                    return name
+            elif layer.mode == tool.mode or (name, layer.mode) == ("Disc", "select"):
+                return name
+        return ""
+
+    def register(self, panel: Panel, owner: QObject) -> None:
+        """Send the keys to a panel for as long as its `owner` lives."""
+        if self._keys is None:
+            self._keys = QObject(self)
+            keys = [UNDO_KEY, *(tool.key for tool in TOOLS.values() if tool.key)]
+            bind_keys(self._link.viewer, self._keys, {k: partial(self._press, k) for k in keys})
+        self._panels.append(panel)
+        owner.destroyed.connect(lambda: self._forget(panel))
+
+    def take(self, name: str, panel: Panel) -> None:
+        self.put_down()
+        tool, layer = TOOLS[name], self._link.layer(TOOLS[name].role)
+        target = self._link.current()[0]
+        kinds = target.group.layers.get("arteries and veins")
+        covers = tool.role == "vessels" and kinds is not None and kinds.visible
+        if covers:
+            target.group.hide("arteries and veins")
+        self._held = _Held(name, panel, layer, target.key, kinds if covers else None)
+        _uncover(target, tool.role)
+        self._link.viewer.layers.selection.active = layer
+        has_disc = name == "Disc" and len(layer.data)
+        layer.mode = "select" if has_disc else tool.mode
+        if has_disc:
+            layer.selected_data = {0}
+        if isinstance(layer, Labels):
+            layer.selected_label = tool.label
+        if tool.mode == "pick":  # a layer's own keys come before those of its class
+            keys: dict[str, Callable[[], object]] = dict.fromkeys(("Escape", "Enter"), self._cancel)
+            bind_keys(layer, self, keys)
+        self._follow()
+
+    def put_down(self) -> None:
+        held, self._held = self._held, None
+        if held is None:
+            return
+        held.panel.cancel()
+        if held.layer.mode == "pick":  # in which a click has chosen the label under it
+            held.layer.selected_label = TOOLS[held.name].label
+        held.layer.mode = "pan_zoom"
+        if held.hidden is not None:
+            held.hidden.visible = True
+        self._follow_soon.start()
+
+    def _follow(self) -> None:
+        """Bring the brush and the buttons into line with the layers."""
+        if not self._link.is_open:
+            return
+        target, layer = self._link.target, self._link.viewer.layers.selection.active
+        if held := self._held:
+            # Only strokes follow to the next eye, where a drag that is meant to pan must not edit.
+            stays = target and (target.key == held.key or TOOLS[held.name].role == "strokes")
+            if layer is not held.layer or not stays:
+                self.put_down()
+        if layer is not None and target and layer in target.group.layers.values():
+            layer.events.mode.connect(self._on_layer_changed)
+            if isinstance(layer, Labels):
+                layer.events.selected_label.connect(self._on_layer_changed)
+                layer.events.brush_size.connect(self._on_brush_size)
+        now = self.tool, layer, target and target.key
+        if now != self._last:
+            self._last = now
+            if target and self.tool in self._sizes:
+                layer.brush_size = brush_size(self._sizes[self.tool], target.group.shape)
+            self.changed.emit()
+
+    def _on_layer_changed(self, event: Event) -> None:
+        if self._link.is_open:
+            self._follow_soon.start()
+
+    def _on_brush_size(self, event: Event) -> None:
+        target, tool, size = self._link.target, self.tool, event.source.brush_size
+        if target and tool in self._sizes:
+            self._sizes[tool] = size / brush_scale(target.group.shape)
+
+    def _on_press(self, viewer: Viewer, event: Event) -> Iterator[None]:
+        tool, target, held = self.tool, self._link.target, self._held
+        if not (tool and target):
+            return
+        _uncover(target, TOOLS[tool].role)
+        if not held or held.name != tool:
+            return
+        if event.button != _LEFT_BUTTON:
+            held.panel.cancel()
+            return
+        pressed, points, dragged = np.array(event.pos), [point_of(held.layer, event)], False
+        yield
+        while event.type == "mouse_move":
+            dragged = dragged or math.dist(event.pos, pressed) > CLICK_SLACK
+            points.append(point_of(held.layer, event))
+            if dragged:
+                held.panel.drag(tool, points)
+            yield
+        points.append(point_of(held.layer, event))
+        if self._held is held:
+            dragged = dragged or math.dist(event.pos, pressed) > CLICK_SLACK
+            held.panel.release(tool, points if dragged else points[:1])
+
+    def _on_move(self, viewer: Viewer, event: Event) -> None:
+        if (held := self._held) and held.name == self.tool:
+            held.panel.hover(held.name, point_of(held.layer, event))
+
+    def _cancel(self) -> None:
+        if self._held:
+            self._held.panel.cancel()
+
+    def _press(self, key: str) -> None:
+        for panel in sorted(self._panels, key=lambda panel: not panel.is_shown()):
+            if panel.press_key(key):
+                return
+
+    def _forget(self, panel: Panel) -> None:
+        self._panels.remove(panel)
+        if not self._link.is_open:
+            return
+        if self._held and self._held.panel is panel:
+            self.put_down()
+        if self._keys and not self._panels:
+            self._keys.deleteLater()
+            self._keys = None
+
+
+def _uncover(target: Target, role: str) -> None:
+    """Show the photograph itself under a tool's layer."""
+    target.group.hide(*COVERS, *(["strokes"] if role == "vessels" else []))
+    target.group.reveal(role)

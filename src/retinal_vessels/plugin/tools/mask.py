@@ -1,0 +1,155 @@
+"""Trace, Delete and Cut, which write into the mask of the vessels."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from napari.layers import Labels
+from qtpy.QtCore import QTimer
+
+from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.errors import InputError
+from retinal_vessels.painting import deleting
+from retinal_vessels.painting.brush import Pixels
+from retinal_vessels.painting.tracing.api import Tracer
+from retinal_vessels.plugin.jobs import JobBar
+from retinal_vessels.plugin.layers.geometry import as_vectors
+from retinal_vessels.plugin.layers.groups import Target
+from retinal_vessels.plugin.layers.styles import warm_up
+from retinal_vessels.plugin.layers.syncing import layer_for
+from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.plugin.widgets.clicks import CLICK_SLACK, Point
+from retinal_vessels.progress import Progress
+
+
+class MaskEditor:
+    """Each edit is worked out in the `job`, in order, and is one step of undo."""
+
+    def __init__(self, stage: Stage, job: JobBar) -> None:
+        self._stage, self._link, self._job = stage, stage.link, job
+        self._tracer: tuple[object, Tracer] | None = None  # with what tells its photograph
+        self._waypoint: Point | None = None
+        self._pointer: Point = 0, 0
+        # Moves that come while a preview is being drawn are merged into the last of them.
+        self._preview_soon = QTimer(stage.native, singleShot=True, timeout=self._preview)
+
+    def prepare(self, tool: str) -> None:
+        """Do now what would otherwise hold up the first move of the pointer."""
+        target, eye_id = self._link.current()
+        eye = self._link.session.eye(eye_id)
+
+        def work(_: Progress) -> None:
+            warm_up("tool")
+            if tool == "Trace":
+                self._tracer_for(eye)
+
+        self._job.start(work, lambda _: self._draw(target, []), quiet=True, after_others=True)
+
+    def add_waypoint(self, point: Point) -> None:
+        """Trace from the last waypoint to this one. A second click on it ends the trace."""
+        last, target = self._waypoint, self._link.current()[0]
+        if last and math.dist(last, point) <= self._click_slack(target):
+            self.cancel()
+        elif not _is_inside(point, self._stage.eye):
+            raise InputError("Click on a vessel, inside the field of view.")
+        else:
+            self._waypoint = self._pointer = point
+            self._preview()
+            if last:
+                self.trace(last, point)
+
+    def point_at(self, point: Point) -> None:
+        self._pointer = point
+        if self._waypoint:
+            self._preview_soon.start()
+
+    def outline(self, points: list[Point], *, closed: bool) -> None:
+        if target := self._link.target:
+            self._draw(target, [np.array([*points, points[0]] if closed else points)])
+
+    def cancel(self) -> None:
+        self._waypoint = None
+        if target := self._link.target:
+            target.group.hide("tool")
+
+    def trace(self, start: Point, end: Point) -> None:
+        def traced(eye: Analysis) -> Pixels:
+            tracer = self._tracer_for(eye)
+            return tracer.pixels(tracer.follow(start, end))
+
+        self._edit(traced, 1, "Traced {} pixels. Click on, or press Esc to end the trace.")
+
+    def delete_at(self, point: Point) -> None:
+        self._edit(lambda eye: deleting.branch_at(eye.get("vessels"), point), 0)
+
+    def delete_within(self, outline: list[Point]) -> None:
+        self._edit(lambda eye: deleting.lassoed(eye.get("vessels"), np.array(outline)), 0)
+
+    def delete_specks(self, size: int) -> None:
+        self._edit(lambda eye: deleting.specks(eye.get("vessels"), size), 0)
+
+    def cut(self, line: list[Point]) -> None:
+        self._edit(lambda eye: deleting.cut(eye.get("vessels"), np.array(line)), 0)
+
+    def _edit(
+        self, find: Callable[[Analysis], Pixels], value: int, done: str = "Deleted {} pixels."
+    ) -> None:
+        target, eye_id = self._link.current()
+        session = self._link.session
+
+        def finish(pixels: Pixels) -> None:
+            if not target.is_open:
+                raise InputError("Another photograph was shown first, so the edit was not made.")
+            write_pixels(target, layer_for(session, target.group, "vessels"), pixels, value)
+            self._link.sync()
+            self._job.say(done.format(len(pixels[0])))
+
+        # The eye is read in the job, so that it holds every edit before this one.
+        self._job.start(lambda _: find(session.eye(eye_id)), finish, quiet=True, after_others=True)
+
+    def _tracer_for(self, eye: Analysis) -> Tracer:
+        if self._tracer is None or self._tracer[0] != _identity(eye):
+            self._tracer = _identity(eye), Tracer(eye.photograph)
+        return self._tracer[1]
+
+    def _preview(self) -> None:
+        """Mark the last waypoint, and draw the walls of the vessel from there to the pointer."""
+        target, eye, waypoint = self._link.target, self._stage.eye, self._waypoint
+        if not (target and eye and waypoint):
+            return
+        angles = np.linspace(0, 2 * np.pi, 13)
+        ring = self._click_slack(target) * np.column_stack([np.sin(angles), np.cos(angles)])
+        lines = [waypoint + ring]
+        is_ready = self._tracer and self._tracer[0] == _identity(eye)
+        if is_ready and self._pointer != waypoint and _is_inside(self._pointer, eye):
+            lines += self._tracer_for(eye).follow(waypoint, self._pointer).walls()
+        self._draw(target, lines)
+
+    def _draw(self, target: Target, lines: list[AnyArray]) -> None:
+        if target.is_open:
+            # A line that leaves the photograph widens napari's axes, and that redraws every layer.
+            inside = [line.clip(0, np.subtract(target.group.shape, 1)) for line in lines]
+            target.group.show("tool", as_vectors(inside))
+            target.group.layers["tool"].edge_width = self._click_slack(target) / 3
+
+    def _click_slack(self, target: Target) -> float:
+        """Return how far a click may stray, in the photograph's pixels."""
+        zoom = self._link.viewer.scene.camera.zoom * target.group.image.scale[-1]
+        return CLICK_SLACK / zoom
+
+
+def write_pixels(target: Target, layer: Labels, where: Pixels, value: int | AnyArray) -> None:
+    """Write into the target's plane of a layer, so that napari's own undo takes it back too."""
+    plane = () if target.plane is None else (np.full(len(where[0]), target.plane),)
+    layer.data_setitem((*plane, *where), value)
+
+
+def _identity(eye: Analysis) -> object:
+    record = eye.record
+    return record.id, record.origin.digest, record.recipe.settings, record["fov"].value
+
+
+def _is_inside(point: Point, eye: Analysis | None) -> bool:
+    y, x = np.rint(point).astype(int)
+    return bool(eye and 0 <= y < eye.fov.shape[0] and 0 <= x < eye.fov.shape[1] and eye.fov[y, x])
