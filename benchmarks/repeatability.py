@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes
 from retinal_vessels.io.labels import read_kinds
-from retinal_vessels.measurement.headline import HEADLINES
+from retinal_vessels.measurement.columns import FIELD_COLUMNS as HEADLINES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from columns import SHAPES, columns

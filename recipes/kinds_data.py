@@ -18,7 +18,7 @@ import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds.cameras import other_cameras
 from retinal_vessels.anatomy.kinds.links import find_links
 from retinal_vessels.anatomy.kinds.network import run_network
-from retinal_vessels.anatomy.kinds.pieces import FINER, cut_pieces
+from retinal_vessels.anatomy.kinds.pieces import MapReader, cut_pieces
 from retinal_vessels.anatomy.kinds.targets import (
     STORED_DIAMETER,
     kinds_image,
@@ -31,6 +31,7 @@ from retinal_vessels.arrays import Bytes
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
 from retinal_vessels.networks.patches import TrainingImage
 from retinal_vessels.progress import silent
+from retinal_vessels.tree.tracing import trace_segments
 
 VESSEL_MODEL = "7a472f9:src/retinal_vessels/methods/network/default.rvm"
 SURE = (0.7, 0.95)  # a model's label counts for nothing below the first, and fully from the second
@@ -132,7 +133,7 @@ def vote_lessons(
                 path = work / "altered" / f"{number}.npy"
                 eye = eye_of(kept(path, partial(seen, pixels, fov, vessels)))
                 masks = [eye.vessels > threshold for threshold in (90, 128, 190)]
-            yield from (lesson(values, mask, targets, rng) for mask in 2 * masks)
+            yield from (lesson(values, mask, fov > 0, targets, rng) for mask in 3 * masks)
 
 
 def altered(planes: Bytes, rng: np.random.Generator) -> Bytes:
@@ -152,14 +153,14 @@ def model_labels(eye: Eye, model: AnatomyModel, diameter: int) -> Bytes:
     logits = logit((np.array([first, second.T]) + 0.5) / 256).mean(axis=0)
     values = np.rint(255 * expit(logits)).astype(np.uint8)
     mask = eye.vessels > 127
-    pieces = cut_pieces(values, mask)
+    pieces = cut_pieces(trace_segments(mask, eye.fov > 0), MapReader(values, mask.shape))
     belief, pair = vote(find_links(pieces), model.parts)
     left, right = (pieces.mean(side) for side in pieces.sides.T)
     opposed = (left * right < 0) & (np.abs(left - right) > 1.5)
     belief[opposed | (pair > -1.5)] = 0  # perhaps two vessels that touch
 
-    places = (np.argwhere(mask) + 0.5) * (FINER * np.array(values.shape) / mask.shape) - 0.5
-    nearest = pieces.piece[KDTree(pieces.points, balanced_tree=False).query(places)[1]]
+    points = KDTree(pieces.lines.points, balanced_tree=False)
+    nearest = pieces.lines.owner[points.query(np.argwhere(mask))[1]]
     artery, vein = np.zeros((2, *mask.shape), np.float32)
     artery[mask], vein[mask] = (
         np.interp(expit(x), SURE, (0, 1))[nearest] for x in (belief, -belief)

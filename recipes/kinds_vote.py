@@ -10,13 +10,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from retinal_vessels.anatomy.kinds.links import Links, find_links
-from retinal_vessels.anatomy.kinds.pieces import FINER, cut_pieces
+from retinal_vessels.anatomy.kinds.pieces import MapReader, cut_pieces
 from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.arrays import Bytes, Floats, Mask
 from retinal_vessels.networks.trainer import Schedule, Task, seeded, train
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.preprocess.resample import coverage, resize
+from retinal_vessels.tree.lines import pixel_values
+from retinal_vessels.tree.tracing import trace_segments
 
 WIDTH, OPINIONS = 32, 4
+MASK_SIZES = 0.5, 1.1  # of a training image, as small and large photographs have them
 
 
 @dataclass(frozen=True)
@@ -32,23 +35,30 @@ class Lesson:
     paired: Tensor
 
 
-def lesson(values: Bytes, vessels: Mask, targets: Bytes, rng: np.random.Generator) -> Lesson:
-    """Vary the map's scale and add mistakes to it. `targets` are in the mask's frame."""
+def lesson(
+    values: Bytes, vessels: Mask, fov: Mask, targets: Bytes, rng: np.random.Generator
+) -> Lesson:
+    """Vary the scales of the map and the mask, and add mistakes to the map.
+
+    `targets` are in the mask's frame.
+    """
+    shape = np.rint(np.array(vessels.shape) * rng.uniform(*MASK_SIZES)).astype(int)
+    vessels, fov = coverage(vessels, shape) > 100, coverage(fov, shape) > 127
+    segments = trace_segments(vessels & fov, fov)
+    targets = np.array([resize(plane, shape) for plane in targets[:2]])
     cells = np.rint(np.array(values.shape) * np.exp(rng.uniform(-0.15, 0.25))).astype(int)
     logits = resize(logit((values + np.float32(0.5)) / 256), cells)
     noise = resize(rng.standard_normal(cells // rng.integers(8, 30), np.float32), cells, cubic=True)
     logits = rng.uniform(0.7, 1.3) * logits + rng.uniform(0, 1.2) * noise
     values = np.rint(255 * expit(logits)).astype(np.uint8)
-    pieces = cut_pieces(values, vessels)
-    links = find_links(pieces)
-    shape = FINER * np.array(values.shape)
-    planes = np.array([resize(plane, shape) for plane in targets[:2]])
+    pieces = cut_pieces(segments, MapReader(values, targets.shape[1:]))
+    links, points = find_links(pieces), pieces.lines.points
 
     def labels_at(places: Floats) -> Floats:
-        return planes[:, *np.rint(places).astype(int).clip(0, shape - 1).T] / 255
+        return np.array([pixel_values(plane, places) for plane in targets]) / 255
 
-    artery, vein = (torch.tensor(np.bincount(pieces.piece, x)) for x in labels_at(pieces.points))
-    left, right = labels_at(pieces.points + pieces.across), labels_at(pieces.points - pieces.across)
+    artery, vein = (torch.tensor(pieces.lines.total(x)) for x in labels_at(points))
+    left, right = labels_at(points + pieces.across), labels_at(points - pieces.across)
     paired = torch.tensor(pieces.mean((left * right[::-1]).sum(axis=0)))
     tensors = (torch.from_numpy(getattr(links, field.name)) for field in fields(links))
     return Lesson(Links(*tensors), artery.float(), vein.float(), paired.float())

@@ -24,7 +24,7 @@ from .io.labels import read_labels as read_labels
 from .io.labels import read_mask as read_mask
 from .io.photographs import read_image as read_image
 from .measurement.api import measure as measure
-from .measurement.regions import Disc as Disc
+from .measurement.columns import columns as columns
 from .measurement.result import Measurements as Measurements
 from .measurement.settings import MeasureSettings as MeasureSettings
 from .methods.api import segment as segment
@@ -43,5 +43,6 @@ from .study.project_file import load_project as load_project
 from .study.project_file import save_project as save_project
 from .study.study import Study as Study
 from .study.study import open_study as open_study
+from .tree.disc import Disc as Disc
 
 __version__: str

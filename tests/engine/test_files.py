@@ -230,7 +230,7 @@ def test_no_patient_detail_leaves_a_batch(eye, tmp_path):
     save(tmp_path / "in/a.jpg", eye.image, exif=exif, comment="SECRET^NAME")
     write_dicom(tmp_path / "in/b.dcm", eye.image)
     result = rv.run_batch(tmp_path / "in", tmp_path / "out", measure=rv.MeasureSettings())
-    assert list(rv.open_study(result.output).table()["unit"]) == ["px", "mm"]
+    assert list(rv.open_study(result.output).table()["unit"]) == ["px", "µm"]
     assert not any(
         b"SECRET" in path.read_bytes() for path in (tmp_path / "out").rglob("*.*") if path.is_file()
     )

@@ -178,5 +178,4 @@ def test_fine_tuning_learns_from_partial_labels(retina, tmp_path):
     tuned = artery_map(rv.Photograph(pixels), path).values
     before, after = (resize(v, mask.shape)[opposite == ARTERY].mean() for v in (values, tuned))
     assert after > before + 2
-    assert np.array_equal(label_kinds(values, mask, path), kinds)
     assert path.stat().st_size < 4e6

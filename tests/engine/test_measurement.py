@@ -14,7 +14,7 @@ from skimage.measure import euler_number
 
 import retinal_vessels as rv
 from retinal_vessels.errors import ImpossibleScale
-from retinal_vessels.measurement.thinning import depth_map, thin
+from retinal_vessels.tree.thinning import depth_map, thin
 
 FORK = shapes.draw(shapes.fork(), (9, 7, 5), 20).mask
 FRAME = np.ones(FORK.shape, bool)
@@ -33,7 +33,7 @@ def masks(draw):
 
 def assert_every_nan_has_a_reason(measured):
     for table in measured.tables().values():
-        numbers = table.select_dtypes("number")
+        numbers = table.select_dtypes("number").drop(columns="parent", errors="ignore")
         assert not np.isinf(numbers.to_numpy(float)).any()
         for name in numbers.columns[numbers.isna().any()]:
             assert all(name in reason for reason in table.reason[table[name].isna()])

@@ -1,6 +1,7 @@
 """Calibre from the photograph, and the summaries that rest on it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ from phantoms import phantom
 from scipy import ndimage
 
 import retinal_vessels as rv
-from retinal_vessels.measurement.cross_sections import cross_section
-from retinal_vessels.measurement.headline import HEADLINES
+from retinal_vessels.measurement.calibre.cross_sections import cross_section
+from retinal_vessels.measurement.columns import FIELD_COLUMNS as HEADLINES
 
 WIDTHS = (7, 10, 14, 19, 25)
 
@@ -101,16 +102,18 @@ def test_a_cross_section_shows_the_fit_and_the_edges():
         cross_section(result, drawn.image, 7)
 
 
-def test_headlines_do_not_move_when_the_faintest_vessels_are_lost():
+def test_a_loss_of_faint_vessels_lowers_density_and_leaves_the_medians():
     drawn = columns((22, 4, 18, 4, 20, 4, 16, 4, 15, 4, 17, 4), gap=14, blur=1, shape="absorbing")
     wide = ndimage.binary_dilation(ndimage.binary_erosion(drawn.mask, iterations=4), iterations=9)
-    options = {"photograph": drawn.image, "fov": np.ones_like(wide), "disc": (170, -20, 40)}
+    options = {"photograph": drawn.image, "fov": np.ones_like(wide), "disc": (170, 10, 30)}
     every, few = (
-        rv.measure(m, fovea=(170, 300), **options).row() for m in (drawn.mask, drawn.mask & wide)
+        rv.measure(m, fovea=(170, 200), **options).row() for m in (drawn.mask, drawn.mask & wide)
     )
     assert few["fov_density"] < 0.85 * every["fov_density"]
-    assert every["summary_basis"] == "the main vessels in the posterior pole"
-    for name in HEADLINES:
+    assert every["summary_basis"] == "the posterior pole"
+    assert few["density"] < 0.85 * every["density"]
+    assert few["fractal_dimension"] < every["fractal_dimension"] - 0.03
+    for name in ("median_calibre", "median_tortuosity"):
         assert few[name] == pytest.approx(every[name], rel=0.01)
 
 
@@ -131,10 +134,9 @@ def test_headline_tortuosity_runs_through_junctions():
     found = []
     for twigs in ([], [twig + wave[index] for index in range(90, 1700, 360)]):
         drawn = shapes.draw([wave, *twigs], [10] + [3] * len(twigs))
+        drawn = replace(drawn, mask=np.pad(drawn.mask, [(600, 600), (300, 300)]))
         image = (200 - ndimage.gaussian_filter(60.0 * drawn.mask, 1)).astype(np.uint8)
-        y, x = drawn.origin
-        fov = np.abs(np.indices(image.shape)[0] - y) < 24
-        options = {"disc": (y, x, 60), "fovea": (y, x + 400), "fov": fov}
+        options = {"fov": np.ones_like(drawn.mask)}
         found.append(rv.measure(drawn.mask, photograph=image, **options).summary)
     assert found[0]["median_tortuosity"] == pytest.approx(drawn.tortuosity, abs=0.03)
     assert found[1]["median_tortuosity"] == pytest.approx(found[0]["median_tortuosity"], abs=0.015)

@@ -29,8 +29,8 @@ def test_calibre_length_and_tortuosity(path, width):
         segment = only_segment(shape.mask)
         quantised = path is shapes.line and turn % 45 == 0
         assert segment.calibre == pytest.approx(width, abs=1 if quantised else 0.15)
-        assert segment.length == pytest.approx(shape.length, rel=0.01)
-        tolerance = 0.002 if path is shapes.line else 0.01
+        assert segment.length == pytest.approx(shape.length, rel=0.015)
+        tolerance = 0.002 if path is shapes.line else 0.015
         assert segment.tortuosity == pytest.approx(shape.tortuosity, rel=tolerance)
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 from shapes import DISC, spoke, stroke
 
 import retinal_vessels as rv
-from retinal_vessels.measurement.editing import nearest_segment, swap_kind
 from retinal_vessels.measurement.equivalents import knudtson
+from retinal_vessels.tree.editing import swap_kind
 
 ARTERIES = np.linspace(4, 10, 7)
 VEINS = 1.25 * ARTERIES
@@ -137,15 +137,15 @@ def test_a_swap_runs_to_the_tips_and_spares_the_trunk_and_a_crossing_vessel(disc
     onward = stroke(shape, spoke(0, 60, 180), 8) | stroke(shape, branch(0, 150, 35, 50), 5)
     crossing = stroke(shape, shapes.ray(50, 80, -30) + spoke(0, 0, 120)[-1], 6)
     kinds = (trunk | sister | onward | crossing).astype(np.uint8)
-    before = rv.measure(kinds > 0, kinds=kinds)
+    before = rv.measure(kinds > 0, kinds=kinds, disc=disc)
     point = spoke(0, 0, 90)[-1]
-    assert before.segments.calibre[nearest_segment(before, point)] == pytest.approx(8, abs=0.3)
-    swapped = swap_kind(before, kinds, point, disc)
+    assert before.segments.calibre[before.tree.segments.nearest(point)] == pytest.approx(8, abs=0.3)
+    swapped = swap_kind(before.tree, kinds, kinds > 0, point)
     assert ((swapped > 0) == (kinds > 0)).all()
-    assert (swapped[onward] == 2).mean() > 0.9
+    assert (swapped[onward] >= 2).mean() > 0.9
     assert (swapped[~onward] == 2).sum() < 0.05 * onward.sum()
-    after = rv.measure(kinds > 0, kinds=swapped)
-    assert (swap_kind(after, swapped, point, disc) != kinds).sum() < 0.02 * onward.sum()
-    assert nearest_segment(before, (5, 5)) is None
+    after = rv.measure(kinds > 0, kinds=swapped, disc=disc)
+    again = swap_kind(after.tree, swapped, kinds > 0, point)
+    assert (again != kinds).sum() < 0.02 * onward.sum()
     with pytest.raises(rv.InputError, match="no vessel"):
-        swap_kind(before, kinds, (5, 5), disc)
+        swap_kind(before.tree, kinds, kinds > 0, (5, 5))

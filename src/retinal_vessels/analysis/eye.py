@@ -1,32 +1,34 @@
 """A photograph with its findings, as users and steps read them."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from retinal_vessels.analysis.models import Models
-from retinal_vessels.analysis.row import laterality_of_record, row_of
-from retinal_vessels.analysis.withheld import withheld
+from retinal_vessels.analysis.row import laterality_of_record, row_of, scale_of_record
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.cache import Cache
-from retinal_vessels.errors import ImpossibleScale, InputError
+from retinal_vessels.errors import InputError
+from retinal_vessels.findings.discs import disc_pixels
 from retinal_vessels.findings.outlines import filled
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.values import Value
-from retinal_vessels.measurement.regions import Disc
+from retinal_vessels.measurement.scale import Scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.api import provenance
 from retinal_vessels.methods.model import Model
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.quality.grade import Quality
 from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.flaws import Cleaning
 
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements
+    from retinal_vessels.tree.segments import Segments
 
+_CHOICES = ("left_out", "put_in", "branches")
 MEASURED_FROM: tuple[str, ...] = (
     "fov",
     "vessels",
@@ -34,7 +36,7 @@ MEASURED_FROM: tuple[str, ...] = (
     "fovea",
     "kinds",
     "artery_map",
-    "left_out",
+    *_CHOICES,
     "regions",
 )
 
@@ -45,12 +47,14 @@ class Analysis:
 
     What is not known is None, and `reasons` says why. `original` is the photograph before the
     record's settings and field of view are applied. It is None if its file has gone.
+    `camera_scale` is what a study makes of the pixel size "disc", from all of its eyes.
     """
 
     record: Record
     original: Photograph | None
     models: Models = field(default_factory=Models)
     cache: Cache = field(default_factory=Cache)
+    camera_scale: Scale | None = None
 
     @property
     def file(self) -> str:
@@ -100,18 +104,15 @@ class Analysis:
     def disc(self) -> Disc | None:
         """The circle with the disc's centre and area, in pixels."""
         circle = self.get("disc")
-        return Disc(*circle) if circle else None
+        return Disc(*circle[:3]) if circle else None
 
     @property
     def disc_mask(self) -> Mask:
-        """bool (H, W): the outline that was found, or the circle that a person gave."""
-        outline, disc = self.get("disc_outline"), self.disc
+        """bool (H, W): the outline that was found, or the outline or circle that a person gave."""
+        outline, disc = self.get("disc_outline"), self.get("disc")
         if outline is not None and not self.record["disc"].correction:
             return outline
-        if disc is None:
-            return np.zeros(self.fov.shape, bool)
-        rows, columns = np.ogrid[: self.fov.shape[0], : self.fov.shape[1]]
-        return (rows - disc.y) ** 2 + (columns - disc.x) ** 2 <= disc.radius**2
+        return disc_pixels(disc, self.fov.shape) if disc else np.zeros(self.fov.shape, bool)
 
     @property
     def fovea(self) -> tuple[float, float] | None:
@@ -144,16 +145,32 @@ class Analysis:
     @property
     def measurements(self) -> "Measurements":
         """Every table of measurements. They are empty if the photograph is refused or rejected."""
-        reason = self.record.refusal or self.record.rejection
-        return withheld(self.measure(), reason) if reason else self.measure()
+        measured, reason = self.measure(), self.record.refusal or self.record.rejection
+        scale = self.camera_scale or scale_of_record(self.record, measured.pixel_summary)
+        settings = self._measure_settings
+
+        def scaled() -> "Measurements":
+            require_possible(settings, measured.pixel_summary)
+            shown = measured.withheld(reason) if reason else measured
+            return replace(shown, scale=scale, settings=settings)
+
+        return self.cache.get((measured, reason, scale, settings), scaled)
 
     def measure(self) -> "Measurements":
-        """Measure the findings as they are, whatever the photograph's quality."""
-        inputs = tuple(self.record[name].value for name in MEASURED_FROM)
-        digests = tuple(value and value.digest for value in inputs)
-        recipe = self.record.recipe
-        key = self.record.id, recipe.settings, recipe.measure, digests, self.original is None
+        """Measure the findings as they are, in pixels, whatever the photograph's quality."""
+        settings = self._measure_settings.without_scale(), self.record.recipe.settings
+        key = self.record.id, settings, self._digests(MEASURED_FROM), self.original is None
         return self.cache.get(key, self._measure)
+
+    def segments(self, cleaning: Cleaning | None = None) -> "Segments":
+        """Return the traced mask, from which both the kinds and the tree are found."""
+        from retinal_vessels.tree.tracing import trace_segments
+
+        cleaning = cleaning or Cleaning()
+        key = self.record.id, cleaning, self._digests(("fov", "vessels"))
+        return self.cache.get(
+            key, lambda: trace_segments(self._visible_vessels(), self.fov, cleaning)
+        )
 
     def known_kinds(self) -> Bytes | None:
         """Return the kinds. Where the mask has changed since they were corrected, the model's."""
@@ -168,7 +185,7 @@ class Analysis:
 
     def row(self) -> dict[str, Any]:
         """Return the photograph's row of a study table."""
-        return row_of(self.record)
+        return row_of(self.record, scale=self.camera_scale)
 
     def get(self, name: str) -> Any:
         """Return any finding's value by name, or None."""
@@ -181,31 +198,39 @@ class Analysis:
     def with_record(self, record: Record) -> "Analysis":
         return replace(self, record=record)
 
-    def _measure(self) -> "Measurements":
-        from retinal_vessels.measurement.api import measure
+    @property
+    def _measure_settings(self) -> MeasureSettings:
+        return self.record.recipe.measure or MeasureSettings()
 
-        mask, outlines = self.get("vessels"), self.get("regions") or []
-        if mask is None:
+    def _digests(self, names: tuple[str, ...]) -> tuple[str | None, ...]:
+        values = (self.record[name].value for name in names)
+        return tuple(value.digest if value else None for value in values)
+
+    def _visible_vessels(self) -> Mask:
+        if (mask := self.get("vessels")) is None:
             raise InputError(f"{self.file} has no vessels yet. Segment it first.")
-        unused = np.broadcast_to(
-            np.float32(0), mask.shape
-        )  # the probability, which is slow to read
-        measure_with = partial(
-            measure,
-            Segmentation(unused, mask, self.fov),
-            photograph=self.photograph if self.original else None,
-            disc=self.disc,
-            fovea=self.fovea,
-            kinds=self.known_kinds(),
-            artery_probability=self.get("artery_map"),
-            left_out=self.get("left_out") or (),
-            regions={f"region_{n}": filled(one, mask.shape) for n, one in enumerate(outlines, 1)},
+        return mask & self.fov
+
+    def _measure(self) -> "Measurements":
+        from retinal_vessels.measurement.api import measure_in_pixels
+        from retinal_vessels.measurement.inputs import Findings
+        from retinal_vessels.measurement.trunks import Choices
+
+        mask, outlines = self._visible_vessels(), self.get("regions") or []
+        findings = Findings(
+            mask,
+            self.fov,
+            "the segmentation's own FOV",
+            self.photograph if self.original else None,
+            self.disc,
+            self.fovea,
+            self.known_kinds(),
+            self.get("artery_map"),
+            Choices(*(self.get(name) or () for name in _CHOICES)),
+            {f"region_{n}": filled(one, mask.shape) for n, one in enumerate(outlines, 1)},
         )
-        settings = self.record.recipe.measure or MeasureSettings()
-        if settings.pixel_size is None and (size := self.record.origin.pixel_size):
-            with suppress(ImpossibleScale):  # a placeholder in a DICOM file
-                return measure_with(settings=settings.changed(pixel_size=size, unit="mm"))
-        return measure_with(settings=settings)
+        settings = self._measure_settings
+        return measure_in_pixels(findings, self.segments(settings.cleaning), settings)
 
     def __repr__(self) -> str:
         return f"<analysis of {self.file}: {self.record.status}>"

@@ -3,16 +3,23 @@
 from typing import Any
 
 from retinal_vessels.anatomy.landmarks.api import laterality_of
+from retinal_vessels.errors import ImpossibleScale
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.io.files import path_from
+from retinal_vessels.measurement.columns import in_order
+from retinal_vessels.measurement.scale import Scale, find_scale, require_possible
+from retinal_vessels.measurement.settings import MeasureSettings
 
 NOT_MEASURED = "Not measured since its last change. Run segment again, or open the study to review."
 _MAKERS = {"disc_model": "disc", "kinds_model": "artery_map"}
 
 
-def row_of(record: Record, folder: str | None = None) -> dict[str, Any]:
-    """Return a row of plain values. Paths are given from the results `folder`, if there is one."""
+def row_of(record: Record, folder: str | None = None, scale: Scale | None = None) -> dict[str, Any]:
+    """Return a row of plain values. Paths are given from the results `folder`, if there is one.
+
+    Lengths are in the eye's own scale, unless another is given.
+    """
     place, ok = record.origin.place, record.status == "ok"
     row: dict[str, Any] = {
         "file": record.file,
@@ -25,23 +32,59 @@ def row_of(record: Record, folder: str | None = None) -> dict[str, Any]:
         "corrected": ", ".join(record.corrected),
         "model": record["vessels"].maker,
         **(quality.columns() if (quality := record.quality) else {}),
-        **record.values,
     }
+    values, measured, remark = record.values, record.get("measurements"), ""
     if ok and record.recipe.measure:
-        row |= _anatomy(record, row.get("reason", ""))
-        if not record["measurements"].value:
-            row["message"] = f"{row['message']} {NOT_MEASURED}".strip()
-    return row
+        values |= _anatomy(record, values.get("reason", ""))
+        remark = "" if measured else NOT_MEASURED
+    if ok and measured and _needs_scale(record, measured):
+        try:
+            require_possible(_settings(record), measured)
+        except ImpossibleScale as error:
+            return in_order(row | {"status": "failed", "message": str(error)})
+        scale = scale or scale_of_record(record, measured)
+        values, remark = scale.applied(values) | scale.columns(), scale.doubt
+        if scale.unit == "px" and record.origin.spacing_problem not in row["message"]:
+            remark = record.origin.spacing_problem
+    return in_order(row | values | {"message": f"{row['message']} {remark}".strip()})
+
+
+def scale_of_record(record: Record, measured: dict[str, Any]) -> Scale:
+    """Return the scale that an eye with these measurements has on its own."""
+    return find_scale(_settings(record), measured, record.origin.pixel_size)
+
+
+def require_possible_scale(record: Record) -> None:
+    """Refuse a pixel size that the eye's stored measurements show to be impossible."""
+    require_possible(_settings(record), record.get("measurements") or {})
+
+
+def trunks_of(record: Record) -> list[list[Any]]:
+    """Return the ``trunks`` finding, in pixels. It is empty where the row has no numbers."""
+    return [] if record.failure or record.rejection else record.get("trunks") or []
 
 
 def laterality_of_record(record: Record) -> str:
     """Return what the file says, or what corrected landmarks show, or what was predicted."""
-    disc, fovea = record.get("disc"), record.get("fovea")
     if record.origin.laterality:
         return record.origin.laterality
-    if disc and fovea and (record["disc"].correction or record["fovea"].correction):
+    disc, fovea = record.get("disc"), record.get("fovea")
+    corrected = [name for name in ("disc", "fovea") if record[name].correction]
+    if corrected and disc and fovea:
         return laterality_of(disc[:2], fovea)
-    return record.get("laterality") or ""
+    is_deleted = any(record[name].predicted and not record.get(name) for name in corrected)
+    return "" if is_deleted else record.get("laterality") or ""
+
+
+def _needs_scale(record: Record, measured: dict[str, Any]) -> bool:
+    """Earlier releases stored scaled numbers, which stay unless another pixel size is given."""
+    size = _settings(record).pixel_size
+    is_new_size = isinstance(size, float) and size != measured.get("pixel_size", size)
+    return measured.get("unit") == "px" or is_new_size
+
+
+def _settings(record: Record) -> MeasureSettings:
+    return record.recipe.measure or MeasureSettings()
 
 
 def _anatomy(record: Record, measuring_reason: str) -> dict[str, Any]:
@@ -50,7 +93,7 @@ def _anatomy(record: Record, measuring_reason: str) -> dict[str, Any]:
     reasons = [f"{name}: {record[name].reason}" for name in unknown if record[name].reason]
     return {
         "laterality": laterality_of_record(record),
-        **dict(zip(("disc_y", "disc_x", "disc_radius"), disc, strict=True)),
+        **dict(zip(("disc_y", "disc_x", "disc_radius"), disc[:3], strict=True)),
         **dict(zip(("fovea_y", "fovea_x"), fovea, strict=True)),
         "reason": "; ".join(filter(None, [*reasons, measuring_reason])),
         **{column: record[name].maker for column, name in _MAKERS.items()},

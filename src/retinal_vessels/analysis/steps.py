@@ -9,8 +9,8 @@ import numpy as np
 from retinal_vessels.analysis.eye import MEASURED_FROM, Analysis
 from retinal_vessels.analysis.overlay import draw_anatomy, overlay, preview
 from retinal_vessels.anatomy.landmarks import api as landmarks
-from retinal_vessels.measurement.regions import ZONES
-from retinal_vessels.measurement.settings import ALGORITHM_VERSION
+from retinal_vessels.measurement.scale import require_possible
+from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
 from retinal_vessels.methods.api import segment
 from retinal_vessels.quality import api as quality
 from retinal_vessels.segmentation import Segmentation
@@ -96,45 +96,33 @@ def _find_artery_map(eye: Analysis, model: Any) -> dict[str, Any]:
     return {"artery_map": Remark(found.reason) if found.values is None else found.values}
 
 
-def _find_kinds(eye: Analysis, model: Any) -> dict[str, Any]:
+def _find_kinds(eye: Analysis, _: None) -> dict[str, Any]:
     from retinal_vessels.anatomy.kinds.api import label_kinds
 
     if (values := eye.get("artery_map")) is None:
         return {"kinds": Remark(eye.record["artery_map"].reason)}
-    return {"kinds": label_kinds(values, eye.get("vessels"), model)}
+    return {"kinds": label_kinds(values, eye.get("vessels"), eye.segments())}
 
 
 def _measure(eye: Analysis, _: None) -> dict[str, Any]:
-    origin, measured, caveat = eye.record.origin, eye.measure(), ""
-    if eye.original is None:
-        caveat = "The photograph has gone, so the calibres are those of the mask."
-    elif measured.unit == "px" and origin.pixel_size:
-        caveat = (
-            f"The file's pixel size of {origin.pixel_size:g} mm cannot be right for an eye, "
-            "so lengths are in pixels."
-        )
-    elif measured.unit == "px":
-        caveat = origin.spacing_problem
-    return {"measurements": Remark(caveat, measured.row()), "equivalents": _equivalent_lines(eye)}
+    from retinal_vessels.measurement.tables import trunk_rows
+
+    measured = eye.measure()
+    require_possible(eye.record.recipe.measure or MeasureSettings(), measured.pixel_summary)
+    gone = "The photograph has gone, so the calibres are those of the mask."
+    points = measured.tree.lines.points
+    lines = (points[trunk.points][::2] for trunk in measured.candidates if trunk.used)
+    return {
+        "measurements": Remark("" if eye.original else gone, measured.row()),
+        "trunks": trunk_rows(measured.candidates),
+        "equivalents": [line.round(1).tolist() for line in lines if len(line) > 1],
+    }
 
 
 def _draw(eye: Analysis, _: None) -> dict[str, Any]:
     picture = overlay(eye.photograph.pixels, eye.get("vessels"), eye.fov, eye.known_kinds())
     draw_anatomy(picture, eye.disc, eye.fovea, eye.get("equivalents") or [])
     return {"overlay": picture, "preview": preview(picture, eye.fov)}
-
-
-def _equivalent_lines(eye: Analysis) -> list[Any]:
-    """Return the parts in zone B of the vessels that made CRAE and CRVE, as (n, 2) of y, x."""
-    if eye.disc is None:
-        return []
-    measured, (y, x, radius), (inner, outer) = eye.measure(), eye.disc, ZONES["zone_b"]
-    lines = []
-    for index in np.flatnonzero(measured.segments["equivalent"] != ""):
-        line = measured.centrelines[index]
-        radii = np.hypot(*(line - (y, x)).T) / radius
-        lines.append(line[(radii >= inner) & (radii <= outer)])
-    return [line[::3].round(1).tolist() for line in lines if len(line) > 3]
 
 
 STEPS: dict[str, Step] = {
@@ -181,14 +169,14 @@ STEPS: dict[str, Step] = {
     "kinds": Step(
         _find_kinds,
         ("kinds",),
-        needs=("artery_map", "vessels"),
-        model="kinds_model",
+        needs=("fov", "artery_map", "vessels"),
+        version=2,
         measuring=True,
         without_photograph=True,
     ),
     "measure": Step(
         _measure,
-        ("measurements", "equivalents"),
+        ("measurements", "trunks", "equivalents"),
         needs=MEASURED_FROM,
         settings=("measure", "settings"),
         version=ALGORITHM_VERSION,

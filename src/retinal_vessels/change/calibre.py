@@ -15,9 +15,10 @@ from scipy import fft
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.change.mixed_model import MixedModel
 from retinal_vessels.change.profiles import Profiles
-from retinal_vessels.measurement import column
-from retinal_vessels.measurement.fitting import Fits, fit_columns
-from retinal_vessels.measurement.sections import SAMPLES, Sections
+from retinal_vessels.measurement.calibre import cylinder as column
+from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
+from retinal_vessels.measurement.calibre.profiles import SAMPLES
+from retinal_vessels.measurement.calibre.profiles import Profiles as Sections
 
 KINDS = ("artery", "vein", "unknown")
 # The effects. The first three are relative, and VEIL is the share of light that haze scatters.
@@ -53,7 +54,7 @@ class CalibreChange:
 def calibre_change(profiles: Profiles, diameter: float) -> CalibreChange:
     """Blur whichever photograph is sharper at each piece until the two agree, and then compare."""
     sections, pair = profiles.sections, profiles.pair
-    fits = fit_columns(sections, diameter)
+    fits = fit_cylinders(sections, diameter)
     design, term_sd = _shared_terms(profiles, fits, diameter)
     model = MixedModel(
         _derivatives(fits, sections.step, diameter),
@@ -107,10 +108,10 @@ def _shared_terms(profiles: Profiles, fits: Fits, diameter: float) -> tuple[AnyA
 
 def _derivatives(fits: Fits, step: AnyArray, diameter: float) -> AnyArray:
     """Return what each effect does to each profile, (pieces, effects, samples)."""
-    drawn, by = column.render(fits.columns, step)
+    drawn, by = column.render(fits.cylinders, step)
     effects = {
-        WIDTH: by[:, column.HALF] * fits.columns[:, [column.HALF]],
-        DEPTH: by[:, column.DEPTH] * fits.columns[:, [column.DEPTH]],
+        WIDTH: by[:, column.HALF] * fits.cylinders[:, [column.HALF]],
+        DEPTH: by[:, column.DEPTH] * fits.cylinders[:, [column.DEPTH]],
         BLUR: by[:, column.BLUR] * np.median(fits.blur) ** 2,
         REFLEX: by[:, column.REFLEX],
         TILT: by[:, column.TILT],
@@ -126,7 +127,7 @@ def _derivatives(fits: Fits, step: AnyArray, diameter: float) -> AnyArray:
 def _weights(sections: Sections, fits: Fits) -> tuple[AnyArray, AnyArray]:
     """Return the weight of each sample, and the share of a piece's samples that are independent."""
     reach = _REACH[0] * fits.width / 2 + _REACH[1] * fits.blur
-    far = ((sections.offsets - fits.columns[:, [column.CENTRE]]) / reach[:, None]) ** 2
+    far = ((sections.offsets - fits.cylinders[:, [column.CENTRE]]) / reach[:, None]) ** 2
     coverage = sections.counts / sections.counts.max(axis=1, keepdims=True)
     independent = np.minimum(_INDEPENDENT * sections.step / np.median(fits.blur), 1)
     return coverage / (1 + (far**2) ** 2), independent

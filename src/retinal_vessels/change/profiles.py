@@ -12,10 +12,9 @@ from scipy import ndimage
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.change.registration import Transform, find_partners
 from retinal_vessels.change.vessels import Vessels
-from retinal_vessels.measurement.lines import Lines, across, dot, unit
-from retinal_vessels.measurement.sections import GRID, SAMPLES, Sections
-from retinal_vessels.measurement.sections import _clear_of_others as clear_of_others
-from retinal_vessels.measurement.sections import _cut_pieces as cut_pieces
+from retinal_vessels.measurement.calibre.profiles import GRID, SAMPLES, clear_of_others, cut_pieces
+from retinal_vessels.measurement.calibre.profiles import Profiles as Sections
+from retinal_vessels.tree.lines import Lines, across, dot, unit
 
 # Lengths are shares of a 45° field's width.
 _ROW_SPACING = 1 / 600
@@ -108,14 +107,14 @@ def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Pr
         kind=_agreed(first.kind[points[middle]], second.kind[partner[middle]]),
         vessel=first.vessel[points[middle]],
         length=pieces.sizes[kept] * max(_ROW_SPACING * first.diameter, 1),
-        lines=pieces.only(kept),
+        lines=pieces.only(np.asarray(kept)),
     )
 
 
 def _widest_pieces(eye: Vessels, points: AnyArray, shared: Mask) -> AnyArray:
     """Number the piece of each point, or give -1. The thinnest add time, and little else."""
     rows = Lines(eye.points[points], eye.lines.owner[points])
-    piece = cut_pieces(rows, shared, _ROWS, _FEWEST_ROWS)
+    piece = cut_pieces(rows.owner, shared, _ROWS, _FEWEST_ROWS)
     inside = piece >= 0
     calibres = Lines(rows.points[inside], piece[inside]).mean(eye.calibre[points[inside]])
     kept = np.sort(np.argsort(-calibres, kind="stable")[:_MOST_PIECES])

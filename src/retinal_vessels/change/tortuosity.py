@@ -7,8 +7,8 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.change.registration import Transform, find_partners
 from retinal_vessels.change.vessels import Vessels
-from retinal_vessels.measurement.lines import Lines
 from retinal_vessels.measurement.tortuosity import arc_over_chord
+from retinal_vessels.tree.lines import Lines
 
 # Lengths are shares of a 45° field's width.
 _SPACING = 1 / 500

@@ -8,9 +8,9 @@ from scipy.spatial import KDTree
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
-from retinal_vessels.measurement.calibre import _luminance
-from retinal_vessels.measurement.lines import Lines
-from retinal_vessels.measurement.regions import Disc
+from retinal_vessels.measurement.calibre.widths import luminance
+from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.lines import Lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +60,14 @@ class Vessels:
 
 def vessels_of(eye: Analysis) -> Vessels:
     measured, photograph = eye.measure(), eye.photograph
-    lines = measured.vessels.lines
+    lines = measured.tree.lines
     return Vessels(
         lines=lines,
-        calibre=measured.vessels.profile,
-        width=measured.vessels.width[lines.owner],
+        calibre=measured.tree.profile,
+        width=measured.tree.segments.widths[lines.owner],
         kind=measured.segments["kind"].to_numpy(str)[lines.owner],
         vessel=lines.owner,
-        grey=photograph.remember("luminance", lambda: _luminance(photograph.pixels)),
+        grey=luminance(photograph),
         mask=eye.get("vessels"),
         fov=eye.fov,
         disc=eye.disc,

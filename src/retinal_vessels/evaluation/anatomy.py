@@ -94,7 +94,7 @@ def evaluate_anatomy(
     def kinds(photograph: Photograph) -> Bytes | None:
         if (values := artery_map(photograph, kinds_model).values) is None:
             return None
-        return label_kinds(values, segment(photograph, model, warn=False).mask, kinds_model)
+        return label_kinds(values, segment(photograph, model, warn=False).mask)
 
     scores = score_anatomy(cases, landmarks, kinds, progress)
     if scores.per_image.empty:

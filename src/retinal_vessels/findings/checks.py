@@ -8,6 +8,7 @@ import numpy as np
 
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.errors import InputError, require_size
+from retinal_vessels.findings.discs import disc_of_mask, disc_of_outline
 from retinal_vessels.findings.outlines import FEWEST_CORNERS, Outline
 from retinal_vessels.io.files import FILES
 from retinal_vessels.io.labels import BACKGROUND, load_kinds, load_mask, load_vessels
@@ -44,13 +45,17 @@ def as_strokes(given: Any, shape: Shape) -> Bytes:
     return strokes.astype(np.uint8, copy=False)
 
 
-def as_circle(given: Any, shape: Shape) -> list[float]:
-    """Take (y, x, radius), or a mask. An empty one says that the photograph shows no disc."""
-    if isinstance(given, FILES) or np.ndim(given) >= 2:
+def as_disc(given: Any, shape: Shape) -> list[Any]:
+    """Take (y, x, radius), a mask or a drawn shape. An empty one says that no disc is shown."""
+    if isinstance(given, tuple) and len(given) == 2 and str(given[0]) in FEWEST_CORNERS:
+        given = disc_of_outline(as_outlines([given])[0])
+    elif isinstance(given, FILES) or (not _is_outlined(given) and np.ndim(given) >= 2):
         mask = load_mask(given, "The disc")
         require_size("the disc's mask", mask, shape)
-        inside = np.argwhere(mask)
-        given = (*inside.mean(axis=0), math.sqrt(len(inside) / math.pi)) if len(inside) else ()
+        given = disc_of_mask(mask)
+    outline = []
+    if _is_outlined(given):
+        given, outline = given[:3], [as_outlines([("polygon", given[3])])[0][1]]
     if not (circle := _numbers(given, 3, "the optic disc as (y, x, radius)")):
         return []
     y, x, radius = circle
@@ -60,7 +65,12 @@ def as_circle(given: Any, shape: Shape) -> list[float]:
             f"{shape[1]}x{shape[0]}. Give the radius in pixels."
         )
     _require_inside("disc", y, x, shape, margin=radius / 2)
-    return circle
+    return [*circle, *outline]
+
+
+def _is_outlined(given: Any) -> bool:
+    """Say whether a disc is as it is stored: three numbers, and then its outline."""
+    return isinstance(given, list) and [np.ndim(part) for part in given[:5]] == [0, 0, 0, 2]
 
 
 def as_point(given: Any, shape: Shape) -> list[float]:

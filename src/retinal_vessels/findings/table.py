@@ -30,7 +30,7 @@ FINDINGS = {
     "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
     "remarks": FindingType(JSON),  # the segmentation's `problem` and `doubt`
     "quality": FindingType(JSON),
-    "disc": FindingType(JSON, check=checks.as_circle),
+    "disc": FindingType(JSON, check=checks.as_disc),
     "disc_outline": FindingType(MASK),
     "fovea": FindingType(JSON, check=checks.as_point),
     "laterality": FindingType(JSON),
@@ -38,10 +38,13 @@ FINDINGS = {
     "kinds": FindingType(LABELS, "_kinds.png", checks.as_kinds),
     "kinds_basis": FindingType(MASK),  # the vessels on which the kinds were last corrected
     "left_out": FindingType(JSON, check=checks.as_points),  # vessels kept out of CRAE and CRVE
+    "put_in": FindingType(JSON, check=checks.as_points),  # and taken whatever their width
+    "branches": FindingType(JSON, check=checks.as_points),  # and replaced by their branches
     "regions": FindingType(JSON, check=checks.as_outlines, drawn=True),
     "strokes": FindingType(PACKED, check=checks.as_strokes, drawn=True),
     "vessel_share": FindingType(JSON),
-    "measurements": FindingType(JSON),  # their row of the table
+    "measurements": FindingType(JSON),  # their row of the table, in pixels
+    "trunks": FindingType(JSON),  # the rows of that table, in pixels
     "equivalents": FindingType(JSON),  # the lines that CRAE and CRVE were measured on
     "overlay": FindingType(PICTURE, "_overlay.jpg", stored=False),
     "preview": FindingType(PICTURE),  # the overlay in small, for the report

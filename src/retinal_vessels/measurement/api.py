@@ -1,46 +1,47 @@
 """Measuring the vessels of one mask."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
+from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.io.files import Source
-from retinal_vessels.measurement import inputs, tables
-from retinal_vessels.measurement.calibre import find_calibres
-from retinal_vessels.measurement.cleaning import why_untraceable
-from retinal_vessels.measurement.equivalents import (
-    LEAST_ZONE,
-    Widest,
-    equivalents,
-    no_equivalents,
-    widest_trunks,
-)
-from retinal_vessels.measurement.eye import SPANS_ACROSS, find_field, in_disc_diameters, landmarks
+from retinal_vessels.measurement import eye_summary, inputs
+from retinal_vessels.measurement.branching import branching_coefficients
+from retinal_vessels.measurement.calibre.widths import find_calibres
+from retinal_vessels.measurement.field import SPANS_ACROSS, find_field, fovea_direction, whole_field
 from retinal_vessels.measurement.fractal import box_sizes
-from retinal_vessels.measurement.headline import MainVessels, with_headlines
-from retinal_vessels.measurement.kinds import (
-    TREES,
-    segment_kinds,
-    with_belief,
-)
-from retinal_vessels.measurement.region_summaries import RegionSummaries
+from retinal_vessels.measurement.grids import etdrs_grid, quadrants
+from retinal_vessels.measurement.inputs import Findings
+from retinal_vessels.measurement.main_vessels import MainVessels
+from retinal_vessels.measurement.region_summaries import VESSEL, Measured, RegionSummaries
 from retinal_vessels.measurement.regions import (
     FOV,
-    Disc,
+    LEAST_ZONE,
+    Region,
     as_disc,
     as_point,
     find_regions,
 )
 from retinal_vessels.measurement.result import Measurements
-from retinal_vessels.measurement.scale import check_scale, find_scale
+from retinal_vessels.measurement.scale import find_scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.measurement.trunks import find_trunks
-from retinal_vessels.measurement.vessels import find_vessels, no_vessels
+from retinal_vessels.measurement.tortuosity import find_tortuosities
+from retinal_vessels.measurement.trunks import Choices, find_trunks
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
-from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.progress import Progress, silent
 from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.threads import serial_blas
+from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.drawing import draw_labels
+from retinal_vessels.tree.kinds import confidences
+from retinal_vessels.tree.segments import Segments
+from retinal_vessels.tree.tracing import trace_segments
+from retinal_vessels.tree.tree import Tree, grow_tree
+
+Points = Iterable[tuple[float, float]]
 
 
 def measure(
@@ -53,7 +54,9 @@ def measure(
     regions: Mapping[str, ArrayLike] | None = None,
     kinds: ArrayLike | Source | None = None,
     artery_probability: ArrayLike | None = None,
-    left_out: Iterable[tuple[float, float]] = (),
+    left_out: Points = (),
+    put_in: Points = (),
+    branches: Points = (),
     settings: MeasureSettings | None = None,
     progress: Progress = silent,
 ) -> Measurements:
@@ -66,13 +69,13 @@ def measure(
         for a bare mask to the smallest circle around the vessels. ``summary["fov_source"]`` says
         which was used.
     disc
-        The optic disc as y, x and radius in pixels. It adds zones B and C, and lengths in disc
-        diameters.
+        The optic disc as y, x and radius in pixels. It roots the trees, and adds zones B and C and
+        lengths in disc diameters.
     fovea
-        The fovea as y, x in pixels. With `disc`, it marks out the field of the headline summaries.
+        The fovea as y, x in pixels. With `disc`, it places the field and the temporal side.
     photograph
         The photograph that the mask was made from; a segmentation knows its own. With it, calibre
-        comes from the photograph, and the headline summaries describe the main vessels.
+        comes from the photograph, and the main summaries describe the eye's own field.
     regions
         Further regions to summarise, as (H, W) masks by name.
     kinds
@@ -82,83 +85,110 @@ def measure(
     artery_probability
         A uint8 map of the whole frame at any size, from 0 (vein) to 255 (artery). It gives each
         segment's ``confidence``.
-    left_out
-        Points, as y, x, on vessels that are to be left out of CRAE and CRVE.
+    left_out, put_in, branches
+        Points, as y, x, on trunks that CRAE and CRVE are to leave out, to take whatever their
+        width, or to replace by their branches.
     """
     settings = settings or MeasureSettings()
     if photograph is None and isinstance(source, Segmentation):
         photograph = source.photograph
     picture = None if photograph is None else as_photograph(photograph)
     mask, visible, fov_source = inputs.mask_and_fov(source, fov, picture)
-    disc = None if disc is None else as_disc(disc, mask.shape)
-    fovea = None if fovea is None else as_point(fovea, "the fovea")
-    omitted = [as_point(point, "a vessel to leave out") for point in left_out]
-    labels = None if kinds is None else inputs.as_labels(kinds, mask.shape)
-    parts = find_regions(visible, disc, regions or {})
-    scale = find_scale(settings, disc)
+    belief = artery_probability
+    findings = Findings(
+        mask,
+        visible,
+        fov_source,
+        picture,
+        disc=None if disc is None else as_disc(disc, mask.shape),
+        fovea=None if fovea is None else as_point(fovea, "the fovea"),
+        kinds=None if kinds is None else inputs.as_labels(kinds, mask.shape),
+        artery_map=None if belief is None else inputs.as_artery_probability(belief),
+        choices=Choices(
+            [as_point(point, "a vessel to leave out") for point in left_out],
+            [as_point(point, "a vessel to put in") for point in put_in],
+            [as_point(point, "a vessel to replace by its branches") for point in branches],
+        ),
+        regions=inputs.as_regions(regions or {}, mask.shape),
+    )
+    progress(0, "Tracing vessels")
+    segments = trace_segments(mask, visible, settings.cleaning)
+    measured = measure_in_pixels(findings, segments, settings, progress)
+    require_possible(settings, measured.pixel_summary)
+    return replace(measured, scale=find_scale(settings, measured.pixel_summary))
 
-    problem = why_untraceable(mask, visible)
-    tracing = between(progress, 0, 0.7)
-    vessels = no_vessels() if problem else find_vessels(mask, labels, settings, tracing)
-    check_scale(settings, parts[FOV].width, disc, vessels.widest)
-    found = segment_kinds(vessels, labels)
-    if artery_probability is not None:
-        belief = inputs.as_artery_probability(artery_probability)
-        found = with_belief(found, vessels, belief, mask.shape)
-    if found.mixed.any():
-        vessels = vessels.with_profile(np.where(found.mixed, np.nan, vessels.profile))
-    calibres, unresolved = None, np.zeros(len(vessels.profile), bool)
-    if picture is not None:
-        progress(0.7, "Measuring calibre in the photograph")
-        calibres = find_calibres(vessels, picture, mask, visible, parts[FOV].width)
-        unresolved = calibres.unresolved if calibres else unresolved
-        vessels = vessels.with_profile(calibres.profile if calibres else vessels.profile * np.nan)
+
+def measure_in_pixels(
+    findings: Findings, segments: Segments, settings: MeasureSettings, progress: Progress = silent
+) -> Measurements:
+    """Measure findings that have been checked, given the `segments` of their mask."""
+    disc, labelled = findings.disc, findings.kinds is not None
+    regions, calibres = _regions(findings, settings), None
+    tree = grow_tree(segments, findings.kinds, disc)
+    if picture := findings.photograph:
+        progress(0.5, "Measuring calibre in the photograph")
+        with serial_blas:
+            calibres = find_calibres(tree, picture, findings.mask, regions[FOV], disc)
+        tree = replace(tree, profile=calibres.profile if calibres else tree.profile * np.nan)
 
     progress(0.9, "Summarising regions")
-    field = find_field(visible, parts, disc, fovea)
+    field = find_field(regions, disc, findings.fovea)
     boxes = box_sizes(SPANS_ACROSS * field.span)
-    by_region = {
-        name: RegionSummaries(vessels, part, boxes, scale.size) for name, part in parts.items()
+    field = field if picture else whole_field(regions)
+    tortuosities, branching = find_tortuosities(tree.segments), branching_coefficients(tree)
+    measured = Measured(tree, tortuosities, branching, _marks(findings, tree), boxes)
+    by_region = {name: RegionSummaries(measured, region) for name, region in regions.items()}
+    summaries = {
+        name: eye_summary.summarise_region(each, name, is_standard=name not in findings.regions)
+        for name, each in by_region.items()
     }
-    summaries = {name: each.whole(mask, problem) for name, each in by_region.items()}
-    main = MainVessels(vessels, calibres.estimate, field, boxes, scale.size) if calibres else None
-    summary = with_headlines(summaries[FOV], main)
-    widest: Widest = {}
-    if disc is None or labels is None:
-        summary |= no_equivalents("the optic disc and artery and vein labels are both needed")
-    elif (share := parts["zone_b"].visible_share) < LEAST_ZONE:
-        summary |= no_equivalents(f"only {share:.0%} of zone B is in view")
-    else:
-        zone, wanted = parts["zone_b"], settings.widest_vessels
-        unwanted = {vessels.segment_at(point) for point in omitted}
-        trunks = find_trunks(vessels, found.kind, disc, zone)
-        widest = widest_trunks((t for t in trunks if unwanted.isdisjoint(t.family)), wanted)
-        summary |= equivalents(widest, wanted, zone.visible_share, scale.size)
-    summary |= landmarks(disc, fovea, scale.size)
-    for name, kind in TREES.items() if labels is not None else ():
-        tree = by_region[FOV].tree(found.kind == kind)
-        summary |= (tree | main.summary(found.kind == kind) if main else tree).renamed(name + "_{}")
-    summary |= in_disc_diameters(summary)
-    rows = [{"region": n, **part.to_dict(), "unit": scale.unit} for n, part in summaries.items()]
-    return Measurements(
-        segments=tables.segment_table(vessels, unresolved, found, widest, disc, scale),
-        junctions=tables.junction_table(vessels),
-        end_points=tables.point_table(vessels.end_points),
-        regions=pd.DataFrame(rows),
-        points=tables.profile_table(vessels, unresolved, scale),
-        summary={
-            **summary.to_dict(),
-            "unit": scale.unit,
-            "pixel_size": scale.size,
-            "scale_source": scale.source,
-            "calibre_source": "mask" if picture is None else "photograph",
-            "fov_source": fov_source,
-            "smallest_box": float(boxes[0] * scale.size),
-            "largest_box": float(boxes[-1] * scale.size),
-        },
-        centrelines=vessels.lines.split(vessels.lines.points),
-        profiles=vessels.lines.split(vessels.profile * scale.size),
-        settings=settings,
-        vessels=vessels,
-        calibres=calibres,
+    trunks, zone, wanted = [], regions.get("zone_b"), settings.widest_vessels
+    if disc and zone and zone.visible_share >= LEAST_ZONE and len(segments):
+        trunks = find_trunks(tree, disc, regions[FOV], findings.choices, wanted)
+    main = MainVessels(tree, calibres.estimate, field) if calibres else None
+    landmarks = eye_summary.Landmarks(disc, findings.fovea)
+    summary = eye_summary.summarise_trees(
+        measured, by_region[FOV], summaries[FOV], field, main, labelled=labelled
     )
+    summary |= eye_summary.summarise_trunks(trunks, zone, landmarks, wanted, labelled=labelled)
+    summary |= eye_summary.summarise_landmarks(measured, landmarks, labelled=labelled)
+    summary |= eye_summary.in_disc_diameters(summary)
+    summary.say("calibre_source", "photograph" if picture else "mask")
+    summary.say("fov_source", findings.fov_source)
+    summary.add("widest_mask_width", segments.widest)
+    summary.add("smallest_box", boxes[0])
+    summary.add("largest_box", boxes[-1])
+    return Measurements(
+        tree=tree,
+        tortuosities=tortuosities,
+        confidence=confidences(tree.segments, tree.kinds, findings.artery_map, findings.mask.shape),
+        calibres=calibres,
+        candidates=trunks,
+        disc=disc,
+        pixel_summary=summary.to_dict(),
+        pixel_regions={name: each.to_dict() for name, each in summaries.items()},
+        settings=settings,
+    )
+
+
+def _regions(findings: Findings, settings: MeasureSettings) -> dict[str, Region]:
+    fov, disc = findings.fov, findings.disc
+    regions = find_regions(fov, disc, findings.regions)
+    if disc and (to_fovea := fovea_direction(disc, findings.fovea)) is not None:
+        if settings.quadrants:
+            regions = regions | quadrants(fov, disc, to_fovea) | regions
+        if settings.etdrs_grid:
+            regions = regions | etdrs_grid(fov, disc, to_fovea) | regions
+    return regions
+
+
+def _marks(findings: Findings, tree: Tree) -> Bytes:
+    """Return the bits of vessel, artery and vein for each pixel. Dabs label their whole segment."""
+    mask: Mask = findings.mask
+    labels = findings.kinds
+    if labels is None:
+        return mask * np.uint8(VESSEL)
+    if tree.kinds.from_dabs:
+        kinds = tree.lines.per_point(tree.kind)
+        labels = draw_labels(tree.segments, mask, lambda point, _: kinds[point])
+    return (labels | np.uint8(VESSEL)) * mask

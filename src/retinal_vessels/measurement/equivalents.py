@@ -1,18 +1,23 @@
 """The central retinal artery and vein equivalents, by Knudtson's formula."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.measurement.summary import Summary
-from retinal_vessels.measurement.trunks import Trunk
+from retinal_vessels.measurement.trunks import AT_RIM, Trunk, widest
+from retinal_vessels.tree.disc import Disc
 
-_EQUIVALENTS = {"crae": (ARTERY, 0.88, "arteries"), "crve": (VEIN, 0.95, "veins")}
+EQUIVALENTS = {"crae": (ARTERY, 0.88, "arteries"), "crve": (VEIN, 0.95, "veins")}
 _ENOUGH = 2 / 3  # of the vessels wanted; the thinnest third adds little to an equivalent
 _FEWEST_PAIRS = 2
-_WHOLE_ZONE, LEAST_ZONE = 0.95, 0.25  # shares of zone B that are in view
-
-Widest = dict[str, list[Trunk]]
+_WHOLE_ZONE = 0.95  # the share of zone B in view, from which nothing is taken to be hidden
+_TEMPORAL = math.cos(math.radians(100))  # from the fovea's direction, as seen from the disc
+_TEMPORAL_VESSELS = 4
+_FEWEST_TEMPORAL = 2  # one for each arcade
 
 
 def knudtson(calibres: Iterable[float], coefficient: float) -> float:
@@ -25,51 +30,65 @@ def knudtson(calibres: Iterable[float], coefficient: float) -> float:
     return widths[0]
 
 
-def widest_trunks(trunks: Iterable[Trunk], wanted: int) -> Widest:
-    """Return up to `wanted` trunks for each equivalent, the widest first."""
-    ranked = sorted(trunks, key=lambda trunk: -trunk.calibre)
-    return {
-        name: [trunk for trunk in ranked if trunk.kind == kind][:wanted]
-        for name, (kind, _, _) in _EQUIVALENTS.items()
-    }
-
-
-def equivalents(widest: Widest, wanted: int, visible_share: float, scale: float) -> Summary:
-    """Return CRAE, CRVE and AVR, and say on what they rest."""
-    summary = Summary()
-    needed, pairs = max(math.ceil(_ENOUGH * wanted), 2), min(map(len, widest.values()))
+def equivalents(trunks: Sequence[Trunk], wanted: int, visible_share: float) -> Summary:
+    """Return CRAE, CRVE and AVR from the used trunks, and say on what they rest."""
+    summary, used = Summary(), [trunk for trunk in trunks if trunk.used]
+    calibres = {name: _calibres(used, kind) for name, (kind, _, _) in EQUIVALENTS.items()}
+    needed, pairs = max(math.ceil(_ENOUGH * wanted), 2), min(map(len, calibres.values()))
     why = f", and {needed} are needed"
     if visible_share < _WHOLE_ZONE:
         needed, why = wanted, ", and the part that is hidden may hold wider ones"
     paired = {}
-    for name, (_, coefficient, plural) in _EQUIVALENTS.items():
-        calibres = [trunk.calibre for trunk in widest[name]]
-        value = knudtson(calibres, coefficient) * scale if len(calibres) >= needed else math.nan
-        summary.add(name, value, f"zone B has {len(calibres)} of the {wanted} {plural} wanted{why}")
+    for name, (_, coefficient, plural) in EQUIVALENTS.items():
+        widths = calibres[name]
+        value = knudtson(widths, coefficient) if len(widths) >= needed else math.nan
+        summary.add(name, value, f"zone B has {len(widths)} of the {wanted} {plural} wanted{why}")
+        summary.add(f"{name}_vessels", len(widths))
         # The formula grows with the number of vessels, so the ratio takes as many of each kind.
-        paired[name] = knudtson(calibres[:pairs], coefficient) if pairs else math.nan
+        paired[name] = knudtson(widths[:pairs], coefficient) if pairs else math.nan
     ratio = paired["crae"] / paired["crve"] if pairs >= _FEWEST_PAIRS else math.nan
     summary.add("avr", ratio, f"zone B has fewer than {_FEWEST_PAIRS} vessels of one kind")
-    for name, trunks in widest.items():
-        summary.add(f"{name}_vessels", len(trunks))
-    summary.say("equivalents_basis", _basis(widest, wanted, visible_share))
+    summary.say("equivalents_basis", _basis(used, wanted, visible_share))
     return summary
 
 
-def no_equivalents(reason: str) -> Summary:
+def temporal_equivalents(trunks: Sequence[Trunk], disc: Disc, to_fovea: AnyArray | None) -> Summary:
+    """Return CRAE and CRVE of the trunks on the fovea's side, which every gaze shows."""
+    if to_fovea is None:
+        return unknown(["temporal_crae", "temporal_crve"], "the fovea is needed")
+    temporal = []
+    for trunk in trunks:
+        outwards = np.subtract(trunk.at, disc[:2])
+        if outwards @ to_fovea > _TEMPORAL * math.hypot(*outwards) * math.hypot(*to_fovea):
+            temporal.append(trunk)
+    summary, chosen = Summary(), widest(temporal, _TEMPORAL_VESSELS)
+    for name, (kind, coefficient, plural) in EQUIVALENTS.items():
+        widths = _calibres(chosen, kind)
+        value = knudtson(widths, coefficient) if len(widths) >= _FEWEST_TEMPORAL else math.nan
+        summary.add(f"temporal_{name}", value, f"zone B has under two temporal {plural}")
+    return summary
+
+
+def unknown(names: Iterable[str], reason: str) -> Summary:
     summary = Summary()
-    for name in (*_EQUIVALENTS, "avr"):
+    for name in names:
         summary.add(name, math.nan, reason)
     return summary
 
 
-def _basis(widest: Widest, wanted: int, visible_share: float) -> str:
-    arteries, veins = map(len, widest.values())
+def _calibres(trunks: Iterable[Trunk], kind: int) -> list[float]:
+    return sorted((trunk.calibre for trunk in trunks if trunk.kind == kind), reverse=True)
+
+
+def _basis(used: Sequence[Trunk], wanted: int, visible_share: float) -> str:
+    arteries, veins = (len(_calibres(used, kind)) for kind in (ARTERY, VEIN))
     text = f"{arteries} arteries and {veins} veins"
     if min(arteries, veins) < wanted:
         text += f" of the {wanted} wanted"
     if visible_share < _WHOLE_ZONE:
-        text += f", in the {visible_share:.0%} of zone B that is in view and just inside the rest"
+        text += f", in the {visible_share:.0%} of zone B that is in view"
+    if at_rim := sum(AT_RIM in trunk.reason for trunk in used):
+        text += f"; {at_rim} measured just before the rim"
     if arteries != veins and min(arteries, veins) >= _FEWEST_PAIRS:
         text += f"; AVR from the {min(arteries, veins)} widest of each"
     return text

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.measurement.regions import Region
 
 _BOXES_ACROSS = 128  # of the smallest size, across the field of view
 _DOUBLINGS = 4
+_VISIBLE = 128  # the bit that marks the region among the others
 
 
 def box_sizes(diameter: float) -> AnyArray:
@@ -14,49 +15,47 @@ def box_sizes(diameter: float) -> AnyArray:
     return max(diameter / _BOXES_ACROSS, 1) * 2.0 ** np.arange(_DOUBLINGS + 1)
 
 
-def fractal_dimension(mask: Mask, region: Mask, sizes: AnyArray) -> float:
-    """Return the dimension of a non-empty mask that lies within `region`.
+class Boxes:
+    """The smallest boxes over a region, with the bits of `marks` that each holds.
 
-    Boxes that hold vessel are counted as a share of those that touch the region, so that the
-    region's outline does not enter into the slope.
+    `marks` covers the region's box, and is 0 outside the region.
     """
-    return _dimension(_smallest_boxes(mask, sizes[0]), _smallest_boxes(region, sizes[0]), sizes)
 
+    def __init__(self, marks: Bytes, region: Region, sizes: AnyArray) -> None:
+        self._sizes, self._corner = sizes, [side.start for side in region.box]
+        marks = marks | region.visible * np.uint8(_VISIBLE)
+        rows, columns = (np.arange(0, size - 1e-6, sizes[0]).astype(int) for size in marks.shape)
+        bands = np.array([np.bitwise_or.reduce(band) for band in np.split(marks, rows[1:])])
+        self._held = np.bitwise_or.reduceat(bands, columns, axis=1)
+        self._touching = _count_boxes(self._held >= _VISIBLE)
 
-def dimension_of_points(
-    points: AnyArray, weights: AnyArray, region: Region, sizes: AnyArray
-) -> float:
-    """Return the dimension of y, x points in a region, or NaN if there are none.
+    def dimension(self, bit: int) -> float:
+        """Return the dimension of the pixels that have this bit, or NaN if none has."""
+        return self._slope(self._held & bit > 0)
 
-    A box counts as much as the heaviest point in it, whose weight is at most 1.
-    """
-    if not weights.any():
-        return np.nan
-    touched = _smallest_boxes(region.visible, sizes[0])
-    places = (points + 0.5 - [side.start for side in region.box]) / sizes[0]
-    y, x = places.astype(int).clip(0, np.subtract(touched.shape, 1)).T
-    held = np.zeros(touched.shape)
-    np.maximum.at(held, (y, x), weights)
-    return _dimension(held, touched | (held > 0), sizes)
+    def dimension_of_points(self, points: AnyArray) -> float:
+        """Return the dimension of y, x points in the region, or NaN if there are none."""
+        held = np.zeros(self._held.shape, bool)
+        places = (points + 0.5 - self._corner) / self._sizes[0]
+        held[tuple(places.astype(int).clip(0, np.subtract(held.shape, 1)).T)] = True
+        return self._slope(held)
 
-
-def _dimension(held: AnyArray, touched: Mask, sizes: AnyArray) -> float:
-    shares = _count_boxes(held) / _count_boxes(touched)
-    return float(2 - np.polyfit(np.log(sizes), np.log(shares), 1)[0])
-
-
-def _smallest_boxes(mask: Mask, side: float) -> Mask:
-    rows, columns = (np.arange(0, size - 1e-6, side).astype(int) for size in mask.shape)
-    bands = np.array([band.any(axis=0) for band in np.split(mask, rows[1:])])
-    return np.logical_or.reduceat(bands, columns, axis=1)
+    def _slope(self, held: AnyArray) -> float:
+        """Boxes count as a share of those that touch the region, so its outline does not enter."""
+        if not held.any():
+            return np.nan
+        logs = np.log(self._sizes) - np.log(self._sizes).mean()
+        return float(2 - logs @ np.log(_count_boxes(held) / self._touching) / (logs @ logs))
 
 
 def _count_boxes(smallest: AnyArray) -> AnyArray:
     """Count occupied boxes of each size at every offset of the grid, in steps of the smallest."""
-    boxes = np.pad(smallest, (0, 2**_DOUBLINGS))
-    counts = [boxes.sum()]
+    boxes = np.zeros(np.add(smallest.shape, 2**_DOUBLINGS), bool)
+    boxes[: smallest.shape[0], : smallest.shape[1]] = smallest
+    counts = [np.count_nonzero(boxes)]
     for doubling in range(_DOUBLINGS):
-        for axis in (0, 1):
-            boxes = np.maximum(boxes, np.roll(boxes, 2**doubling, axis))
-        counts.append(boxes.sum())
+        step = 2**doubling
+        boxes[step:] |= boxes[:-step]
+        boxes[:, step:] |= boxes[:, :-step]
+        counts.append(np.count_nonzero(boxes))
     return np.array(counts)

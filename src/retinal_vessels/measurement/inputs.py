@@ -1,19 +1,51 @@
 """Reading and checking what `measure` is given."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import AnyArray, Mask, bounding_box
+from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.content import is_solid, require_vessels
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.labels import load_kinds, load_mask, load_vessels
-from retinal_vessels.measurement.regions import enclosing_circle
+from retinal_vessels.measurement.regions import FOV, ZONES, enclosing_circle
+from retinal_vessels.measurement.trunks import Choices
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.tree.disc import Disc
 
 _SMALLEST_PATCH = 400  # pixels; a smaller one may be a stub of vessel
 _MOST_SIDES = 5.2  # over the root of the area: a circle has 4.5, and vessels have over 30
+_RESERVED = (FOV, *ZONES, "artery", "vein")  # they begin the names of columns
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """All that is known of an eye before it is measured. `mask` is empty outside `fov`."""
+
+    mask: Mask
+    fov: Mask
+    fov_source: str
+    photograph: Photograph | None = None
+    disc: Disc | None = None
+    fovea: tuple[float, float] | None = None
+    kinds: Bytes | None = None
+    artery_map: Bytes | None = None
+    choices: Choices = field(default_factory=Choices)
+    regions: Mapping[str, Mask] = field(default_factory=dict)
+
+
+def as_regions(drawn: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Mask]:
+    regions = {}
+    for name, given in drawn.items():
+        if name in _RESERVED:
+            raise InputError(f"The name {name!r} belongs to a standard region. Choose another.")
+        regions[name] = load_mask(given, f"The region {name!r}")
+        require_size(f"the region {name!r}", regions[name], shape)
+    return regions
 
 
 def as_labels(kinds: ArrayLike | Source, shape: tuple[int, ...]) -> AnyArray:

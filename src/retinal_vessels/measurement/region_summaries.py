@@ -8,78 +8,96 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from retinal_vessels.arrays import AnyArray, Mask, bounding_box
-from retinal_vessels.measurement.fractal import dimension_of_points, fractal_dimension
-from retinal_vessels.measurement.junctions import BIFURCATION, COMPLEX, CROSSING
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.measurement.fractal import Boxes
 from retinal_vessels.measurement.regions import Region
 from retinal_vessels.measurement.summary import Summary
-from retinal_vessels.measurement.tracing import FREE
-from retinal_vessels.measurement.vessels import Vessels
+from retinal_vessels.measurement.tortuosity import Tortuosities
+from retinal_vessels.tree.branches import FREE
+from retinal_vessels.tree.junctions import BIFURCATION, COMPLEX, CROSSING
+from retinal_vessels.tree.tree import Tree
 
+VESSEL = 4  # the bit of every vessel pixel, beside those of artery and vein
 _COUNTS = {"bifurcations": BIFURCATION, "crossings": CROSSING, "complex_junctions": COMPLEX}
 _UNSEEN = "the region is empty or outside the field of view"
 _NO_VESSEL = "the region has no vessel"
 
 
 @dataclass(frozen=True, eq=False)
-class RegionSummaries:
-    """The vessels in a region. `boxes` are for the fractal dimension, and `scale` is a pixel."""
+class Measured:
+    """What every region is summarised from. `marks` has the bits of each pixel of the frame."""
 
-    vessels: Vessels
+    tree: Tree
+    tortuosities: Tortuosities
+    branching: AnyArray
+    marks: Bytes
+    box_sizes: AnyArray
+
+
+@dataclass(frozen=True, eq=False)
+class RegionSummaries:
+    """The vessels in one region: all of them for the bit `VESSEL`, or the arteries or the veins."""
+
+    measured: Measured
     region: Region
-    boxes: AnyArray
-    scale: float
 
     @cached_property
     def inside(self) -> Mask:
-        return self.region.contains(self.vessels.lines.points)
+        return self.region.contains(self.measured.tree.lines.points)
 
     @cached_property
     def shares(self) -> AnyArray:
         """How much of each segment lies in the region."""
-        return self.vessels.lines.mean(self.inside)
+        return self.measured.tree.lines.mean(self.inside)
 
-    def whole(self, mask: Mask, problem: str) -> Summary:
-        """Describe all of a mask. `problem` says why it was not traced, if it was not."""
-        region = self.region
-        covered = mask[region.box] & region.visible
-        vessel_area = int(np.count_nonzero(covered))
-        unseen = "" if region.area else _UNSEEN
+    @cached_property
+    def marks(self) -> Bytes:
+        return self.measured.marks[self.region.box] * self.region.visible
+
+    @cached_property
+    def boxes(self) -> Boxes:
+        return Boxes(self.marks, self.region, self.measured.box_sizes)
+
+    def whole(self) -> Summary:
         summary = Summary()
-        summary.add("visible_share", region.visible_share)
-        summary.add("area", region.area * self.scale**2)
-        summary.add("density", vessel_area / region.area if region.area else math.nan, unseen)
-        every = np.ones(len(self.vessels.lines), bool)
-        summary |= self._totals(every, problem if vessel_area else unseen)
-        summary |= self._averages(every, unseen or problem)
-        dimension = math.nan
-        if vessel_area:
-            box = bounding_box(region.visible)
-            dimension = fractal_dimension(covered[box], region.visible[box], self.boxes)
-        summary.add("fractal_dimension", dimension, unseen or _NO_VESSEL)
+        summary.add("visible_share", self.region.visible_share)
+        summary.add("area", float(self.region.area))
+        return summary | self.of(VESSEL)
+
+    def of(self, bit: int) -> Summary:
+        tree, cover = self.measured.tree, self.cover(bit)
+        chosen = (tree.kind == bit) | (bit == VESSEL)
+        unseen = "" if self.region.area else _UNSEEN
+        untraced = tree.segments.problem if cover.values["density"] > 0 else unseen
+        averages = self._averages(chosen, unseen or tree.segments.problem)
+        return cover | self._totals(chosen, untraced) | averages
+
+    def cover(self, bit: int) -> Summary:
+        """Return the density and fractal dimension of the pixels that have this bit."""
+        summary = Summary()
+        if not self.region.area:
+            summary.add("density", math.nan, _UNSEEN)
+            summary.add("fractal_dimension", math.nan, _UNSEEN)
+            return summary
+        pixels = np.count_nonzero(self.marks if bit == VESSEL else self.marks & bit)
+        summary.add("density", pixels / self.region.area)
+        summary.add("fractal_dimension", self.boxes.dimension(bit), _NO_VESSEL)
         return summary
 
-    def tree(self, chosen: Mask) -> Summary:
-        """Describe the `chosen` segments alone. They cover their length times the mask's width."""
-        lines, width = self.vessels.lines, self.vessels.width
-        covered = np.sum(self.shares * chosen * lines.lengths * width)
-        summary = Summary()
-        summary.add("density", covered / max(self.region.area, 1))
-        summary |= self._totals(chosen, "") | self._averages(chosen, "")
-        points = np.flatnonzero(self.inside & chosen[lines.owner])
-        walls = lines.walls(points, width[lines.owner[points]])
-        dimension = dimension_of_points(walls, np.ones(len(walls)), self.region, self.boxes)
-        summary.add("fractal_dimension", dimension, _NO_VESSEL)
+    def skeleton_dimension(self) -> Summary:
+        points, summary = self.measured.tree.lines.points[self.inside], Summary()
+        dimension = self.boxes.dimension_of_points(points) if len(points) else math.nan
+        summary.add("skeleton_dimension", dimension, _NO_VESSEL)
         return summary
 
     def _totals(self, chosen: Mask, untraced: str) -> Summary:
-        vessels, lines = self.vessels, self.vessels.lines
-        length = float(np.sum(self.shares * chosen * lines.lengths)) * self.scale
-        meeting = vessels.junctions.types[self._junctions(chosen)]
-        tips = lines.ends[(vessels.nodes == FREE) & chosen[:, None]]
+        tree, lines = self.measured.tree, self.measured.tree.lines
+        length = float(np.sum(self.shares * chosen * lines.lengths))
+        meeting = tree.junctions.types[self._junctions(chosen)]
+        tips = lines.ends[(tree.segments.nodes == FREE) & chosen[:, None]]
         totals = {
             "length": length,
-            "length_density": length / (max(self.region.area, 1) * self.scale**2),
+            "length_density": length / max(self.region.area, 1),
             "segments": int(np.sum(chosen & (self.shares >= 0.5))),
             **{name: int(np.sum(meeting == kind)) for name, kind in _COUNTS.items()},
             "end_points": int(self.inside[tips].sum()),
@@ -90,39 +108,40 @@ class RegionSummaries:
         return summary
 
     def _averages(self, chosen: Mask, why: str) -> Summary:
-        vessels, lines, own = self.vessels, self.vessels.lines, chosen & (self.shares >= 0.5)
-        samples = {
-            "calibre": vessels.profile[self.inside & chosen[lines.owner]],
-            "tortuosity": vessels.tortuosity[own],
-            "curvature": vessels.curvature[own] / self.scale,
-            "angle": vessels.junctions.angles[self._junctions(chosen)],
-        }
+        tree, bends = self.measured.tree, self.measured.tortuosities
+        lines, own = tree.lines, chosen & (self.shares >= 0.5)
+        no_segment = why or "no segment could be measured"
+        no_fork = why or "no bifurcation could be measured"
+        widths = tree.profile[self.inside & lines.per_point(chosen)]
+        forks = chosen & self.inside[lines.ends[:, 1]]
         summary = Summary()
-        for name, values in samples.items():
-            known = values[~np.isnan(values)]
-            lacking = f"no {BIFURCATION if name == 'angle' else 'segment'} could be measured"
-            if not len(known):
-                median = math.nan
-            elif name == "calibre":
-                median = _interpolated_median(known) * self.scale
-            else:
-                median = float(np.median(known))
-            summary.add(f"median_{name}", median, why or lacking)
-        # Most segments bend only one way and so score 0, which would be the median too.
-        winding = math.nan
-        if own.any():
-            winding = np.average(vessels.tortuosity_density[own], weights=lines.lengths[own])
+        summary.add("median_calibre", _interpolated_median(widths), no_segment)
+        summary.add("median_tortuosity", _median(bends.arc_over_chord[own]), no_segment)
+        summary.add("median_curvature", _median(bends.curvature[own]), no_segment)
         summary.add(
-            "mean_tortuosity_density", winding / self.scale, why or "the region has no segment"
+            "median_angle", _median(tree.junctions.angles[self._junctions(chosen)]), no_fork
         )
+        summary.add("branching_coefficient", _median(self.measured.branching[forks]), no_fork)
+        # Most segments bend only one way and so have a density of 0, which would be the median.
+        for name, values in (
+            ("mean_tortuosity_density", bends.density),
+            ("squared_curvature_tortuosity", bends.squared_curvature),
+        ):
+            mean = np.average(values[own], weights=lines.lengths[own]) if own.any() else math.nan
+            summary.add(name, mean, why or "the region has no segment")
         return summary
 
     def _junctions(self, chosen: Mask) -> Mask:
         """Find the junctions that are the chosen segments' own. A fork needs all three arms."""
-        junctions, nodes = self.vessels.junctions, self.vessels.nodes[chosen]
+        junctions, nodes = self.measured.tree.junctions, self.measured.tree.segments.nodes[chosen]
         arms = np.bincount(nodes[nodes >= 0], minlength=len(junctions.points))
         needed = np.where(junctions.types == BIFURCATION, 3, 2)
         return (arms >= needed) & self.region.contains(junctions.points)
+
+
+def _median(values: AnyArray) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if len(known) else math.nan
 
 
 def _interpolated_median(widths: AnyArray) -> float:
@@ -130,6 +149,8 @@ def _interpolated_median(widths: AnyArray) -> float:
 
     The widths of thin vessels cluster at whole pixels, and a plain median jumps between clusters.
     """
-    values, counts = np.unique(widths.round(2), return_counts=True)
+    values, counts = np.unique(widths[~np.isnan(widths)].round(2), return_counts=True)
+    if not len(values):
+        return math.nan
     half = counts.sum() / 2
-    return brentq(lambda m: (ndtr(m - values) * counts).sum() - half, values[0] - 1, values[-1] + 1)
+    return brentq(lambda m: ndtr(m - values) @ counts - half, values[0] - 1, values[-1] + 1)

@@ -4,31 +4,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from retinal_vessels.arrays import AnyArray, Box, Mask
-from retinal_vessels.errors import InputError, require_size
-from retinal_vessels.io.labels import load_mask
-from retinal_vessels.measurement.lines import pixel_values
+from retinal_vessels.errors import InputError
+from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.lines import pixel_values
 
 FOV = "fov"
 ZONES = {"zone_b": (2, 3), "zone_c": (2, 5)}  # in disc radii from the disc's centre
-_RESERVED = ("artery", "vein")  # they begin the names of columns, as a region's name does
+LEAST_ZONE = 0.25  # the share of a zone that must be in view for it to be measured
 _LARGEST = 1e5
 _LEAST_OVERHANG = 25  # pixels by which even a tiny disc's centre may lie outside the frame
 _SLACK = 3  # pixels by which a centreline may overshoot the frame
-
-
-class Disc(NamedTuple):
-    """The optic disc's centre and radius, in pixels."""
-
-    y: float
-    x: float
-    radius: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +80,13 @@ def as_point(point: ArrayLike, name: str) -> tuple[float, float]:
     return y, x
 
 
-def find_regions(fov: Mask, disc: Disc | None, drawn: Mapping[str, ArrayLike]) -> dict[str, Region]:
+def find_regions(fov: Mask, disc: Disc | None, drawn: Mapping[str, Mask]) -> dict[str, Region]:
     """Return the FOV, the zones if there is a disc, and the drawn regions."""
     regions = {FOV: _seen(fov, int(np.count_nonzero(fov)))}
     if disc is not None:
         for name, (inner, outer) in ZONES.items():
             regions[name] = ring(fov, disc.y, disc.x, inner * disc.radius, outer * disc.radius)
-    for name, given in drawn.items():
-        if name in (FOV, *ZONES, *_RESERVED):
-            raise InputError(f"The name {name!r} belongs to a standard region. Choose another.")
-        shape = load_mask(given, f"The region {name!r}")
-        require_size(f"the region {name!r}", shape, fov.shape)
+    for name, shape in drawn.items():
         regions[name] = _seen(shape & fov, int(np.count_nonzero(shape)))
     return regions
 

@@ -5,8 +5,9 @@ from typing import Literal
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.settings import Settings, setting
+from retinal_vessels.tree.flaws import Cleaning
 
-ALGORITHM_VERSION = 3  # rises whenever the same input gives other numbers
+ALGORITHM_VERSION = 4  # rises whenever the same input gives other numbers
 FROM_DISC = "disc"
 _UNITS = {
     1e-3: ("nm", "nanometre", "nanometer"),
@@ -40,23 +41,27 @@ class MeasureSettings(Settings):
         (250, 5000),
     )
     spur_length: float = setting(
-        0.5,
+        Cleaning.spur_length,
         "A dead end that sticks out by less than this many widths of its parent vessel, plus "
         "2 pixels, is removed.",
         (0, 10),
     )
     hole_width: float = setting(
-        0.5,
+        Cleaning.hole_width,
         "A small hole narrower than this share of the mean vessel width is taken for the light "
         "reflex and filled.",
         (0, 2),
     )
     gap: int = setting(
-        3, "A hairline vessel is joined across a break of up to this many pixels.", (0, 10)
+        Cleaning.gap,
+        "A hairline vessel is joined across a break of up to this many pixels.",
+        (0, 10),
     )
     widest_vessels: int = setting(
         6, "How many arteries make the CRAE, and veins the CRVE. Knudtson uses six.", (2, 12)
     )
+    quadrants: bool = setting(False, "Also summarise the four quadrants of zone C.")
+    etdrs_grid: bool = setting(False, "Also summarise the nine subfields of the ETDRS grid.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,6 +71,15 @@ class MeasureSettings(Settings):
             raise InputError(
                 f"A pixel size cannot be estimated in {self.unit!r}. Choose µm or mm as the unit."
             )
+
+    def without_scale(self) -> "MeasureSettings":
+        """Return the settings that decide the numbers in pixels."""
+        usual = MeasureSettings()
+        return self.changed(pixel_size=None, unit=usual.unit, disc_size=usual.disc_size)
+
+    @property
+    def cleaning(self) -> Cleaning:
+        return Cleaning(self.spur_length, self.hole_width, self.gap)
 
     @property
     def microns(self) -> float | None:

@@ -1,11 +1,67 @@
-"""Three measures of how much a centreline winds."""
+"""How much the centrelines wind."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.measurement.lines import Lines, across, dot, norm, ratio
+from retinal_vessels.tree.centring import smoothing_scale
+from retinal_vessels.tree.lines import Lines, across, dot, norm, ratio
+from retinal_vessels.tree.runs import ranges
+from retinal_vessels.tree.segments import Segments
+from retinal_vessels.tree.tree import Tree
 
-_LEAST_BEND = 0.002  # radians a pixel; the pixel grid alone bends a straight line by less
+_LEAST_BEND = 0.002  # radians a step of the grid, which alone bends a straight line by less
+_SMOOTHING = 1 / 12  # of a stretch, so that the grid counts alike at any size
+_MOST_SMOOTHING = 40  # points; beyond it the smoother loses its precision
+
+
+@dataclass(frozen=True, eq=False)
+class Tortuosities:
+    """Each segment's arc over chord, mean absolute and squared curvature, and Grisan's density."""
+
+    arc_over_chord: AnyArray
+    curvature: AnyArray
+    squared_curvature: AnyArray
+    density: AnyArray
+
+
+def find_tortuosities(segments: Segments) -> Tortuosities:
+    lines = segments.lines
+    if not len(lines):
+        return Tortuosities(*np.empty((4, 0)))
+    curvature = _signed_curvature(lines, 2 * smoothing_scale(segments.widths / segments.spacing))
+    return Tortuosities(
+        arc_over_chord(lines),
+        lines.mean(np.abs(curvature)),
+        lines.mean(curvature**2),
+        _tortuosity_density(lines, curvature * segments.spacing),
+    )
+
+
+def winding(tree: Tree, stretch: float) -> tuple[AnyArray, AnyArray]:
+    """Return arc over chord of the `stretch` of vessel around each point, and how much is there.
+
+    A stretch runs on through junctions, so it does not depend on which twigs were found. Near a
+    vessel's end it is cut short, and the second value falls from 1.
+    """
+    lines, members = tree.lines, np.concatenate(tree.courses)
+    course = np.repeat(np.arange(len(tree.courses)), list(map(len, tree.courses)))
+    # Points are about evenly spaced except over a break, where the smoother would cut a corner.
+    parent, nodes = tree.parent[members], tree.segments.nodes
+    broken = (nodes[members, 0] < 0) | (nodes[members, 0] != nodes[parent, 1])
+    course = np.cumsum(broken | (np.diff(course, prepend=-1) > 0)) - 1
+    order = ranges(lines.ends[members, 0], lines.sizes[members])
+    joined = Lines(lines.points[order], np.repeat(course, lines.sizes[members]))
+    scale = np.clip(_SMOOTHING * stretch / tree.segments.spacing, 1, _MOST_SMOOTHING)
+    smooth = joined.smoothed(np.full(len(joined), scale))
+    start = np.maximum(smooth.along - stretch / 2, 0)
+    stop = np.minimum(smooth.along + stretch / 2, smooth.per_point(smooth.lengths))
+    chords = norm(smooth.at(stop, smooth.owner) - smooth.at(start, smooth.owner))
+    ratios, shares = np.empty((2, len(order)))
+    ratios[order] = np.maximum((stop - start) / np.maximum(chords, 1e-6), 1)
+    shares[order] = (stop - start) / stretch
+    return ratios, shares
 
 
 def arc_over_chord(lines: Lines) -> AnyArray:
@@ -14,20 +70,20 @@ def arc_over_chord(lines: Lines) -> AnyArray:
     return np.maximum(ratio(lines.lengths, np.where(chords < 1e-6, 0, chords)), 1)
 
 
-def signed_curvature(lines: Lines, scale: AnyArray) -> AnyArray:
+def _signed_curvature(lines: Lines, scale: AnyArray) -> AnyArray:
     """Return the curvature at each point of evenly sampled lines, smoothed at `scale`."""
     velocity = lines.derivative(lines.smoothed(scale).points)
     turning = dot(across(velocity), lines.derivative(velocity))
     curvature = turning / np.maximum(norm(velocity), 1e-3) ** 3
     # Differences are one-sided at the ends, which halves the curvature there.
-    first, last = lines.ends[lines.owner].T
+    first, last = lines.per_point(lines.ends).T
     return curvature[np.clip(np.arange(len(curvature)), first + 2, last - 2)]
 
 
-def tortuosity_density(lines: Lines, curvature: AnyArray) -> AnyArray:
+def _tortuosity_density(lines: Lines, bends: AnyArray) -> AnyArray:
     """Return Grisan's (n - 1)/n · 1/L · Σ(arc/chord - 1), over n pieces that each bend one way."""
-    bent = np.flatnonzero(np.abs(curvature) > _LEAST_BEND)
-    turns = (np.diff(curvature[bent] > 0)) & (np.diff(lines.owner[bent]) == 0)
+    bent = np.flatnonzero(np.abs(bends) > _LEAST_BEND)
+    turns = (np.diff(bends[bent] > 0)) & (np.diff(lines.owner[bent]) == 0)
     inflections = (bent[:-1][turns] + bent[1:][turns]) // 2
     starts, stops = (np.sort(np.concatenate([ends, inflections])) for ends in lines.ends.T)
     arcs = lines.along[stops] - lines.along[starts]

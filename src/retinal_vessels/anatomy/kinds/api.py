@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from retinal_vessels.anatomy.examples import AnatomyExample
-from retinal_vessels.anatomy.kinds.drawing import draw_kinds
 from retinal_vessels.anatomy.kinds.links import find_links
 from retinal_vessels.anatomy.kinds.network import run_network, working_image
-from retinal_vessels.anatomy.kinds.pieces import cut_pieces
+from retinal_vessels.anatomy.kinds.pieces import MapReader, Pieces, cut_pieces
 from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.anatomy.model import AnatomyModel, AnatomyModelLike, load_anatomy_model
-from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.networks.runtime import require_training_packages
 from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.preprocess.resample import resize
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import serial_blas
+from retinal_vessels.tree.drawing import Labeller, draw_labels
+from retinal_vessels.tree.segments import Segments
+from retinal_vessels.tree.tracing import trace_segments
 
 _GREY_CERTAINTY = 0.9
 _PAIR_LOGIT = -1  # two vessels taken for one do more harm than one taken for two
@@ -49,18 +50,41 @@ def artery_map(photograph: Photograph, model: AnatomyModelLike = "default") -> A
     return ArteryMap(values)
 
 
-def label_kinds(values: Bytes, vessels: Mask, model: AnatomyModelLike = "default") -> Bytes:
+def label_kinds(values: Bytes, vessels: Mask, segments: Segments | None = None) -> Bytes:
     """Label every pixel of a vessel mask: 1 artery, 2 vein, or 3 both, at a crossing.
 
-    `values` are those of the photograph's `ArteryMap`. The network is not run again.
+    `values` are those of the photograph's `ArteryMap`. The network is not run again, and neither
+    is the mask traced again if its `segments` are given.
     """
-    if (pieces := cut_pieces(values, vessels)) is None:
-        by_map = np.where(resize(values, vessels.shape) > 127, ARTERY, VEIN)
-        return (by_map * vessels).astype(np.uint8)
-    links = find_links(pieces)
+    reader = MapReader(values, vessels.shape)
+    if segments is None:
+        segments = trace_segments(vessels, np.ones_like(vessels))
+    kinds = np.zeros(vessels.shape, np.uint8)
+    if len(segments):
+        kinds = draw_labels(segments, vessels, _voted(cut_pieces(segments, reader), reader))
+    specks = np.flatnonzero(vessels & (kinds == 0))
+    places = np.column_stack(np.divmod(specks, vessels.shape[1]))
+    kinds.flat[specks] = np.where(reader.logits(places) > 0, ARTERY, VEIN)
+    return kinds
+
+
+def _voted(pieces: Pieces, reader: MapReader) -> Labeller:
+    """Label each piece by the vote. The map divides one that is an artery beside a vein."""
     with serial_blas:
-        belief, pair = vote(links, load_anatomy_model(model, "kinds").parts)
-    return draw_kinds(values, vessels, pieces, links, belief > 0, pair > _PAIR_LOGIT)
+        belief, pair = vote(find_links(pieces), load_anatomy_model("default", "kinds").parts)
+    kind, paired = np.where(belief > 0, ARTERY, VEIN).astype(np.uint8), pair > _PAIR_LOGIT
+    # The two part at a logit of 0, unless the map leans to one kind across the whole piece.
+    lower, upper = np.sort([pieces.mean(side) for side in pieces.sides.T], axis=0)
+    dividing = np.clip(0, lower + 0.3 * (upper - lower), lower + 0.7 * (upper - lower))
+
+    def label(point: AnyArray, places: AnyArray) -> AnyArray:
+        piece = pieces.lines.owner[point]
+        labels, in_pair = kind[piece], np.flatnonzero(paired[piece])
+        is_artery = reader.logits(places[in_pair]) > dividing[piece[in_pair]]
+        labels[in_pair] = np.where(is_artery, ARTERY, VEIN)
+        return labels
+
+    return label
 
 
 def train_kinds(

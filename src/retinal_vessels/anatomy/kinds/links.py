@@ -7,67 +7,63 @@ are near each other. No feature changes when the picture is turned or the kinds 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
-from retinal_vessels.anatomy.kinds.pieces import Pieces, runs
+from retinal_vessels.anatomy.kinds.pieces import Pieces
 from retinal_vessels.arrays import AnyArray, Floats
+from retinal_vessels.tree.rooting import likely_disc
 
 _JUNCTION_REACH, _TIP_REACH = 28, 22
 _MOST_NEIGHBOURS = 7
-_CELL = 16
+_DRAWN_BACK = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
     """Each link stands twice: link i runs from `source` to `target`, and link i + n/2 runs back.
 
-    For each end, `point` is its index in the pieces' points, `heading` its direction out of its
-    piece, and `far` the opposite end of its segment. `logit` is the map's mean over each piece,
-    and `pair_features` say how much that piece looks like two vessels.
+    For each end, `far` is the opposite end of its segment. `logit` is the map's mean over each
+    piece, and `pair_features` say how much that piece looks like two vessels.
     """
 
     source: AnyArray
     target: AnyArray
     link_features: Floats
     end_features: Floats
-    point: AnyArray
-    heading: Floats
     far: AnyArray
     logit: Floats
     pair_features: Floats
 
 
 def find_links(pieces: Pieces) -> Links:
-    point = runs(pieces.piece).ravel()
+    segments, lines = pieces.segments, pieces.segments.lines
+    point = pieces.lines.ends.ravel()
     piece, side = np.divmod(np.arange(len(point)), 2)
-    segment = pieces.segment[point]
-    limits = runs(pieces.segment)
-    terminal = point == limits[segment, side]
-    junction = pieces.junction[segment, side] * terminal
-    far = 2 * pieces.piece[limits[segment, 1 - side]] + 1 - side
-    places = pieces.points[point]
+    segment = lines.owner[point]
+    terminal = point == lines.ends[segment, side]
+    junction = np.maximum(segments.nodes[segment, side] + 1, 0) * terminal
+    far = 2 * pieces.lines.owner[lines.ends[segment, 1 - side]] + 1 - side
 
-    def inward(steps: int) -> AnyArray:
-        return pieces.points[np.clip(point + steps * (1 - 2 * side), *limits[segment].T)]
+    def inward(distance: float) -> AnyArray:
+        along = lines.along[point] + distance / pieces.scale * (1 - 2 * side)
+        return pieces.scale * lines.at(along, segment)
 
-    near, wide = _unit(places - inward(7)), _unit(inward(2) - inward(20))
-    logit = pieces.mean(pieces.logit)
-    length = np.bincount(pieces.segment)
-    segment_logit, segment_radius = (
-        (np.bincount(pieces.segment, values) / length)[segment]
-        for values in (pieces.logit, pieces.radius)
-    )
-    radius, width = np.log(pieces.mean(pieces.radius))[piece], pieces.mean(pieces.width)[piece]
+    # Ends that meet in a junction are drawn back, so that the gap between them has a direction.
+    places = np.where((junction > 0)[:, None], inward(_DRAWN_BACK), inward(0))
+    near, wide = _unit(inward(1) - inward(9)), _unit(inward(3) - inward(22))
+    logit, segment_logit = pieces.mean(pieces.logit), lines.mean(pieces.logit)[segment]
+    radius = np.log(pieces.mean(pieces.radius))[piece]
+    width = np.minimum(pieces.mean(pieces.radius) / 3.2, 1)[piece]  # tells thin vessels apart
     degree = np.bincount(junction)[junction] * (junction > 0)
-    to_root = _root(places, radius, np.bincount(pieces.piece)[piece]) - places
+    to_root = pieces.scale * np.array(likely_disc(segments)[:2]) - places
     end_features = [
         *((heading * _unit(to_root)).sum(axis=1) for heading in (near, wide)),
         np.log(np.hypot(*to_root.T) / 200 + 0.1),
         *(terminal & (junction == 0), junction > 0, degree > 3, junction[far] == 0),
-        *(radius, np.log(segment_radius), 3 * width - 1.5, np.log(pieces.radius[point])),
-        np.log(np.bincount(pieces.piece))[piece] - 2,
-        np.log(length)[segment] - 3,
+        *(radius, np.log(lines.mean(pieces.radius))[segment], 3 * width - 1.5),
+        np.log(pieces.radius[point]),
+        np.log(pieces.scale * pieces.lines.lengths + 1)[piece] - 2,
+        np.log(pieces.scale * lines.lengths + 1)[segment] - 3,
         *(np.abs(values) / 3 for values in (logit[piece], segment_logit)),
         np.abs(pieces.mean(pieces.sides[:, 0] - pieces.sides[:, 1]))[piece] / 2,
         np.tanh(logit[piece] / 2) * np.tanh(pieces.logit[point] / 2),
@@ -95,8 +91,6 @@ def find_links(pieces: Pieces) -> Links:
         target=target,
         link_features=features[0],
         end_features=features[1],
-        point=point,
-        heading=wide,
         far=far,
         logit=logit.astype(np.float32),
         pair_features=_pair_features(pieces, segment[::2]),
@@ -136,15 +130,6 @@ def _pairs(
     )
     first, second = np.divmod(np.unique(np.sort(pairs) @ (len(ends), 1)), len(ends))
     return np.concatenate([first, second]), np.concatenate([second, first])
-
-
-def _root(places: AnyArray, log_radius: Floats, length: AnyArray) -> Floats:
-    """Return where wide vessels crowd together, which is nearly always on the disc."""
-    cells = places // _CELL
-    mass = np.zeros(cells.max(axis=0) + 1)
-    np.add.at(mass, tuple(cells.T), length * np.exp(2 * log_radius))
-    crowding = ndimage.gaussian_filter(mass, 2, mode="constant")
-    return _CELL * (np.array(ndimage.center_of_mass(crowding**8)) + 0.5)
 
 
 def _unit(vectors: AnyArray) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.findings.outlines import circle_of, ellipse_of
+from retinal_vessels.findings.discs import disc_of_mask, nearest_ellipse
 from retinal_vessels.measurement.regions import ZONES
 from retinal_vessels.plugin.layers.geometry import as_vectors
 
@@ -47,6 +47,16 @@ def _equivalents(eye: Analysis) -> AnyArray:
     return as_vectors([np.array(line) for line in eye.get("equivalents") or ()], 4)
 
 
+def _disc(eye: Analysis) -> list[tuple[AnyArray, str]]:
+    """Draw an ellipse, which is easy to drag, in the shape of the disc's outline."""
+    disc, outline = eye.get("disc"), eye.get("disc_outline")
+    if disc and outline is not None and not eye.record["disc"].correction:
+        shown = disc_of_mask(outline)
+        if shown and shown[2] > 0.97 * disc[2]:  # or else the rim cuts it
+            disc = [*disc, shown[3]]
+    return _as_shapes([nearest_ellipse(disc)] if disc else [])
+
+
 def _as_shapes(outlines: list[Any] | None) -> list[tuple[AnyArray, str]]:
     return [(np.array(corners), kind) for kind, corners in outlines or ()]
 
@@ -60,8 +70,8 @@ ADAPTERS = {
     "regions": Adapter("regions", lambda eye: _as_shapes(eye.get("regions")), list),
     "optic disc": Adapter(
         "disc",
-        lambda eye: _as_shapes([ellipse_of(*eye.disc)] if eye.disc else []),
-        lambda outlines: circle_of(outlines[-1]) if outlines else (),
+        _disc,
+        lambda outlines: tuple(outlines[-1]) if outlines else (),
     ),
     "fovea": Adapter(
         "fovea",

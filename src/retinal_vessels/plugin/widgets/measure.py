@@ -113,7 +113,7 @@ class MeasureWidget(Stage):
             wrote = f"Wrote {path.name} and the tables beside it." if path else ""
             self.job.say(
                 wrote
-                or (eye.record.message if eye else "")
+                or (eye.row()["message"] if eye else "")
                 or f"{len(measured.segments)} segments, in {measured.unit}. White dots are "
                 "bifurcations, orange ones crossings. Click a vessel for its profile."
             )
@@ -168,7 +168,7 @@ def _measurements_key(eye: Analysis | None) -> object:
     """Return what tells an eye's measurements from its earlier ones, or None if it has none."""
     if eye is None or not (value := eye.record["measurements"].value):
         return None
-    return value, eye.record.review == ACCEPTED
+    return value, eye.record.review == ACCEPTED, eye.record.recipe.measure
 
 
 def _analysed(

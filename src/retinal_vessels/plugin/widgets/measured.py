@@ -8,6 +8,7 @@ from napari.layers import Layer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.measurement.columns import MAIN_COLUMNS
 from retinal_vessels.plugin.controls import fill, new_table, tabs
 from retinal_vessels.plugin.layers import geometry
 from retinal_vessels.plugin.layers.group import Group
@@ -15,7 +16,6 @@ from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.plot import Plot
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.clicks import on_click
-from retinal_vessels.study.ranking import MAIN_MEASURES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +63,7 @@ class MeasurementTabs:
     ) -> Iterator[None]:
         self.measured, self.target, self._eye = measured, target, eye
         values = measured.row()
-        names = {name: None for name in (*MAIN_MEASURES, "unit", *values) if name in values}
+        names = {name: None for name in (*MAIN_COLUMNS, "unit", *values) if name in values}
         fill(self.summary, ["", "value"], [(name, values[name]) for name in names])
         yield
         segments = measured.segments[_COLUMNS][:_MOST_ROWS]
@@ -111,7 +111,7 @@ class MeasurementTabs:
         if centre:
             target.group.viewer.scene.camera.center = layer.data_to_world(line[len(line) // 2])
         if eye and eye.original:
-            from retinal_vessels.measurement.cross_sections import cross_section
+            from retinal_vessels.measurement.calibre.cross_sections import cross_section
 
             self._job.start(
                 lambda _: cross_section(measured, eye.photograph, segment),
@@ -135,14 +135,12 @@ class MeasurementTabs:
         self._stage.job.say(found if calibre > 0 else "This vessel is too thin to resolve.")
 
     def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
-        from retinal_vessels.measurement.editing import nearest_segment
-
         target, busy_with = self.target, ("strokes", "arteries and veins")
         if not (self.measured and target and self.tabs.isVisible()):
             return
         own = [one for role, one in target.group.layers.items() if role not in busy_with]
         if layer in (target.group.image, *own):
-            segment = nearest_segment(self.measured, point)
+            segment = self.measured.tree.segments.nearest(point)
             if segment is not None:
                 self.show_segment(segment, centre=False)
                 self.tabs.setCurrentWidget(self.profile.native)

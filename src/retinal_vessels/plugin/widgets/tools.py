@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import Container, Label, PushButton, SpinBox
 
-from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
 from retinal_vessels.painting.brush import brush_scale
 from retinal_vessels.plugin.controls import CHECKED_STYLE, column, row
@@ -139,16 +138,14 @@ class CorrectionTools:
         session, name = self._link.session, "kinds" if tool == "Swap" else "left_out"
 
         def work(_: Progress) -> tuple[Any, Value | None]:
-            from retinal_vessels.measurement.editing import nearest_segment, swap_kind
+            from retinal_vessels.tree.editing import segment_at, swap_kind
 
             eye = session.eye(eye_id)  # as it is after any earlier click
-            measured, seen = eye.measurements, eye.record[name].value
+            tree, seen = eye.measure().tree, eye.record[name].value
             if tool == "Swap":
-                return swap_kind(measured, eye.kinds, point, eye.disc), seen
-            if (segment := nearest_segment(measured, point)) is None:
-                raise InputError("There is no vessel at that point. Click on one.")
-            before = eye.get(name) or []
-            others = [at for at in before if nearest_segment(measured, at) != segment]
+                return swap_kind(tree, eye.kinds, eye.get("vessels"), point), seen
+            segment, before = segment_at(tree, point), eye.get(name) or []
+            others = [at for at in before if tree.segments.nearest(at) != segment]
             return others if others != before else [*before, np.round(point, 1)], seen
 
         def finish(edit: tuple[Any, Value | None]) -> None:

@@ -1,0 +1,1 @@
+"""Calibre from the photograph, by fitting the profile across each vessel."""

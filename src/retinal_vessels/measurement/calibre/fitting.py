@@ -1,0 +1,201 @@
+"""Fitting a column of blood to every piece, and the photograph's blur to all of them.
+
+One thin vessel cannot tell its width from blur, reflex or flatness. So those three are tied to
+values that the whole photograph shares, and which its wide vessels decide. Both levels take
+Gauss-Newton steps together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.measurement.calibre.cylinder import (
+    BLUR,
+    CENTRE,
+    DEPTH,
+    FLATNESS,
+    FLATTEST,
+    HALF,
+    LEDGE,
+    LEVEL,
+    PARAMETERS,
+    REFLEX,
+    RISE,
+    ROUNDEST,
+    SLOPE,
+    TILT,
+    render,
+)
+from retinal_vessels.measurement.calibre.ledges import find_ledges
+from retinal_vessels.measurement.calibre.profiles import GRID, Profiles
+
+_STEPS = 8
+_FIRST_BLUR = (1 / 700, 1.5)  # sigma as a share of the FOV's width, and at least in pixels
+_LEAST_BLUR = 0.2  # the variance that the pixels and their interpolation bring
+_BLUR_SD = 0.15  # of one piece about the shared value, relative
+_FIELD_SD = np.array([2, *[0.3] * 7])  # of the terms of the log of the shared blur
+# Reflex and flatness: what is assumed, how firmly, how far pieces differ, and the most.
+_USUAL_FORM = np.array([0.35, 0])
+_USUAL_FORM_SD = np.array([0.15, 1])
+_FORM_SD = np.array([0.25, 0.25])
+_MOST_FORM = np.array([0.35, 1])
+_SHOWS_FORM = 6.5  # in sigma, the width from which a piece has a say in them
+_TILT_SD = 0.2  # of the reflex's lopsidedness
+_STRONGEST_REFLEX = 2
+_VOTES = 40  # pieces share their errors, so more than this many prove no more
+_INDEPENDENT = 0.25  # samples for each sigma across a vessel
+_ROUNDING = 0.15  # grey levels of error that no averaging removes
+_REACH = (2.0, 3.0)  # the fit fades out at this many half widths plus this many sigma
+_FORM = slice(REFLEX, FLATNESS + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Each piece's parameters, which describe its brightness over `level`.
+
+    `error` is the standard error of its width if the blur is right. `blur` is the sigma there, and
+    `blur_error` the relative error of the variance that all pieces share.
+    """
+
+    cylinders: AnyArray
+    error: AnyArray
+    blur: AnyArray
+    blur_error: float
+    level: AnyArray
+
+    @property
+    def width(self) -> AnyArray:
+        return 2 * self.cylinders[:, HALF]
+
+
+def fit_cylinders(profiles: Profiles, fov_width: float) -> Fits:
+    """Fit every piece. Blur varies smoothly over the field, and with the vessel's direction."""
+    coverage = profiles.counts / np.maximum(profiles.counts.max(axis=1, keepdims=True), 1)
+    level, cylinders = _first_guess(profiles, coverage, fov_width)
+    observed = (profiles.brightness / level[:, None]).astype(np.float32)
+    cylinders[:, LEDGE], cylinders[:, RISE] = find_ledges(
+        profiles, observed, coverage, cylinders[:, DEPTH]
+    )
+    shared = _Shared(profiles, fov_width, float(cylinders[0, BLUR]))
+    expected, prior_sd = cylinders.copy(), _prior_sds(profiles, coverage, cylinders)
+    for step in range(_STEPS):
+        prior_sd[:, BLUR] = _BLUR_SD * expected[:, BLUR]
+        precision, blur = prior_sd**-2, np.sqrt(expected[:, BLUR])
+        drawn, derivatives = render(cylinders, profiles.step)
+        residuals = observed - drawn
+        weights = _weights(profiles, coverage, cylinders, residuals, blur, level)
+        weighted = derivatives * weights[:, None]
+        normal = weighted @ derivatives.transpose(0, 2, 1) + precision[:, None] * np.eye(PARAMETERS)
+        covariance = np.linalg.inv(normal)
+        change = _times(
+            covariance, _times(weighted, residuals) + precision * (expected - cylinders)
+        )
+        if step:
+            learnt = 1 - np.diagonal(covariance, axis1=1, axis2=2) * precision
+            before = expected.copy()
+            expected[:, BLUR], expected[:, _FORM] = shared.update(
+                (cylinders + change - expected) / prior_sd, learnt, 2 * cylinders[:, HALF] / blur
+            )
+            change += _times(covariance, precision * (expected - before))
+        cylinders = _moved(cylinders, change, blur, profiles)
+    error = 2 * np.sqrt(np.abs(covariance[:, HALF, HALF]))
+    return Fits(cylinders, error, blur, shared.blur_error, level)
+
+
+class _Shared:
+    """The blur at each piece, and the reflex and flatness that all have in common."""
+
+    def __init__(self, profiles: Profiles, fov_width: float, blur: float) -> None:
+        y, x = ((profiles.centre - profiles.centre.mean(axis=0)) / (fov_width / 2)).T
+        down, right = profiles.normal.T
+        terms = np.ones_like(y), y, x, y * y, x * x, y * x, (down**2 - right**2) / 2, down * right
+        self._terms = np.column_stack(terms)
+        self._first = np.array([np.log(blur), *[0] * 7])
+        self._field, self._form = self._first.copy(), _USUAL_FORM
+        self.blur_error = float(_FIELD_SD[0])
+
+    def update(
+        self, deviations: AnyArray, learnt: AnyArray, sharpness: AnyArray
+    ) -> tuple[AnyArray, AnyArray]:
+        """Take a step, from the pieces' standardised `deviations` and the share `learnt`."""
+        say = 1 / (1 + np.sum(deviations[:, BLUR:] ** 2, axis=1) / 4)  # outliers have little
+        terms, firmness = self._terms / _BLUR_SD, _FIELD_SD**-2
+        normal = (terms.T * say * learnt[:, BLUR]) @ terms + np.diag(firmness)
+        pull = terms.T @ (say * deviations[:, BLUR]) + firmness * (self._first - self._field)
+        change, self.blur_error = np.linalg.solve(normal, pull), float(normal[0, 0] ** -0.5)
+        self._field += change / max(1, 1.25 * np.abs(self._terms @ change).max())
+
+        say = say / (1 + (_SHOWS_FORM / sharpness) ** 8)
+        firmness = _USUAL_FORM_SD**-2 * max(1, len(say) / _VOTES)
+        pull = say @ deviations[:, _FORM] / _FORM_SD + firmness * (_USUAL_FORM - self._form)
+        change = pull / (say @ learnt[:, _FORM] / _FORM_SD**2 + firmness)
+        self._form = np.clip(self._form + change, 0, _MOST_FORM)
+        return np.maximum(np.exp(self._terms @ self._field), _LEAST_BLUR), self._form
+
+
+def _first_guess(
+    profiles: Profiles, coverage: AnyArray, fov_width: float
+) -> tuple[AnyArray, AnyArray]:
+    """Return each piece's background, and parameters that take the mask at its word."""
+    within = np.abs(profiles.offsets) < profiles.mask_width[:, None] / 2 + 0.75
+    inside, outside = (
+        np.average(profiles.brightness, axis=1, weights=coverage * (side + 1e-4) + 1e-9)
+        for side in (within, ~within)
+    )
+    level = np.maximum(outside, 1)
+    cylinders = np.zeros((len(level), PARAMETERS))
+    cylinders[:, HALF] = np.maximum(0.45 * profiles.mask_width, 1)
+    cylinders[:, DEPTH] = np.clip(1.4 * (1 - inside / level), 0.01, 0.9)
+    cylinders[:, BLUR] = max(_FIRST_BLUR[0] * fov_width, _FIRST_BLUR[1]) ** 2
+    cylinders[:, LEVEL], cylinders[:, _FORM] = 1, _USUAL_FORM
+    return level, cylinders
+
+
+def _prior_sds(profiles: Profiles, coverage: AnyArray, cylinders: AnyArray) -> AnyArray:
+    """Return how far each parameter may be from its first guess, as a standard deviation."""
+    width, prior_sd = profiles.mask_width, np.ones_like(cylinders)
+    # Where a neighbour hides one wall, only the mask can say where the middle is.
+    walls = np.abs(profiles.offsets) < width[:, None] / 2 + profiles.step[:, None]
+    one_sided = np.any(walls & (coverage < 0.25), axis=1)
+    prior_sd[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
+    prior_sd[:, HALF], prior_sd[:, SLOPE], prior_sd[:, _FORM] = width + 2, 0.05, _FORM_SD
+    prior_sd[:, LEDGE], prior_sd[:, RISE] = 2 * profiles.step, np.abs(cylinders[:, RISE]) / 2 + 1e-6
+    prior_sd[:, TILT] = _TILT_SD
+    return prior_sd
+
+
+def _weights(
+    profiles: Profiles,
+    coverage: AnyArray,
+    cylinders: AnyArray,
+    residuals: AnyArray,
+    blur: AnyArray,
+    level: AnyArray,
+) -> AnyArray:
+    """Weigh samples near the column most, and each piece by how well it fits."""
+    reach = _REACH[0] * cylinders[:, HALF] + _REACH[1] * blur
+    far = ((profiles.offsets - cylinders[:, [CENTRE]]) / reach[:, None]).astype(np.float32) ** 2
+    weights = coverage / (1 + (far**2) ** 2)
+    noise = np.sum(weights * residuals**2, axis=1) / np.maximum(weights.sum(axis=1) - 4, 1)
+    independent = np.minimum(_INDEPENDENT * profiles.step / blur, 1)
+    return weights * (independent / (noise + (_ROUNDING / level) ** 2)).astype(np.float32)[:, None]
+
+
+def _moved(cylinders: AnyArray, change: AnyArray, blur: AnyArray, profiles: Profiles) -> AnyArray:
+    """Take a limited step. It keeps to the shadow's area, which is better known than its shape."""
+    half, depth = cylinders[:, HALF], cylinders[:, DEPTH]
+    change = change / np.maximum(2.5 * np.abs(change[:, HALF]) / half, 1)[:, None]
+    area = half * depth + change[:, HALF] * depth + change[:, DEPTH] * half
+    moved, aside = cylinders + change, profiles.mask_width / 2 + 1
+    moved[:, CENTRE] = moved[:, CENTRE].clip(-aside, aside)
+    moved[:, HALF] = moved[:, HALF].clip(0.4 * blur, 0.75 * GRID[-1] * profiles.step)
+    moved[:, DEPTH] = np.clip(area / moved[:, HALF], 1e-3, 1.5)
+    moved[:, BLUR:] = moved[:, BLUR:].clip(
+        (0.1, -0.3, ROUNDEST), (np.inf, _STRONGEST_REFLEX, FLATTEST)
+    )
+    return moved
+
+
+def _times(matrices: AnyArray, vectors: AnyArray) -> AnyArray:
+    return (matrices @ vectors[..., None])[..., 0]

@@ -1,0 +1,57 @@
+"""The median calibre and tortuosity of the main vessels in the field.
+
+The main vessels are the widest, up to a fixed length, so it does not matter how many faint ones
+were found.
+"""
+
+import math
+
+import numpy as np
+
+from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.measurement.field import Field
+from retinal_vessels.measurement.summary import Summary
+from retinal_vessels.measurement.tortuosity import winding
+from retinal_vessels.tree.tree import Tree
+
+# In spans: the distance from the disc to the fovea.
+_LENGTH = 3.5  # of main vessel in each square span: about half of what a sharp photograph shows
+_STRETCH = 0.2  # over which tortuosity is taken
+_FADE = 0.5  # a vessel's weight falls from 1 to 0 between 1 - this and 1 + this times the length
+_MIDDLE = np.linspace(0.3, 0.7, 9)  # the quantiles whose mean is a median that does not jump
+_UNSEEN = "the photograph resolves no vessel in the field"
+
+
+class MainVessels:
+    """The centreline points in a field, ranked by `widths`, which has a value for every point."""
+
+    def __init__(self, tree: Tree, widths: AnyArray, field: Field) -> None:
+        self._tree, self._widths = tree, widths
+        points = np.flatnonzero(field.region.contains(tree.lines.points) & (widths > 0))
+        self._points = points[np.argsort(-widths[points], kind="stable")]
+        self._allowed = _LENGTH * max(field.region.area, 1) / field.span
+        self._tortuosity, self._complete = winding(tree, _STRETCH * field.span)
+
+    def summary(self, chosen: Mask | None = None) -> Summary:
+        """Describe both trees, or the `chosen` segments, which get half of the length."""
+        lines, points, allowed = self._tree.lines, self._points, self._allowed
+        if chosen is not None:
+            points, allowed = points[chosen[lines.owner[points]]], allowed / 2
+        length = (lines.lengths / lines.sizes)[lines.owner[points]]
+        weight = np.minimum(0.5 + (1 - np.cumsum(length) / allowed) / (2 * _FADE), 1)
+        points, length = points[weight > 0], (weight * length)[weight > 0]
+        calibre = tortuosity = math.nan
+        if not np.isnan(self._tree.profile[points]).all():
+            calibre = _median(self._widths[points], length * self._widths[points])
+        if len(points):
+            tortuosity = _median(self._tortuosity[points], length * self._complete[points] ** 4)
+        summary = Summary()
+        summary.add("median_calibre", calibre, _UNSEEN)
+        summary.add("median_tortuosity", tortuosity, _UNSEEN)
+        return summary
+
+
+def _median(values: AnyArray, weights: AnyArray) -> float:
+    order = np.argsort(values)
+    shares = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+    return float(np.interp(_MIDDLE, shares, values[order]).mean())

@@ -1,0 +1,89 @@
+"""Turning skeleton pixels into ordered branches between nodes.
+
+skan takes five times as long for this, after three seconds of compiling in each process.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order
+
+from retinal_vessels.arrays import AnyArray
+from retinal_vessels.tree.lines import Lines, linked_groups
+
+FREE, CLOSED = -1, -2  # in place of a node: an end point, and the cut in a ring
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Branches of pixels, the `nodes` at their two ends, and the nodes' y, x `centres`."""
+
+    lines: Lines
+    nodes: AnyArray
+    centres: AnyArray
+
+
+def find_branches(pixels: AnyArray, width: int) -> Skeleton:
+    """Trace a skeleton, given as sorted flat indices. Branches stop just short of their nodes."""
+    count = len(pixels)
+    points = np.column_stack(np.divmod(pixels, width)).astype(float)
+    links = _links(pixels, width)
+    forks = np.bincount(links.ravel(), minlength=count) > 2
+    at_fork = forks[links]
+    mixed = at_fork[:, 0] != at_fork[:, 1]
+    group = linked_groups(count, links[~mixed])
+    order, rings = _walk(links[~at_fork.any(axis=1)], group, np.flatnonzero(~forks))
+    lines = Lines(points[order], np.cumsum(np.diff(group[order], prepend=-1) > 0) - 1)
+
+    node = np.zeros(count, int)
+    node[forks] = np.unique(group[forks], return_inverse=True)[1]
+    place = np.zeros(count, int)
+    place[order] = np.arange(len(order))
+    touching, touched = place[links[mixed][~at_fork[mixed]]], node[links[mixed][at_fork[mixed]]]
+    owner = lines.owner[touching]
+    side = np.ones(len(touching), int)  # a branch of one pixel can touch two nodes with it
+    once = np.unique(touching, return_index=True)[1]
+    side[once] = touching[once] != lines.ends[owner[once], 0]
+    nodes = np.full((len(lines), 2), FREE)
+    nodes[owner, side] = touched
+    nodes[lines.owner[place[rings]]] = CLOSED
+    return Skeleton(lines, nodes, group_centres(points[forks], node[forks]))
+
+
+def group_centres(points: AnyArray, group: AnyArray) -> AnyArray:
+    """Return the mean of the points in each group."""
+    return np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
+
+
+def _links(pixels: AnyArray, width: int) -> AnyArray:
+    """Pair up neighbours, leaving out diagonals that only cut a corner."""
+
+    next_along = np.diff(pixels) == 1
+    left, right = np.append(False, next_along), np.append(next_along, False)
+    # The three neighbours in the row below follow one another in the sorted pixels.
+    index, lower = np.searchsorted(pixels, pixels + width - 1), []
+    for step in (width - 1, width, width + 1):
+        found = pixels.take(index, mode="clip") == pixels + step
+        lower.append(np.where(found, index, -1))
+        index += found
+    below_left, below, below_right = lower
+    below_left[left | (below >= 0)] = below_right[right | (below >= 0)] = -1
+    beside = np.where(right, np.arange(1, len(pixels) + 1), -1)
+    others = np.column_stack([beside, below, below_left, below_right])
+    linked = np.flatnonzero(others >= 0)
+    return np.column_stack([linked // 4, others.take(linked)])
+
+
+def _walk(links: AnyArray, group: AnyArray, members: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Order `members` chain by chain from end to end, and name a pixel of each closed ring."""
+    root = len(group)
+    inner = np.bincount(links.ravel(), minlength=root) == 2
+    ends_first = members[np.argsort(inner[members], kind="stable")]
+    starts = ends_first[np.unique(group[ends_first], return_index=True)[1]]
+    rings = starts[inner[starts]]
+    links = np.delete(links, np.searchsorted(links[:, 0], rings), axis=0)
+    links = np.vstack([links, np.column_stack([np.full(len(starts), root), starts])])
+    tree = coo_array((np.ones(len(links)), tuple(links.T)), shape=(root + 1, root + 1))
+    order = breadth_first_order(tree.tocsr(), root, directed=False, return_predecessors=False)[1:]
+    return order[np.argsort(group[order], kind="stable")], rings
