@@ -6,7 +6,7 @@ from retinal_vessels.analysis.api import analyse
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.change import summary
 from retinal_vessels.change.calibre import calibre_change
-from retinal_vessels.change.profiles import sample_profiles
+from retinal_vessels.change.profiles import sample_pairs
 from retinal_vessels.change.registration import register
 from retinal_vessels.change.result import Change
 from retinal_vessels.change.tortuosity import matched_stretches
@@ -50,15 +50,14 @@ def _compare(first: Analysis, second: Analysis) -> Change:
     if before.bright != after.bright:
         reason = "only one is an angiogram, and dye fills more of a vessel than its red cells do"
         return Change(True, match, transform, reason)
-    profiles = sample_profiles(before, after, transform)
+    profiles = sample_pairs(before, after, transform)
     if profiles is None:
         return Change(True, match, transform, "no vessel has a calibre in both photographs")
 
     calibres = calibre_change(profiles, before.diameter)
     stretches = matched_stretches(before, after, transform)
     numbers, reason = summary.eye_numbers(profiles, calibres, stretches)
-    measured = first.measurements
-    size = measured.summary["pixel_size"]
-    vessels = summary.vessel_table(profiles, calibres, stretches, size, measured.unit)
+    size, unit = first.measurements.scale.size, first.measurements.unit
+    vessels = summary.vessel_table(profiles, calibres, stretches, size, unit)
     pieces = summary.pieces(profiles, calibres, size)
     return Change(True, match, transform, reason, numbers, vessels, pieces)

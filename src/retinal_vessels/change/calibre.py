@@ -1,6 +1,6 @@
 """The change in calibre, from the difference between two profiles of the same piece of vessel.
 
-A column of blood is fitted to the mean of the two. Their difference is then a sum of that column's
+A cylinder of blood is fitted to the mean of the two. Their difference is then a sum of its
 derivatives: a little wider, deeper, more blurred, with more reflex. One piece cannot tell those
 apart, but blur and contrast vary smoothly over a photograph, and calibre does not depend on them.
 So all pieces are solved at once, as a linear mixed model: each effect of a piece is a shared part
@@ -14,13 +14,12 @@ from scipy import fft
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.change.mixed_model import MixedModel
-from retinal_vessels.change.profiles import Profiles
-from retinal_vessels.measurement.calibre import cylinder as column
+from retinal_vessels.change.profiles import PairedProfiles
+from retinal_vessels.measurement.calibre import cylinder
 from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
-from retinal_vessels.measurement.calibre.profiles import SAMPLES
-from retinal_vessels.measurement.calibre.profiles import Profiles as Sections
+from retinal_vessels.measurement.calibre.profiles import SAMPLES, Profiles
+from retinal_vessels.tree.kinds import KIND_NAMES
 
-KINDS = ("artery", "vein", "unknown")
 # The effects. The first three are relative, and VEIL is the share of light that haze scatters.
 WIDTH, DEPTH, BLUR, REFLEX, TILT, VEIL, CENTRE, LEVEL, SLOPE = range(9)
 _DEPARTURE_SD = np.array([0.04, 0.08, 0.2, 0.35, 0.2, 0.02, 1, 1, 1])
@@ -29,14 +28,14 @@ _VEIL_REACH = 1 / 330  # sigma, as a share of a 45° field's width
 _REACH = (1.3, 2.0)  # a piece's weight fades out at this many half widths plus this many sigma
 _INDEPENDENT = 0.25  # samples for each sigma across a vessel
 _BLUR_STEPS = 5
-REFLEX_SD = 0.08  # of the change in a whole tree's reflex between visits, from recipes/change.py
+REFLEX_SD = 0.09  # of the change in a whole tree's reflex between visits, from recipes/change.py
 
 
 @dataclass(frozen=True, eq=False)
 class CalibreChange:
     """Changes are logarithms of the second calibre over the first.
 
-    `by_kind`, its `covariance`, and the change in `reflex` are in the order of `KINDS`.
+    `by_kind`, its `covariance`, and the change in `reflex` are in the order of `KIND_NAMES`.
     The rest has a row for each piece:
     its `calibre` halfway between the two, its own `change` with that one's `precision`, and the
     `pair` of profiles at the same blur.
@@ -51,14 +50,14 @@ class CalibreChange:
     pair: AnyArray
 
 
-def calibre_change(profiles: Profiles, diameter: float) -> CalibreChange:
+def calibre_change(profiles: PairedProfiles, diameter: float) -> CalibreChange:
     """Blur whichever photograph is sharper at each piece until the two agree, and then compare."""
-    sections, pair = profiles.sections, profiles.pair
-    fits = fit_cylinders(sections, diameter)
+    mean, pair = profiles.mean, profiles.pair
+    fits = fit_cylinders(mean, diameter)
     design, term_sd = _shared_terms(profiles, fits, diameter)
     model = MixedModel(
-        _derivatives(fits, sections.step, diameter),
-        *_weights(sections, fits),
+        _derivatives(fits, mean.step, diameter),
+        *_weights(mean, fits),
         profiles.length,
         design,
         _DEPARTURE_SD,
@@ -70,9 +69,9 @@ def calibre_change(profiles: Profiles, diameter: float) -> CalibreChange:
     for _ in range(_BLUR_STEPS):
         model.step(pair[1] - pair[0], without_veil)
         extra_blur += model.effects[:, BLUR] * np.median(fits.blur) ** 2
-        pair = _blurred(profiles.pair, np.maximum([extra_blur, -extra_blur], 0), sections.step)
+        pair = _blurred(profiles.pair, np.maximum([extra_blur, -extra_blur], 0), mean.step)
     model.step(pair[1] - pair[0], term_sd)
-    kinds = slice(len(KINDS))
+    kinds = slice(len(KIND_NAMES))
     # Pieces of one vessel err together, so the errors come from how whole vessels disagree.
     covariance = model.covariance(profiles.vessel)[kinds, kinds]
     reflex = model.terms[design[:, REFLEX].any(axis=0)]
@@ -81,14 +80,16 @@ def calibre_change(profiles: Profiles, diameter: float) -> CalibreChange:
     )
 
 
-def _shared_terms(profiles: Profiles, fits: Fits, diameter: float) -> tuple[AnyArray, AnyArray]:
-    """Return how each shared term enters each effect, (pieces, effects, terms), and their sizes."""
-    sections = profiles.sections
-    y, x = ((sections.centre - sections.centre.mean(axis=0)) / (diameter / 2)).T
-    down, right = sections.normal.T
+def _shared_terms(
+    profiles: PairedProfiles, fits: Fits, diameter: float
+) -> tuple[AnyArray, AnyArray]:
+    """Return how each term enters each effect, (pieces, effects, terms), and the terms' sizes."""
+    mean = profiles.mean
+    y, x = ((mean.centre - mean.centre.mean(axis=0)) / (diameter / 2)).T
+    down, right = mean.normal.T
     everywhere, field = [np.ones_like(y)], [y, x, y * y, x * x, y * x]
     astigmatism = [(down**2 - right**2) / 2, down * right]
-    kinds = [profiles.kind == kind for kind in KINDS]
+    kinds = [profiles.kind == kind for kind in range(len(KIND_NAMES))]
     size = [np.log(fits.width / np.median(fits.width))]
     groups = (  # an effect, its terms, and how large they may be
         (WIDTH, kinds, 1),
@@ -108,28 +109,28 @@ def _shared_terms(profiles: Profiles, fits: Fits, diameter: float) -> tuple[AnyA
 
 def _derivatives(fits: Fits, step: AnyArray, diameter: float) -> AnyArray:
     """Return what each effect does to each profile, (pieces, effects, samples)."""
-    drawn, by = column.render(fits.cylinders, step)
+    drawn, by = cylinder.render(fits.cylinders, step)
     effects = {
-        WIDTH: by[:, column.HALF] * fits.cylinders[:, [column.HALF]],
-        DEPTH: by[:, column.DEPTH] * fits.cylinders[:, [column.DEPTH]],
-        BLUR: by[:, column.BLUR] * np.median(fits.blur) ** 2,
-        REFLEX: by[:, column.REFLEX],
-        TILT: by[:, column.TILT],
+        WIDTH: by[:, cylinder.HALF] * fits.cylinders[:, [cylinder.HALF]],
+        DEPTH: by[:, cylinder.DEPTH] * fits.cylinders[:, [cylinder.DEPTH]],
+        BLUR: by[:, cylinder.BLUR] * np.median(fits.blur) ** 2,
+        REFLEX: by[:, cylinder.REFLEX],
+        TILT: by[:, cylinder.TILT],
         VEIL: _blurred(drawn, np.full(len(step), (_VEIL_REACH * diameter) ** 2), step) - drawn,
-        CENTRE: by[:, column.CENTRE],
+        CENTRE: by[:, cylinder.CENTRE],
         LEVEL: drawn,
-        SLOPE: by[:, column.SLOPE],
+        SLOPE: by[:, cylinder.SLOPE],
     }
-    # The profiles are over their own mean, and the column is over its background.
+    # The profiles are over their own mean, and the cylinder is over its background.
     return np.stack(list(effects.values()), axis=1) / drawn.mean(axis=1)[:, None, None]
 
 
-def _weights(sections: Sections, fits: Fits) -> tuple[AnyArray, AnyArray]:
+def _weights(mean: Profiles, fits: Fits) -> tuple[AnyArray, AnyArray]:
     """Return the weight of each sample, and the share of a piece's samples that are independent."""
     reach = _REACH[0] * fits.width / 2 + _REACH[1] * fits.blur
-    far = ((sections.offsets - fits.cylinders[:, [column.CENTRE]]) / reach[:, None]) ** 2
-    coverage = sections.counts / sections.counts.max(axis=1, keepdims=True)
-    independent = np.minimum(_INDEPENDENT * sections.step / np.median(fits.blur), 1)
+    far = ((mean.offsets - fits.cylinders[:, [cylinder.CENTRE]]) / reach[:, None]) ** 2
+    coverage = mean.counts / mean.counts.max(axis=1, keepdims=True)
+    independent = np.minimum(_INDEPENDENT * mean.step / np.median(fits.blur), 1)
     return coverage / (1 + (far**2) ** 2), independent
 
 

@@ -12,8 +12,14 @@ from scipy import ndimage
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.change.registration import Transform, find_partners
 from retinal_vessels.change.vessels import Vessels
-from retinal_vessels.measurement.calibre.profiles import GRID, SAMPLES, clear_of_others, cut_pieces
-from retinal_vessels.measurement.calibre.profiles import Profiles as Sections
+from retinal_vessels.measurement.calibre.profiles import (
+    GRID,
+    SAMPLES,
+    Profiles,
+    clear_of_others,
+    cut_pieces,
+)
+from retinal_vessels.tree.kinds import UNKNOWN
 from retinal_vessels.tree.lines import Lines, across, dot, unit
 
 # Lengths are shares of a 45° field's width.
@@ -28,22 +34,22 @@ _CORE = np.abs(GRID) < 4
 
 
 @dataclass(frozen=True, eq=False)
-class Profiles:
+class PairedProfiles:
     """`pair` is (2, pieces, samples): each photograph's brightness over its own mean.
 
-    `sections` and `lines` say where the pieces lie in the first photograph. `kind` is what both
-    photographs call a piece, and `vessel` is the first one's number for it.
+    `mean` has the mean of the two, and `lines` the pieces' courses in the first photograph. `kind`
+    is what both photographs call a piece, and `vessel` is the first one's number for it.
     """
 
     pair: AnyArray
-    sections: Sections
+    mean: Profiles
     kind: AnyArray
     vessel: AnyArray
     length: AnyArray
     lines: Lines
 
 
-def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Profiles | None:
+def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> PairedProfiles | None:
     """Sample the vessels that were measured in both photographs. None if there are none."""
     points = first.spaced(_ROW_SPACING)
     points = points[~np.isnan(first.calibre[points])]
@@ -89,8 +95,8 @@ def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Pr
     kept = counts[:, _CORE].all(axis=1)
     if not kept.any():
         return None
-    pair, middle = pair[:, kept], (starts + pieces.sizes // 2)[kept]
-    sections = Sections(
+    pair, middle = pair[:, kept], pieces.middles[kept]
+    mean = Profiles(
         brightness=pair.mean(axis=0),
         counts=counts[kept],
         step=step[kept],
@@ -101,12 +107,12 @@ def sample_profiles(first: Vessels, second: Vessels, transform: Transform) -> Pr
         normal=normals[middle],
         inverted=first.bright,
     )
-    return Profiles(
+    return PairedProfiles(
         pair=pair / pair.mean(axis=2, keepdims=True),
-        sections=sections,
+        mean=mean,
         kind=_agreed(first.kind[points[middle]], second.kind[partner[middle]]),
         vessel=first.vessel[points[middle]],
-        length=pieces.sizes[kept] * max(_ROW_SPACING * first.diameter, 1),
+        length=pieces.sizes[kept] * max(_ROW_SPACING * first.diameter, first.spacing),
         lines=pieces.only(np.asarray(kept)),
     )
 
@@ -130,5 +136,5 @@ def _held_at_ends(pair: AnyArray, known: Mask) -> AnyArray:
 
 def _agreed(first: AnyArray, second: AnyArray) -> AnyArray:
     """Return the kind that one photograph gives and the other does not contradict."""
-    first, second = (np.where(a == "unknown", b, a) for a, b in ((first, second), (second, first)))
-    return np.where(first == second, first, "unknown")
+    first, second = (np.where(a == UNKNOWN, b, a) for a, b in ((first, second), (second, first)))
+    return np.where(first == second, first, UNKNOWN)

@@ -106,7 +106,8 @@ def find_partners(
     places = first.points[points]
     landed = transform(places)
     along = unit(transform(places + across(first.lines.normals[points])) - landed)
-    distance, nearest = second.search_tree.query(landed, distance_upper_bound=tolerance + 0.5)
+    reach = tolerance + second.spacing / 2
+    distance, nearest = second.search_tree.query(landed, distance_upper_bound=reach)
     nearest = nearest.clip(max=len(second.points) - 1)
     normals = second.lines.normals[nearest]
     found = np.isfinite(distance) & (np.abs(dot(along, across(normals))) > _PARALLEL)

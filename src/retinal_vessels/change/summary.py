@@ -6,19 +6,22 @@ import numpy as np
 import pandas as pd
 
 from retinal_vessels.change.calibre import CalibreChange
-from retinal_vessels.change.profiles import Profiles
+from retinal_vessels.change.profiles import PairedProfiles
 from retinal_vessels.change.result import VESSEL_COLUMNS, Piece
 from retinal_vessels.change.tortuosity import Stretches
+from retinal_vessels.tree.kinds import KIND_NAMES, TREES
 
 # Calibre swings with the pulse by about this much, as a standard deviation, and all of one
 # photograph's vessels are caught at one moment. No scatter among them can show that error.
 _PULSE = 0.01
+# Focus and pixel size change how all centrelines wind, by this much. From recipes/change.py.
+FOCUS_ERROR = 0.0003
 _FEWEST_VESSELS = 3  # whose disagreement gives a standard error
-_CONTRASTS = {"artery": (1, 0, 0), "vein": (0, 1, 0), "ratio": (1, -1, 0)}
+_CONTRASTS = {"artery": (0, 1, 0), "vein": (0, 0, 1), "ratio": (0, 1, -1)}  # over `KIND_NAMES`
 
 
 def vessel_table(
-    profiles: Profiles, calibres: CalibreChange, stretches: Stretches, size: float, unit: str
+    profiles: PairedProfiles, calibres: CalibreChange, stretches: Stretches, size: float, unit: str
 ) -> pd.DataFrame:
     """Return a row for each vessel. `size` is that of the first photograph's pixels in `unit`."""
     vessels, piece_vessel = np.unique(profiles.vessel, return_inverse=True)
@@ -34,9 +37,16 @@ def vessel_table(
         / np.where(length > 0, length, np.nan)
         for values in (stretches.first, stretches.second)
     )
-    y, x = profiles.sections.centre[surest].T
+    y, x = profiles.mean.centre[surest].T
+    kind = np.array(KIND_NAMES)[profiles.kind[surest]]
     columns = (
-        *(vessels, profiles.kind[surest], y, x, size * np.bincount(piece_vessel, profiles.length)),
+        *(
+            vessels,
+            np.array(KIND_NAMES)[profiles.kind[surest]],
+            y,
+            x,
+            size * np.bincount(piece_vessel, profiles.length),
+        ),
         *(size * calibre * np.exp(side * change / 2) for side in (-1, 1)),
         *(100 * np.expm1(change), 100 * precision**-0.5),
         *(before, after, 100 * (after / before - 1), unit),
@@ -45,12 +55,12 @@ def vessel_table(
 
 
 def eye_numbers(
-    profiles: Profiles, calibres: CalibreChange, stretches: Stretches
+    profiles: PairedProfiles, calibres: CalibreChange, stretches: Stretches
 ) -> tuple[dict[str, float], str]:
     """Return the changes that can be given with a standard error, and why others cannot."""
     enough = {
-        kind: len(np.unique(profiles.vessel[profiles.kind == kind])) >= _FEWEST_VESSELS
-        for kind in ("artery", "vein")
+        name: len(np.unique(profiles.vessel[profiles.kind == kind])) >= _FEWEST_VESSELS
+        for name, kind in TREES.items()
     }
     enough["ratio"] = all(enough.values())
     enough["tortuosity"] = len(np.unique(stretches.vessel)) >= _FEWEST_VESSELS
@@ -72,16 +82,16 @@ def eye_numbers(
     return numbers, missing and f"{missing}: fewer than {_FEWEST_VESSELS} such vessels are matched"
 
 
-def pieces(profiles: Profiles, calibres: CalibreChange, size: float) -> list[Piece]:
-    sections = profiles.sections
+def pieces(profiles: PairedProfiles, calibres: CalibreChange, size: float) -> list[Piece]:
+    mean = profiles.mean
     return [
         Piece(int(vessel), line, size * offsets[seen], first[seen], second[seen])
         for vessel, line, offsets, first, second, seen in zip(
             profiles.vessel,
             profiles.lines.split(profiles.lines.points),
-            sections.offsets,
+            mean.offsets,
             *calibres.pair,
-            sections.counts > 0,
+            mean.counts > 0,
             strict=True,
         )
     ]
@@ -93,4 +103,4 @@ def _tortuosity(stretches: Stretches) -> tuple[float, float]:
     weights = stretches.length / stretches.length.sum()
     mean = weights @ changes
     by_vessel = np.bincount(stretches.vessel, weights * (changes - mean))
-    return float(mean), float(by_vessel @ by_vessel)
+    return float(mean), float(by_vessel @ by_vessel) + FOCUS_ERROR**2

@@ -17,8 +17,9 @@ from retinal_vessels.tree.lines import Lines
 class Vessels:
     """An eye's centrelines and the pixels under them. All lengths are in its own pixels.
 
-    `calibre`, `width`, `kind` and `vessel` have a value for each point of `lines`. `calibre` is NaN
-    where it was not measured, and `width` is the mask's. `diameter` is the width of a 45° field.
+    `calibre`, `width`, `kind` and `vessel` have a value for each point of `lines`, and those are
+    `spacing` apart. `calibre` is NaN where it was not measured, and `width` is the mask's.
+    `diameter` is the width of a 45° field. An angiogram's vessels are `bright`.
     """
 
     lines: Lines
@@ -26,12 +27,13 @@ class Vessels:
     width: AnyArray
     kind: AnyArray
     vessel: AnyArray
+    spacing: float
     grey: Bytes
     mask: Mask
     fov: Mask
     disc: Disc | None
     diameter: float
-    bright: bool = False
+    bright: bool
 
     @property
     def points(self) -> AnyArray:
@@ -59,14 +61,15 @@ class Vessels:
 
 
 def vessels_of(eye: Analysis) -> Vessels:
-    measured, photograph = eye.measure(), eye.photograph
-    lines = measured.tree.lines
+    tree, photograph = eye.measure().tree, eye.photograph
+    lines = tree.lines
     return Vessels(
         lines=lines,
-        calibre=measured.tree.profile,
-        width=measured.tree.segments.widths[lines.owner],
-        kind=measured.segments["kind"].to_numpy(str)[lines.owner],
-        vessel=lines.owner,
+        calibre=tree.profile,
+        width=tree.segments.widths[lines.owner],
+        kind=tree.kind[lines.owner],
+        vessel=tree.vessel[lines.owner],
+        spacing=tree.segments.spacing,
         grey=luminance(photograph),
         mask=eye.get("vessels"),
         fov=eye.fov,
