@@ -44,7 +44,10 @@ class Example:
         labels = _as_labels(given)
         require_size(name, labels, fov.shape)
         if labels.dtype != bool:
-            return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
+            vessels, background = labels == VESSEL, labels == BACKGROUND
+            vessels &= fov
+            background &= fov
+            return photograph, vessels, background, False
         vessels = np.logical_and(labels, fov)
         if is_file:
             require_vessels(vessels, name)

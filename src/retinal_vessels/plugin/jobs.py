@@ -23,7 +23,7 @@ from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.progress import Cancelled, Progress
 
 R = TypeVar("R")
-_POLL_MS = 5
+_POLL_MS = 2
 _BAR_DELAY = 0.25  # seconds, so that live training does not make the panel flicker
 
 
@@ -108,15 +108,20 @@ class JobBar(Container[Any]):
         run `after_others`.
         """
         if not after_others:
-            self._drop()
+            self.drop()
         self._jobs.append(_Job(work, finish, quiet))
         self._begin()
         self._timer.start()
 
     def cancel(self) -> None:
         if self.busy:
-            self._drop()
+            self.drop()
             self.say("Cancelled.")
+
+    def drop(self) -> None:
+        """End every job without a word."""
+        for job in reversed(list(self._jobs)):
+            self._end(job)
 
     def say(self, text: str) -> None:
         (self if self._status_bar is None else self._status_bar).status.value = text
@@ -139,10 +144,6 @@ class JobBar(Container[Any]):
             thread = ThreadPoolExecutor(1)
             job.future = thread.submit(job.run, self._one_at_a_time)
             thread.shutdown(wait=False)
-
-    def _drop(self) -> None:
-        for job in reversed(list(self._jobs)):
-            self._end(job)
 
     def _end(self, job: _Job) -> None:
         job.cancelled.set()

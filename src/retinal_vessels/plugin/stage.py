@@ -1,5 +1,6 @@
 """What every widget has: the choice of photograph, buttons that explain themselves, and a job."""
 
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QSizePolicy, QWidget
 
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import Floats
+from retinal_vessels.findings.values import Value
 from retinal_vessels.plugin.controls import (
     Room,
     Scrolling,
@@ -23,8 +26,11 @@ from retinal_vessels.plugin.layers.groups import NO_PHOTOGRAPH, Target
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.layers.styles import COVERS
 from retinal_vessels.plugin.layers.syncing import layer_for
+from retinal_vessels.plugin.live import DeferredProbability
 from retinal_vessels.plugin.session import Request, Session
+from retinal_vessels.progress import Progress
 
+_PAUSE = 0.4  # seconds
 _RESULTS_HEIGHT = 190  # pixels
 WhyNot = Callable[[], str]  # says why a button cannot work, or nothing if it can
 
@@ -39,6 +45,7 @@ class Stage(Container[Any]):
         self.link = Link.of(napari_viewer)
         self.viewer = self.link.viewer
         self.job = JobBar(self.link.jobs, status_lines)
+        self._deferred = self.side_job()
         self.photograph = choice(
             "photograph",
             lambda _: [(group.image.name, group.image) for group in self.link.groups],
@@ -168,8 +175,7 @@ class Stage(Container[Any]):
         group.hide(*COVERS)
         group.reveal("new result" if self.session.new_result else "vessels")
         yield
-        if target.is_open:
-            group.put("probability", probability.get(), target.plane)
+        self._show_probability(target, probability)
         remarks, share = found.get("remarks"), np.count_nonzero(mask) / np.count_nonzero(found.fov)
         if remarks["problem"]:
             self.job.warn(remarks["problem"])
@@ -180,6 +186,25 @@ class Stage(Container[Any]):
             )
         else:
             self.job.say(f"{share:.1%} of the field of view is vessel. {remarks['doubt']}")
+
+    def _show_probability(self, target: Target, probability: Value) -> None:
+        """Fill the layer. If that is slow and nobody sees it, wait for a pause in the painting."""
+        layer = target.group.layers.get("probability")
+
+        def put(data: Floats) -> None:
+            if target.is_open:
+                target.group.put("probability", data, target.plane)
+
+        def work(progress: Progress) -> Floats:
+            time.sleep(0 if layer is not None and layer.visible else _PAUSE)
+            progress(0, "")  # which ends the job if a newer one has come
+            return probability.get()
+
+        self._deferred.drop()
+        if isinstance(probability, DeferredProbability):
+            self._deferred.start(work, put, quiet=True)
+        else:
+            put(probability.get())
 
     def _choose_photograph(self) -> None:
         for group in self.link.groups:

@@ -8,6 +8,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.errors import InputError
+from retinal_vessels.preprocess.enlarged import Enlarged
 from retinal_vessels.preprocess.resample import coverage, resize
 
 _NEAR_ENOUGH = 0.05  # resampling blurs, which costs more than so small a difference of scale
@@ -24,6 +25,11 @@ class WorkingImage:
     box: Box
     photograph_shape: tuple[int, ...]
 
+    @property
+    def is_much_smaller(self) -> bool:
+        """Whether the photograph is at least twice as fine."""
+        return self.box[0].stop - self.box[0].start >= 2 * len(self.fov)
+
     def resized(self, scale: float) -> Self:
         """Return the same box of the photograph, enlarged by `scale`."""
         shape = tuple(max(8, round(side * scale)) for side in self.fov.shape)
@@ -38,7 +44,10 @@ class WorkingImage:
         """Bring n maps back, as (n, H, W)."""
         restored = np.zeros((len(planes), *self.photograph_shape), np.float32)
         for whole, plane in zip(restored, planes, strict=True):
-            whole[self.box] = resize(plane, whole[self.box].shape)
+            if self.is_much_smaller:
+                Enlarged(plane, self.box, whole.shape).write(whole)
+            else:
+                whole[self.box] = resize(plane, whole[self.box].shape)
         return restored
 
     def coverage(self, mask: Mask) -> Bytes:

@@ -13,7 +13,7 @@ from retinal_vessels.methods.settings import SvmSettings
 from retinal_vessels.threads import map_rows
 
 _HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
-_FEWEST_LANDMARKS = 80  # a few strokes need no more, and so redraw quickly
+_FEWEST_LANDMARKS = 48  # a few strokes need no more, and so redraw quickly
 _SHORTEST = 0.005  # of a landmark's own length
 _BLOCK_VALUES = 200_000  # kernel values that stay in the processor's cache
 

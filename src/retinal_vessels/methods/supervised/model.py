@@ -1,7 +1,8 @@
 """Features, PCA, a classifier, and the calibration that turns its answer into a probability."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
@@ -41,6 +42,7 @@ S = TypeVar("S", bound=SupervisedSettings)
 
 _USUAL_VESSEL_SHARE = 0.125
 _TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
+_ROWS_AT_ONCE = 8192  # which stay in the processor's cache from the projection to the decision
 _SHUFFLED_ROWS = 2000
 _SMOOTHING = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 
@@ -95,6 +97,11 @@ class SupervisedModel(GaborModel[S]):
         return model
 
     def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
+        probability = self.working_probability(photograph, progress)
+        return photograph.working(self.settings.diameter).restore(probability)
+
+    def working_probability(self, photograph: Photograph, progress: Progress) -> Floats:
+        """Return the probabilities (h, w) of the working image."""
         settings = self.settings
         progress(0, "Computing Gabor features")
         features = self._features(photograph)
@@ -104,7 +111,7 @@ class SupervisedModel(GaborModel[S]):
         log_odds[working.fov] = self._log_odds(features)
         if self.feature_set == "tuned":
             log_odds = ndimage.gaussian_filter(log_odds, _SMOOTHING)
-        return working.restore(expit(log_odds) * working.fov)
+        return expit(log_odds) * working.fov
 
     def classify(self, features: Floats) -> Floats:
         """Return the probability of vessel for each row of features."""
@@ -174,7 +181,8 @@ class SupervisedModel(GaborModel[S]):
         return _TYPICAL_LOG_ODDS * np.arcsinh((self._decision(features) - centre) / scale)
 
     def _decision(self, features: Floats) -> Floats:
-        return self._decide(map_rows(self.projection.apply, features, 8192))
+        project, decide = self.projection.apply, self._decider()
+        return map_rows(lambda rows: decide(project(rows)), features, _ROWS_AT_ONCE)
 
     def _calibrate(self, sample: Sample) -> Floats:
         """Return the decision value that becomes probability 0.5, and the scale around it."""
@@ -198,7 +206,8 @@ class SupervisedModel(GaborModel[S]):
     ) -> KernelMachine | Mixtures: ...
 
     @abstractmethod
-    def _decide(self, rows: Floats) -> Floats: ...
+    def _decider(self) -> Callable[[Floats], Floats]:
+        """Return the function from projected rows to their decision values."""
 
 
 class SvmModel(SupervisedModel[SvmSettings]):
@@ -209,9 +218,9 @@ class SvmModel(SupervisedModel[SvmSettings]):
         fit = fit_newton_svm if needs_newton and not self.settings.exact else fit_svm
         return fit(rows, sample.vessel, sample.weight, self.settings, progress)
 
-    def _decide(self, rows: Floats) -> Floats:
+    def _decider(self) -> Callable[[Floats], Floats]:
         machine = KernelMachine(*(self.parts[name] for name in KernelMachine._fields))
-        return machine.decide(rows, self.settings)
+        return partial(machine.decide, settings=self.settings)
 
 
 class GmmModel(SupervisedModel[GmmSettings]):
@@ -233,5 +242,5 @@ class GmmModel(SupervisedModel[GmmSettings]):
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> Mixtures:
         return fit_mixtures(rows, sample.vessel, sample.weight, self.settings, progress)
 
-    def _decide(self, rows: Floats) -> Floats:
-        return self.mixtures.decide(rows)
+    def _decider(self) -> Callable[[Floats], Floats]:
+        return self.mixtures.decide

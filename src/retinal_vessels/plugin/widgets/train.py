@@ -32,8 +32,8 @@ from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.group import read_plane
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import MASKS, tag_of
+from retinal_vessels.plugin.live import segmented_live
 from retinal_vessels.plugin.magic import MagicStage
-from retinal_vessels.plugin.session import segmented
 from retinal_vessels.plugin.tools.importing import import_labels
 from retinal_vessels.plugin.widgets.experiments import Experiments
 from retinal_vessels.plugin.widgets.learnt import Learnt, PaintedCounts, describe_model
@@ -113,9 +113,9 @@ class TrainWidget(MagicStage):
 
     def examples(self) -> list[Example] | None:
         """Return the chosen layer as an example, or None for the strokes."""
-        target, eye_id = self.link.current()
         if (layer := self.source.value) == _STROKES:
             return None
+        target, eye_id = self.link.current()
         labels, role = np.array(read_plane(layer, target.plane)), tag_of(layer).get("role")
         eye = self.session.eye(eye_id)
         complete = role in (*MASKS, "arteries and veins")
@@ -125,6 +125,8 @@ class TrainWidget(MagicStage):
 
     def run(self, *, quiet: bool = False) -> None:
         """Train with the settings as they are filled in, and show the result."""
+        if not quiet:  # live training has just heard of the last edit
+            self.link.current()
         examples, session = self.examples(), self.session
         if examples is None and not session.project().entries and not quiet:
             self.tools.pick("Vessel")  # the message will ask for strokes, so give them a layer
@@ -242,9 +244,8 @@ class TrainWidget(MagicStage):
         return self._features.read(), [id(layer) for layer in self.layers.value]
 
     def _layer_images(self) -> dict[str, Any]:
-        plane = self.link.current()[0].plane
-        chosen = self.layers.value if self.layers.enabled else []
-        return {layer.name: read_plane(layer, plane) for layer in chosen}
+        target, chosen = self.link.target, self.layers.value if self.layers.enabled else []
+        return {layer.name: read_plane(layer, target.plane) for layer in chosen if target}
 
     def _train_if_changed(self, target: Target) -> None:
         """Follow any stroke, erasure, undo, change of features, or step to another photograph."""
@@ -278,10 +279,8 @@ class TrainWidget(MagicStage):
         request, wants_uncertainty = session.request(eye_id), self.uncertainty.value
 
         def work(progress: Progress) -> tuple[Model[Any], Analysis, Floats | None]:
-            model, eye = learn(between(progress, 0, 0.7)), request.eye
-            found = segmented(
-                eye, model, eye.record.recipe.threshold, False, between(progress, 0.7, 1)
-            )
+            model = learn(between(progress, 0, 0.7))
+            found = segmented_live(request.eye, model, between(progress, 0.7, 1))
             return model, found, _uncertainty_of(found) if wants_uncertainty else None
 
         def finish(outcome: tuple[Model[Any], Analysis, Floats | None]) -> Iterator[None]:
