@@ -32,10 +32,11 @@ TABLES = {
     ),
     "kinds": ("kinds", "kinds_avr"),
     "retina": ("pages", "refusals", "wide_fields", "locating_times", "grades", "degraded"),
+    "annotation": ("traces", "annotator"),
     "peers": ("peers",),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
-    "viewer": ("widgets", "painting", "sessions", "review"),
+    "viewer": ("widgets", "painting", "preview", "sessions", "review"),
     "release": ("release_python", "release_commands", "release_widgets"),
     "study_costs": ("study",),
 }

@@ -16,7 +16,18 @@ from typing import Any
 
 import napari
 import numpy as np
-from common import SIZES, Row, cases, data, folder_of, isolated, photograph, process, seconds
+from common import (
+    SIZES,
+    TIMED_SIZES,
+    Row,
+    cases,
+    data,
+    folder_of,
+    isolated,
+    photograph,
+    process,
+    seconds,
+)
 from qtpy.QtWidgets import QApplication
 from simulated import minute_of_strokes
 from study_costs import MANY, hrf_study, large_study
@@ -77,24 +88,30 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
         quiet: deque[bool] = deque(maxlen=6)
 
         stages = {name: panel.stage(name) for name in ("Open", *STAGES)}
-        browser, train, export, batch = (
-            stages[name] for name in ("Open", "Train classifier", "Accept and export", "Batch")
-        )
-        link = browser.link
+        browser, train, reviewer = (stages[name] for name in ("Open", "Train classifier", "Review"))
+        link, batch = browser.link, browser.batch
         _until(partial(quiet.append, False), idle)  # the widgets are laid out
         timed("Open a folder", browser.open, folder)
         timed("Segment", stages["Segment"].run)
         timed("Move the threshold", setattr, stages["Segment"].threshold, "value", 0.4)
         timed("Next photograph", link.step, 1)
-        timed("Pick a brush", train.brushes.pick, "Vessel")
-        timed("Import a mask, and refine", train.brushes.import_labels, folder / "labels/1.png")
+        timed("Pick a brush", train.tools.pick, "Vessel")
+        timed("Import a mask, and train", train.import_labels, folder / "labels/1.png")
         timed("Show uncertainty", setattr, train.uncertainty, "value", True)
-        timed("Accept", export.accept)
-        timed("Export", export.export, out)
+        timed("Rank the features", setattr, train.learnt.fold, "is_open", True)
+        timed("Show a feature", train.learnt.show_feature, 0)
+        train.learnt.fold.is_open = False
+        middle = np.array(link.target.group.shape) / 2
+        timed("Pick Trace", train.tools.pick, "Trace")
+        timed("Trace", train.tools.mask.trace, tuple(middle), tuple(1.2 * middle))
+        timed("Delete a branch", train.tools.mask.delete_at, tuple(1.1 * middle))
+        timed("Delete specks", train.tools.specks_button.clicked.emit)
+        timed("Undo", train.tools.undo)
+        timed("Export", reviewer.export, out)
         for name in ("Evaluate", "Measure", "Preprocess", "Gabor features", "FCM clustering"):
             timed(name, stages[name].run)
         timed("Save the project", browser.save, out / "p.rvproj")
-        timed("Next, with all layers open, and refine", link.step, 1)
+        timed("Next, with all layers open", link.step, 1)
         timed("Open the project", browser.open, out / "p.rvproj")
         batch.inputs.value, batch.output.value = folder, out / "batch"
         timed("Batch of three", batch.run)
@@ -129,10 +146,10 @@ def painting() -> Iterator[Row]:
             image, truth = photograph(size)
             viewer.add_image(image)
             train = panel.stage("Train classifier")
-            layer = train.brushes.strokes()[1]
+            layer = train.link.layer("strokes")
             layer.data = minute_of_strokes(truth)
             spots = np.argwhere(truth)[:: int(truth.sum() / 20)][4:].tolist()
-            for method in ("refine", "svm", "gmm"):
+            for method in ("svm", "gmm", "refine"):
                 train.method.value = method
                 _until(train.run, lambda train=train: not train.job.busy)
                 times = []
@@ -151,6 +168,30 @@ def painting() -> Iterator[Row]:
                 text = f"{median(taken):.3f} s ({max(stalls) * 1000:.0f} ms)"
                 rows.setdefault(method, {"Stroke to layer": f"`{method}`"})[size] = text
     yield from (*list(rows.values())[1:], rows["forest"])
+
+
+def preview() -> Iterator[Row]:
+    """Time from a move of the pointer until the layer holds the trace that leads there."""
+    for size in TIMED_SIZES:
+        with _panel() as (viewer, panel):
+            image, truth = photograph(size)
+            viewer.add_image(image)
+            panel.stage("Segment")()
+            tools = panel.stage("Review").tools
+            link = Link.of(viewer)
+            _until(partial(tools.pick, "Trace"), lambda link=link: not link.busy)
+            points = np.argwhere(truth & link.session.eye(link.current()[1]).fov).astype(float)
+            start = points[len(points) // 2]
+            tools.release("Trace", [tuple(start)])
+            layer, row = link.target.group.layers["tool"], {"Trace's preview": size}
+            distances = np.hypot(*(points - start).T) / min(truth.shape)
+            for share in (0.1, 0.25, 0.5):
+                times = []
+                for point in points[np.argsort(np.abs(distances - share))[:200:10]]:
+                    move, drawn = partial(tools.hover, "Trace", tuple(point)), layer.data
+                    times.append(_until(move, lambda a=layer, b=drawn: a.data is not b)[0])
+                row[f"Over {share:.0%} of the height"] = f"{median(times) * 1000:.0f} ms"
+            yield row
 
 
 def sessions() -> Iterator[Row]:
@@ -205,7 +246,7 @@ def _paint_fifty() -> None:
         ids = link.listing.rows.table.ids
         for index, case in enumerate(sources):
             _until(partial(link.go_to, ids[index]), lambda: not link.wanted)
-            train.brushes.strokes()[1].data = minute_of_strokes(case.labels)
+            link.layer("strokes").data = minute_of_strokes(case.labels)
             _until(train.run, lambda: not train.job.busy)
         # A photograph that comes twice trains only once.
         assert train.session.training.model.card["photographs"] == len(cases("HRF"))

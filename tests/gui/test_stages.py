@@ -188,7 +188,7 @@ def test_measure(user, eye, tmp_path):
     user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
     user.click(widget.tools.buttons["Region"])
     user.layer("regions").add_rectangles(np.array([[100, 150], [200, 250]]))
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     settings = rv.MeasureSettings(pixel_size=40, unit=widget.measured.unit)
     known = {"disc": (150, 90, 15), "kinds": user.eye.kinds, "fovea": user.eye.fovea}
     expected = rv.measure(rv.segment(eye.image), settings=settings, **known)
@@ -221,16 +221,16 @@ def test_a_layers_scale_is_its_whole_transform(user, eye):
     widget = user.open("Measure")
     user.viewer.add_image(eye.image, affine=np.diag([0.04, 0.04, 1]), units=("mm", "mm"))
     user.click(user.open("Segment").call_button)
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert (widget.measured.unit, widget.measured.summary["pixel_size"]) == ("mm", 0.04)
     user.viewer.add_image(eye.image, scale=(0.03, 0.03), units=("mm", "mm"))
     user.click(user.open("Segment").call_button)
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert widget.measured.summary["pixel_size"] == 0.03
     user.viewer.layers.clear()
     user.viewer.add_image(eye.image, scale=(2, 1))
     user.click(user.open("Segment").call_button)
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert "not square" in widget.job.status.value
 
 
@@ -282,7 +282,7 @@ def test_the_wheel_changes_no_value_and_a_status_moves_no_control(user, photo):
 def test_measure_a_mask_with_no_photograph(user, eye):
     user.viewer.add_labels(eye.truth.astype(np.uint8))
     widget = user.open("Measure")
-    user.click(widget.run_button)
+    user.click(widget.call_button)
     assert widget.measured.segments.equals(rv.measure(eye.truth).segments)
 
 

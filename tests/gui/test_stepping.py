@@ -72,7 +72,7 @@ def test_marks_for_measuring_are_saved_with_their_photograph(user, browser, tmp_
     user.layer("optic disc").add_ellipses(np.array([[150, 90], [15, 15]]))
     user.click(measure.tools.buttons["Region"])
     user.layer("regions").add_polygons([[100, 150], [200, 250], [120, 260]])
-    user.click(measure.run_button)
+    user.click(measure.call_button)
     before = measure.measured
     user.click(browser.next_button)
     assert not user.layer("optic disc").data and measure.measured is None
@@ -81,7 +81,7 @@ def test_marks_for_measuring_are_saved_with_their_photograph(user, browser, tmp_
     user.settle()
 
     browser.open(tmp_path / "p.rvproj")
-    user.click(measure.run_button)
+    user.click(measure.call_button)
     assert measure.measured is not before and len(before.regions) == 4
     assert measure.measured.regions.equals(before.regions)
 
@@ -90,10 +90,10 @@ def test_the_users_own_mask_is_not_measured_as_the_next_eye(user, browser):
     measure = user.open("Measure")
     user.viewer.add_labels(phantom(0).truth.astype(np.uint8))
     user.click(user.open("Gabor features").call_button)
-    user.click(measure.run_button)
+    user.click(measure.call_button)
     assert len(measure.measured.segments) and not user.eye.record["vessels"].value
     user.click(browser.next_button)
-    assert not measure.run_button.enabled and user.viewer.dims.ndim == 2
+    assert not measure.call_button.enabled and user.viewer.dims.ndim == 2
 
 
 def test_a_damaged_file_is_named_and_can_be_passed(user, browser, tmp_path):

@@ -9,6 +9,7 @@ from retinal_vessels.tree.drawing import draw_labels
 from retinal_vessels.tree.kinds import UNKNOWN
 from retinal_vessels.tree.tree import Tree
 
+Marks = dict[str, list[list[float]]]  # y, x points on vessels, by what a person said of those
 _CHOSEN, _OTHER = 1, 2
 
 
@@ -43,3 +44,17 @@ def swap_kind(tree: Tree, kinds: Bytes, mask: Mask, point: tuple[float, float]) 
     labels[shared & (kinds == BOTH)] = VEIN if kind == ARTERY else ARTERY
     labels[shared & (kinds == kind) & (kinds != UNKNOWN)] = BOTH
     return labels
+
+
+def toggle_mark(tree: Tree, marks: Marks, name: str, point: tuple[float, float]) -> Marks:
+    """Mark the vessel at `point`, or unmark it if it has that mark. It loses any other mark."""
+    vessel = tree.vessel[segment_at(tree, point)]
+
+    def is_elsewhere(at: list[float]) -> bool:
+        segment = tree.segments.nearest((at[0], at[1]))
+        return segment is None or tree.vessel[segment] != vessel
+
+    changed = {kind: list(filter(is_elsewhere, points)) for kind, points in marks.items()}
+    if changed[name] == marks[name]:
+        changed[name].append(np.round(point, 1).tolist())
+    return changed

@@ -21,6 +21,7 @@ from retinal_vessels.plugin.layers.syncing import layer_for
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.clicks import CLICK_SLACK, Point
 from retinal_vessels.progress import Progress
+from retinal_vessels.tree.tree import grow_tree
 
 
 class MaskEditor:
@@ -81,7 +82,11 @@ class MaskEditor:
         self._edit(traced, 1, "Traced {} pixels. Click on, or press Esc to end the trace.")
 
     def delete_at(self, point: Point) -> None:
-        self._edit(lambda eye: deleting.branch_at(eye.get("vessels"), point), 0)
+        def branch(eye: Analysis) -> Pixels:
+            tree = grow_tree(eye.segments(), disc=eye.disc)
+            return deleting.branch_at(eye.get("vessels"), tree, point)
+
+        self._edit(branch, 0)
 
     def delete_within(self, outline: list[Point]) -> None:
         self._edit(lambda eye: deleting.lassoed(eye.get("vessels"), np.array(outline)), 0)

@@ -19,6 +19,9 @@ class Tool(NamedTuple):
     label: int = VESSEL
 
 
+MARKS = {"Leave out": "left_out", "Put in": "put_in", "Branches": "branches"}  # and their findings
+VESSEL_TOOLS = ("Swap", *MARKS)
+
 # In napari's "pick" mode a drag does not pan, unless Space is held, and nothing is painted.
 TOOLS = {
     "Vessel": Tool("strokes", "paint", "Paint along a vessel.", "Q", 1.4),
@@ -47,6 +50,16 @@ TOOLS = {
         "arteries and veins",
         "pan_zoom",
         "Click a vessel to leave it out of the AVR, or to take it back.",
+    ),
+    "Put in": Tool(
+        "arteries and veins",
+        "pan_zoom",
+        "Click a vessel to count it in the AVR whatever its width, or to take that back.",
+    ),
+    "Branches": Tool(
+        "arteries and veins",
+        "pan_zoom",
+        "Click a trunk to count its branches in its place, or to take that back.",
     ),
     "Region": Tool("regions", "add_polygon", "Draw a shape that is to be measured apart."),
 }

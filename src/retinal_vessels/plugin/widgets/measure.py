@@ -24,6 +24,7 @@ from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.plot import load_matplotlib
 from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.plugin.tools.table import VESSEL_TOOLS
 from retinal_vessels.plugin.widgets.measured import MeasurementTabs
 from retinal_vessels.plugin.widgets.tools import CorrectionTools
 from retinal_vessels.progress import Progress
@@ -45,13 +46,13 @@ class MeasureWidget(Stage):
         )
         self.form = SettingsForm(MeasureSettings())
         self.results = MeasurementTabs(self, lambda: self.colour.value)
-        self.tools = CorrectionTools(self, ("Disc", "Fovea", "Swap", "Leave out", "Region"))
+        self.tools = CorrectionTools(self, ("Disc", "Fovea", *VESSEL_TOOLS, "Region"))
         self._settings_of: object = None
         self._layer_size: object = None  # the last pixel size that came from a layer's scale
         self._loaded_size: object = None  # the last that came from an eye's record
         self._measured_from: object = None  # the eye's measurements, while the tabs show those
         self._mask_group: Group | None = None
-        self.run_button = self.button(
+        self.call_button = self.button(
             "Measure",
             "Find the disc, fovea, arteries and veins, and measure the mask.",
             self.run,
@@ -65,9 +66,10 @@ class MeasureWidget(Stage):
         )
         self.lay_out(
             column(self.mask.box, self.colour, labels=True),
-            row(self.run_button, export),
-            self.tools.panel,
+            row(*(self.tools.buttons[name] for name in ("Disc", "Fovea", "Region"))),
+            row(*(self.tools.buttons[name] for name in VESSEL_TOOLS)),
             fold("Scale and advanced", self.form),
+            pinned=row(self.call_button, export),
             results=self.results.tabs,
         )
 
@@ -115,10 +117,13 @@ class MeasureWidget(Stage):
                 wrote
                 or (eye.row()["message"] if eye else "")
                 or f"{len(measured.segments)} segments, in {measured.unit}. White dots are "
-                "bifurcations, orange ones crossings. Click a vessel for its profile."
+                "bifurcations, green ones crossings. Click a vessel for its profile."
             )
 
         self.job.start(work, finish)
+
+    def leave(self) -> None:
+        self.tools.put_down()
 
     def refresh(self) -> None:
         self.mask.refresh()

@@ -33,7 +33,7 @@ _COLUMNS = [
     "reason",
 ]
 _MOST_ROWS = 2000
-_CROSSING_COLOUR = (0.9, 0.62, 0, 1)
+_CROSSING_COLOUR = (0, 1, 0, 1)
 
 
 class MeasurementTabs:

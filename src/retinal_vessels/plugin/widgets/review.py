@@ -14,12 +14,13 @@ from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import ask_path, row
 from retinal_vessels.plugin.figures import capture_view, save_view
 from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.plugin.tools.table import VESSEL_TOOLS
 from retinal_vessels.plugin.widgets.clicks import bind_keys
 from retinal_vessels.plugin.widgets.eye_list import EyeList
 from retinal_vessels.plugin.widgets.script import script_button
 from retinal_vessels.plugin.widgets.tools import MASK_TOOLS, CorrectionTools
 
-_TOOLS = ("Disc", "Fovea", "Swap", "Leave out")
+_TOOLS = ("Disc", "Fovea", *VESSEL_TOOLS)
 _REASONS = ("blurred", "too dark or bright", "part hidden", "lesions", "wrong vessels", "no retina")
 
 
@@ -65,8 +66,9 @@ class ReviewWidget(Stage):
         self.script_button = script_button(self)
         self.lay_out(
             self.tools.mask_panel(),
-            row(*(self.tools.buttons[name] for name in _TOOLS), self.revert_button),
-            row(self.export_button, self.script_button, figure, remove),
+            row(*(self.tools.buttons[name] for name in _TOOLS)),
+            row(self.revert_button, remove, figure),
+            row(self.export_button, self.script_button),
             pinned=row(self.accept_button, self.exclude_button, self.withdraw_button),
             results=self.eyes.panel.native,
         )

@@ -3,19 +3,19 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import Container, Label, PushButton, SpinBox
 
-from retinal_vessels.findings.values import Value
+from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.painting.brush import brush_scale
 from retinal_vessels.plugin.controls import CHECKED_STYLE, column, row
 from retinal_vessels.plugin.layers.styles import warm_up
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.tools.hand import UNDO_KEY, Hand
 from retinal_vessels.plugin.tools.mask import MaskEditor
-from retinal_vessels.plugin.tools.table import TOOLS
+from retinal_vessels.plugin.tools.table import MARKS, TOOLS, VESSEL_TOOLS
 from retinal_vessels.plugin.widgets.clicks import Point
 from retinal_vessels.progress import Progress
+from retinal_vessels.tree.editing import swap_kind, toggle_mark
 
 MASK_TOOLS = ("Trace", "Delete", "Cut", "Add", "Erase")
 _SPECK = 20  # pixels, on a photograph 565 pixels across
@@ -33,10 +33,6 @@ class CorrectionTools:
         self._speck_scale: float | None = None
         self._hand.changed.connect(stage.refresh_soon.start)
         self._hand.register(self, stage.native)
-
-    @property
-    def panel(self) -> Container[Any]:
-        return row(*self.buttons.values())
 
     def mask_panel(self) -> Container[Any]:
         """Return the tools that finish a mask, which are the same in every widget."""
@@ -126,30 +122,29 @@ class CorrectionTools:
                 self.mask.delete_within(points)
             elif tool == "Cut" and not is_click:
                 self.mask.cut(points)
-            elif tool in ("Swap", "Leave out") and is_click:
+            elif tool in VESSEL_TOOLS and is_click:
                 self.click(tool, points[0])
 
     def cancel(self) -> None:
         self.mask.cancel()
 
     def click(self, tool: str, point: Point) -> None:
-        """Swap the vessel at a point, or leave it out."""
-        _, eye_id = self._link.current()
-        session, name = self._link.session, "kinds" if tool == "Swap" else "left_out"
+        """Swap the vessel at a point, or mark it."""
+        session, eye_id = self._link.session, self._link.current()[1]
 
-        def work(_: Progress) -> tuple[Any, Value | None]:
-            from retinal_vessels.tree.editing import segment_at, swap_kind
-
+        def work(_: Progress) -> tuple[Analysis, dict[str, Any]]:
             eye = session.eye(eye_id)  # as it is after any earlier click
-            tree, seen = eye.measure().tree, eye.record[name].value
+            tree = eye.measure().tree
             if tool == "Swap":
-                return swap_kind(tree, eye.kinds, eye.get("vessels"), point), seen
-            segment, before = segment_at(tree, point), eye.get(name) or []
-            others = [at for at in before if tree.segments.nearest(at) != segment]
-            return others if others != before else [*before, np.round(point, 1)], seen
+                return eye, {"kinds": swap_kind(tree, eye.kinds, eye.get("vessels"), point)}
+            before = {name: eye.get(name) or [] for name in MARKS.values()}
+            after = toggle_mark(tree, before, MARKS[tool], point)
+            return eye, {name: after[name] for name in after if after[name] != before[name]}
 
-        def finish(edit: tuple[Any, Value | None]) -> None:
-            session.edit(eye_id, name, *edit)
+        def finish(outcome: tuple[Analysis, dict[str, Any]]) -> None:
+            seen, corrections = outcome
+            for name, correction in corrections.items():
+                session.edit(eye_id, name, correction, seen.record[name].value)
             self._link.sync()
             self._stage.job.say(TOOLS[tool].advice)  # in place of any complaint about a miss
 
