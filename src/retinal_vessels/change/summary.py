@@ -38,20 +38,22 @@ def vessel_table(
         for values in (stretches.first, stretches.second)
     )
     y, x = profiles.mean.centre[surest].T
-    kind = np.array(KIND_NAMES)[profiles.kind[surest]]
-    columns = (
-        *(
-            vessels,
-            np.array(KIND_NAMES)[profiles.kind[surest]],
-            y,
-            x,
-            size * np.bincount(piece_vessel, profiles.length),
-        ),
-        *(size * calibre * np.exp(side * change / 2) for side in (-1, 1)),
-        *(100 * np.expm1(change), 100 * precision**-0.5),
-        *(before, after, 100 * (after / before - 1), unit),
-    )
-    return pd.DataFrame(dict(zip(VESSEL_COLUMNS, columns, strict=True)))
+    columns = {
+        "vessel": vessels,
+        "kind": np.array(KIND_NAMES)[profiles.kind[surest]],
+        "y": y,
+        "x": x,
+        "length": size * np.bincount(piece_vessel, profiles.length),
+        "first_calibre": size * calibre * np.exp(-change / 2),
+        "second_calibre": size * calibre * np.exp(change / 2),
+        "change": 100 * np.expm1(change),
+        "change_error": 100 * precision**-0.5,
+        "first_tortuosity": before,
+        "second_tortuosity": after,
+        "tortuosity_change": 100 * (after / before - 1),
+        "unit": unit,
+    }
+    return pd.DataFrame(columns, columns=VESSEL_COLUMNS)
 
 
 def eye_numbers(
