@@ -26,3 +26,26 @@ def no_network(monkeypatch):
         patch.setattr(Network, "run", lambda *arguments: runs.append(arguments))
         yield
     assert not runs
+
+
+def in_process(monkeypatch):
+    """Run a batch's jobs here, which is quicker for small photographs than starting workers."""
+
+    def run(items, task, workers, threads):
+        yield from ((item, task(item)()) for item in items)
+
+    monkeypatch.setattr("retinal_vessels.study.runner.run_locally", run)
+
+
+def mentions(folder, word):
+    """Return the files of a folder that have a word in their path or among their bytes."""
+    return [
+        path
+        for path in folder.rglob("*")
+        if word in str(path.relative_to(folder))
+        or (path.is_file() and word.encode() in path.read_bytes())
+    ]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -25,6 +25,16 @@ def setting(default: T, help: str, limits: tuple[float, float] | None = None) ->
 class Settings:
     """Settings that check themselves when made, and convert to and from JSON values."""
 
+    __slots__ = ("_named",)  # not among the fields, so it does not make equal settings differ
+
+    def __new__(cls, **fields: Any) -> Self:
+        settings = super().__new__(cls)
+        object.__setattr__(settings, "_named", frozenset(fields))
+        return settings
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
     def __post_init__(self) -> None:
         for spec in fields(self):
             kind = self.types()[spec.name]
@@ -50,7 +60,12 @@ class Settings:
 
     def changed(self, **changes: Any) -> Self:
         """Return a copy with some fields replaced. Unknown names are refused."""
-        return self.from_dict({**vars(self), **changes})
+        return self.from_dict({**self.given(), **changes})
+
+    def given(self) -> dict[str, Any]:
+        """Return the fields that were named, even at their defaults, or that differ from those."""
+        named, usual = getattr(self, "_named"), vars(type(self)())  # noqa: B009 (it is no field)
+        return {n: value for n, value in vars(self).items() if n in named or value != usual[n]}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""

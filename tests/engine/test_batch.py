@@ -194,18 +194,20 @@ def test_cores_are_counted_within_a_quota():
     assert int(subprocess.check_output([sys.executable, "-c", quota + script])) == 1
 
 
-def test_workers_end_with_their_parent_even_if_getppid_never_changes():
-    follow = (
-        "import os, sys, time; os.getppid = lambda: 1; from retinal_vessels.study import workers; "
-    )
-    follow += "workers._follow(int(sys.argv[1])); print(flush=True); time.sleep(600)"
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
-        command = [sys.executable, "-c", follow, str(parent.pid)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as worker:
-            worker.stdout.readline()
-            assert psutil.Process(worker.pid).is_running()
-            parent.kill()
-            assert worker.wait(60) == 1
+@pytest.mark.skipif(os.name != "posix", reason="counts file descriptors")
+def test_workers_take_two_file_descriptors_each_and_end_with_their_parent():
+    script = """
+import os, psutil, sys
+from retinal_vessels.study.workers import run_locally
+list(run_locally([1], lambda item: os.getpid, 1, 1))
+before, pids = psutil.Process().num_fds(), []
+for outcome in run_locally(range(4), lambda item: os.getpid, 4, 1):
+    if outcome and len(pids := [*pids, outcome[1]]) == 4:
+        print(psutil.Process().num_fds() - before, *pids, flush=True)
+        os._exit(0)
+"""
+    descriptors, *pids = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert descriptors <= 2 * 4 and len(set(pids)) == 4  # the output ends when they all have
 
 
 def test_a_dying_worker_costs_one_item():

@@ -26,8 +26,8 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-def window_on(out):
-    session = Session()
+def window_on(out, grader=None):
+    session = type("Signed", (Session,), {"grader": grader})()
     session.results = opening.open_results(session, out)
     return closing(session)
 
@@ -98,7 +98,7 @@ def test_a_file_that_cannot_be_replaced_holds_up_no_other_work(out, monkeypatch)
 
 
 def test_undo_leaves_the_edit_of_another_window(out):
-    with window_on(out) as first, window_on(out) as second:
+    with window_on(out, "AB") as first, window_on(out, "CD") as second:
         a = first.results.rows.table.ids[0]
         for session, band in ((first, slice(120)), (second, slice(200, None))):
             erase(session, a, band)

@@ -101,7 +101,7 @@ def test_bad_models_are_refused(change, message, tmp_path):
         ),
         lambda h, p: h["entries"][0].update(disc=[["blob", [[1, 2]]]]),
         lambda h, p: h["entries"][0].update(disc=[["ellipse", [[1, 2]]]]),
-        lambda h, p: h.update(format_version=4),
+        lambda h, p: h.update(format_version=5),
     ],
 )
 def test_bad_projects_are_refused(change, tmp_path):

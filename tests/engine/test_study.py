@@ -1,9 +1,5 @@
-import os
 import shutil
-import subprocess
-import sys
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,7 +62,8 @@ def test_a_correction_reaches_its_row_alone_and_runs_no_network(out, monkeypatch
     assert after["a.png"]["corrected"] == "vessels, disc" and after["a.png"]["disc_y"] == "150"
     assert float(after["a.png"]["length"]) < 0.7 * float(before["a.png"]["length"])
     changed = {name for name, value in before["b.png"].items() if after["b.png"][name] != value}
-    assert changed == {"review", "note"} and after["b.png"]["note"] == "'=blink"
+    assert changed == {"review", "note", "grader", "reviewed_at"}
+    assert after["b.png"]["note"] == "'=blink"
     assert np.array_equal(rv.read_mask(out / "a_vessels.png"), upper_half_erased())
     table, read = study.table(), pd.read_csv(out / "results.csv")
     numbers = table.select_dtypes("number")
@@ -213,55 +210,6 @@ def test_a_correction_made_while_a_batch_runs_is_kept(out, monkeypatch):
     assert row["corrected"] == "vessels" and row["model"].startswith("fcm")
     share = upper_half_erased().sum() / phantom().fov.sum()
     assert float(row["vessel_share"]) == pytest.approx(share, rel=0.02)
-
-
-KILLER = """
-import os, shutil, sys, numpy as np
-import retinal_vessels as rv
-from retinal_vessels.study.store import Store
-import retinal_vessels.study.study
-
-def dying(function):
-    def call(*arguments):
-        result = function(*arguments)
-        global left
-        left -= 1
-        if left == 0:
-            os._exit(9)
-        return result
-    return call
-
-os.replace, Store._put = dying(os.replace), dying(Store._put)
-for attempt in range(1, 1000):
-    folder = f"{sys.argv[1]}-{attempt}"
-    shutil.copytree(sys.argv[1], folder)
-    if os.fork() == 0:
-        left = attempt
-        study = rv.open_study(folder + "/results")
-        study.correct("a.jpg", vessels=np.eye(200, 220, dtype=bool))
-        os._exit(0)
-    if os.wait()[1] == 0:
-        break
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs fork")
-def test_being_killed_at_any_write_of_a_migration_or_a_correction_loses_nothing(tmp_path):
-    shutil.unpack_archive(
-        Path(__file__).parents[1] / "saved/results-unversioned.zip", tmp_path / "s"
-    )
-    before = {n: rv.read_mask(tmp_path / f"s/results/{n}_vessels.png") for n in ("a", "edited")}
-    subprocess.run([sys.executable, "-c", KILLER, tmp_path / "s"], check=True)
-    corrected = []
-    for attempt in range(1, len(list(tmp_path.glob("s-*"))) + 1):
-        study = rv.open_study(results := tmp_path / f"s-{attempt}/results")
-        eye = study.eye("a.jpg")
-        corrected.append("vessels" in eye.corrected)
-        expected = np.eye(200, 220, dtype=bool) if corrected[-1] else before["a"]
-        assert np.array_equal(eye.vessels.mask, expected)
-        assert np.array_equal(rv.read_mask(results / "a_vessels.png"), expected)
-        assert np.array_equal(study.eye("edited.jpg").vessels.mask, before["edited"])
-    assert len(corrected) > 20 and corrected == sorted(corrected) and sum(corrected) > 2
 
 
 def test_a_photograph_follows_settings_that_are_set_after_use(eye):

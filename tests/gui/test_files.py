@@ -125,18 +125,20 @@ def test_an_export_keeps_eyes_apart_and_counts_each_once(user, tmp_path):
         export.export(tmp_path / "out")
         user.settle()
     table = rv.open_study(tmp_path / "out").table()
-    assert list(table["mask"]) == [f"patient{seed}/OD_vessels.png" for seed in (2, 3, 4)]
+    stems = ("patient2/renamed", "patient3/OD", "patient4/OD")
+    assert list(table["mask"]) == [f"{stem}_vessels.png" for stem in stems]
     assert list(table["corrected"]) == [""] * 3 and table["review"][2] == "accepted"
     for seed, name in zip((2, 3, 4), table["mask"], strict=True):
         expected = rv.segment(phantom(seed).image).mask
         assert np.array_equal(rv.read_mask(tmp_path / "out" / name), expected)
 
-    theirs = save(tmp_path / "out/patient4/OD_vessels.png", phantom(4).truth).read_bytes()
+    save(tmp_path / "out/patient4/OD_vessels.png", phantom(4).truth)
     user.layer("vessels").data[:150] = 0
     export.export(tmp_path / "out")
     user.settle()
     assert "patient4/OD.png" in export.job.status.value
-    assert (tmp_path / "out/patient4/OD_vessels.png").read_bytes() == theirs
+    history = rv.open_study(tmp_path / "out").history("patient4/OD.png")
+    assert sorted(history["source"][history["finding"] == "vessels"]) == ["", "file"]
 
 
 def test_a_file_that_is_dropped_again_brings_its_corrected_mask(user, drive):

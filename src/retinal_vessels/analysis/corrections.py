@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.errors import require_choice
+from retinal_vessels.errors import InputError, require_choice
+from retinal_vessels.findings.edits import REVIEW, USUAL, Edit, standing
 from retinal_vessels.findings.origin import ChangedPhotograph, Origin
-from retinal_vessels.findings.record import UNSEEN, Record
+from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS, Recipe
+from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import Value
 
@@ -23,14 +25,16 @@ def as_correction(name: str, given: Any, shape: tuple[int, int]) -> Value | None
     return None if given is None else Value.of(finding.codec, finding.check(given, shape))
 
 
-def with_edit(record: Record, name: str, seen: Value | None, edit: Value | None) -> Record:
+def with_edit(
+    record: Record, name: str, seen: Value | None, edit: Value | None, **fields: Any
+) -> Record:
     """Make `edit` the correction, for a person who was looking at the value `seen`.
 
     What somebody else has painted or drawn since then is kept.
     """
     theirs = record[name].correction
     if theirs is None or theirs in (seen, edit) or name in _SINGLE:
-        return record.with_finding(name, correction=edit)
+        return record.edited(name, edit, **fields)
     other, after = theirs.get(), edit or record[name].predicted
     before: Any
     mine: Any
@@ -42,15 +46,29 @@ def with_edit(record: Record, name: str, seen: Value | None, edit: Value | None)
     else:
         before, mine = (value.get() if value else np.zeros_like(other) for value in (seen, after))
         both = np.where(mine != before, mine, other)
-    return record.with_finding(name, correction=Value.of(theirs.codec, both))
+    return record.edited(name, Value.of(theirs.codec, both), **fields)
 
 
-def with_imported(record: Record, name: str, value: Value) -> Record:
-    """Take a correction from a table, unless it is the one that was taken from there before."""
-    if record.imported.get(name) == value.digest:
-        return record
-    corrected = record.with_finding(name, correction=value)
-    return replace(corrected, imported={**record.imported, name: value.digest})
+def last_to_undo(record: Record, grader: str) -> Edit | None:
+    """Return a grader's last correction or verdict in the record's reading that is not undone."""
+    undone = {edit.undoes for edit in record.edits}
+    own = (e for e in reversed(record.edits) if (e.grader, e.reading) == (grader, record.reading))
+    return next((edit for edit in own if edit.id not in undone and not edit.undoes), None)
+
+
+def with_undo(record: Record, grader: str) -> Record:
+    """Put back what counted before a grader's last edit. What others did since then stays."""
+    if (last := last_to_undo(record, grader)) is None:
+        raise InputError(f"{grader} has made no edit of {record.file} that could be undone.")
+    name, nothing = last.finding, Edit(last.finding, None, record.reading)
+    before = next((edit for edit in record.edits if edit.id in last.after[:1]), nothing)
+    present = standing(record.edits, record.reading)[name][0]
+    if present.grader != grader and (name == REVIEW or name in _SINGLE):
+        before = present
+    if name == REVIEW:
+        return record.edited(name, before.value, undoes=last.id)
+    seen = last.value or record[name].predicted
+    return with_edit(record, name, seen, before.value, basis=before.basis, undoes=last.id)
 
 
 def identified(eye: Analysis) -> Analysis:
@@ -68,22 +86,23 @@ def identified(eye: Analysis) -> Analysis:
         eye = replace(eye, original=record.origin.photograph(eye.cache))
         assert eye.original
         origin = record.origin.seen(eye.original)
-    shelved, verdicts = dict(record.shelved), dict(record.shelved_verdicts)
-    for key in (origin.digest, origin.file_digest):
-        record = replace(record, **verdicts.pop(key, {}))
-        for name, value in shelved.pop(key, {}).items():
-            record = record.with_finding(name, correction=value)
-    return eye.with_record(
-        replace(record, origin=origin, shelved=shelved, shelved_verdicts=verdicts)
-    )
+    return eye.with_record(replace(record, origin=origin))
 
 
 def without_photograph(record: Record) -> Record:
-    """Forget what was found in a photograph that its file no longer holds. Shelve people's work."""
-    key, unseen = record.origin.digest or record.origin.file_digest, record.reviewed(UNSEEN, "")
-    if record.corrections:
-        unseen = replace(unseen, shelved={**record.shelved, key: record.corrections})
-    if record.verdict != unseen.verdict:
-        unseen = replace(unseen, shelved_verdicts={**record.shelved_verdicts, key: record.verdict})
-    origin = Origin(record.origin.place, labels=record.origin.labels)
-    return replace(unseen, origin=origin, findings={}, runs={}, imported={})
+    """Return a record for the next photograph in a file. The last one's work stays in the log."""
+    fresh = replace(
+        record,
+        origin=Origin(record.origin.place, labels=record.origin.labels),
+        findings={},
+        runs={},
+        key="",
+        replaces_work=record.has_work or (record.replaces_work and not record.key),
+    )
+    return fresh.with_edits(()).with_choices(usual_choices(record.recipe), USUAL)
+
+
+def usual_choices(recipe: Recipe) -> dict[str, Any]:
+    """Return what a new photograph takes over from others: their models, and not their camera."""
+    names = (*MODEL_FIELDS, "threshold", "best")
+    return {name: value for name in names if (value := recipe.choices[name]) != DEFAULTS[name]}

@@ -30,9 +30,11 @@ def row_of(record: Record, folder: str | None = None, scale: Scale | None = None
         "review": record.review,
         "note": record.note,
         "corrected": ", ".join(record.corrected),
+        **record.signature,
         "model": record["vessels"].maker,
         **(quality.columns() if (quality := record.quality) else {}),
     }
+    row |= {name: value for name, value in record.details.items() if name not in row}
     values, measured, remark = record.values, record.get("measurements"), ""
     if ok and record.recipe.measure:
         values |= _anatomy(record, values.get("reason", ""))
@@ -51,7 +53,8 @@ def row_of(record: Record, folder: str | None = None, scale: Scale | None = None
 
 def scale_of_record(record: Record, measured: dict[str, Any]) -> Scale:
     """Return the scale that an eye with these measurements has on its own."""
-    return find_scale(_settings(record), measured, record.origin.pixel_size)
+    axial_length = record.details.get("axial_length")
+    return find_scale(_settings(record), measured, record.origin.pixel_size, axial_length)
 
 
 def require_possible_scale(record: Record) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, default_for, name_of
 from retinal_vessels.analysis.steps import STEPS, Remark, Step
+from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.record import Record, Run
 from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import Value, digest_of
@@ -24,8 +25,6 @@ def inputs_of(step: Step, record: Record) -> str:
     for name in step.needs:
         if name in findings and (value := findings[name].value):
             parts.append(name + value.digest)
-    if "measure" in step.settings:
-        parts.append(str(record.origin.pixel_size))
     return digest_of(" ".join(parts).encode())[:16]
 
 
@@ -39,7 +38,8 @@ def is_stale(
     step, run = STEPS[name], record.runs.get(name)
     if step.measuring and not record.recipe.measure:
         return False
-    if run is None and name in _SEGMENTING and record[name].correction:
+    is_wanted = name == "vessels" and record.stem  # a results folder has the model's answer too
+    if run is None and name in _SEGMENTING and record[name].correction and not is_wanted:
         return False  # a person has given what it would find
     changed = run is None or run.inputs != inputs_of(step, record)
     if not has_photograph:  # what was found with it is not given up for a newer version without it
@@ -60,13 +60,20 @@ def is_outdated(name: str, record: Record, *, has_photograph: bool) -> bool:
     return changed and is_stale(name, record, has_photograph=has_photograph)
 
 
-def has_stale_steps(record: Record, models: Models, *, has_photograph: bool = True) -> bool:
-    return any(is_stale(n, record, has_photograph=has_photograph, models=models) for n in STEPS)
+def has_stale_steps(
+    record: Record, models: Models | None = None, *, has_photograph: bool = True
+) -> bool:
+    steps = steps_for(record)
+    return any(is_stale(n, record, has_photograph=has_photograph, models=models) for n in steps)
+
+
+def steps_for(record: Record) -> list[str]:
+    """Return the steps that a study runs. Only its first reading has pictures."""
+    return [name for name in STEPS if name != "overlay" or record.reading == FIRST]
 
 
 def without_outdated(record: Record) -> Record:
     """Drop the numbers and pictures that describe findings which have changed since."""
-    record = _with_kinds_basis(record)
     for name, step in STEPS.items():
         run = record.runs.get(name)
         if step.describes and run and run.inputs != inputs_of(step, record):
@@ -74,6 +81,25 @@ def without_outdated(record: Record) -> Record:
             runs = {n: other for n, other in record.runs.items() if n != name}
             record = replace(record, findings=findings, runs=runs)
     return record
+
+
+def with_found(record: Record, *others: Record, stand_ins: bool = False) -> Record:
+    """Take from `others` of the same photograph whatever they found from the record's inputs.
+
+    With `stand_ins`, what they found from other inputs is better than nothing until a step runs.
+    """
+    for name, step in STEPS.items():
+        for other in others:
+            run, own = other.runs.get(name), record.runs.get(name)
+            stands_in = stand_ins and own is None
+            if run is None or not (stands_in or run.inputs == inputs_of(step, record)):
+                continue
+            if own and own.inputs == run.inputs and own.version > run.version:
+                continue
+            found = {n: other[n]._replace(correction=record[n].correction) for n in step.gives}
+            findings = {**record.findings, **found}
+            record = replace(record, findings=findings, runs={**record.runs, name: run})
+    return without_outdated(record)
 
 
 def to_run_again(record: Record, steps: Collection[str]) -> Record:
@@ -120,15 +146,6 @@ def _is_irreplaceable(record: Record, models: Models) -> bool:
     """Say whether the record has a mask that only a model which is not at hand could make again."""
     has_mask = record["vessels"].predicted and not record.refusal
     return bool(has_mask and not models.get(record.recipe.model))
-
-
-def _with_kinds_basis(record: Record) -> Record:
-    """Note which vessels a person saw when correcting the kinds. Later ones get the model's."""
-    kinds = record["kinds"].correction
-    if record["kinds_basis"].maker == (kinds.digest if kinds else ""):
-        return record
-    seen = record["vessels"].value if kinds else None
-    return record.with_finding("kinds_basis", predicted=seen, maker=kinds.digest if kinds else "")
 
 
 def _run_step(eye: Analysis, name: str) -> Analysis:

@@ -10,7 +10,7 @@ import typer
 
 import retinal_vessels as rv
 from retinal_vessels.cli.console import note, say
-from retinal_vessels.cli.options import OutputFolder
+from retinal_vessels.cli.options import Grader, OutputFolder
 from retinal_vessels.errors import InputError
 
 
@@ -45,22 +45,27 @@ def view(
             metavar="[PATH]", help="A results folder, photograph, folder, zip or project."
         ),
     ] = None,
+    grader: Grader = None,
+    reading: Annotated[
+        str | None,
+        typer.Option(help="Grade afresh under this name, without seeing other readings."),
+    ] = None,
 ) -> None:
     """Open napari with the workflow panel."""
     if path and not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if reason := _why_no_viewer():
         raise InputError(reason)
-    _open_viewer(path)
+    _open_viewer(path, grader, reading)
 
 
-def _open_viewer(path: Path | None) -> None:
+def _open_viewer(path: Path | None, grader: str | None = None, reading: str | None = None) -> None:
     from retinal_vessels.networks.runtime import import_onnxruntime
 
     import_onnxruntime()  # before Qt
     from retinal_vessels.plugin.launch import show_path
 
-    show_path(path)
+    show_path(path, grader, reading)
 
 
 def _why_no_viewer() -> str:

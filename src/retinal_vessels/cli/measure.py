@@ -9,13 +9,14 @@ from retinal_vessels.cli.console import note, progress_bar, say
 from retinal_vessels.cli.options import (
     DiscSize,
     DiscTable,
+    EtdrsGrid,
     OutputFolder,
     Overrule,
     PixelSize,
+    Quadrants,
     Unit,
     measure_settings,
 )
-from retinal_vessels.measurement.settings import MeasureSettings
 
 
 def measure(
@@ -30,14 +31,18 @@ def measure(
     ] = None,
     discs: DiscTable = None,
     pixel_size: PixelSize = None,
-    unit: Unit = MeasureSettings.unit,
-    disc_size: DiscSize = MeasureSettings.disc_size,
+    unit: Unit = None,
+    disc_size: DiscSize = None,
+    quadrants: Quadrants = None,
+    etdrs_grid: EtdrsGrid = None,
     overrule: Overrule = None,
 ) -> None:
     """Write every table for each mask. A study's masks come with its findings and settings."""
     from retinal_vessels.study.masks import MEASUREMENTS_FILE, measure_masks
 
-    settings = measure_settings(pixel_size, unit, disc_size)
+    settings = measure_settings(
+        pixel_size, unit, disc_size, quadrants=quadrants, etdrs_grid=etdrs_grid
+    )
     with progress_bar() as progress:
         rows, remark = measure_masks(
             masks,

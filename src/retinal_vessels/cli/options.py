@@ -36,8 +36,21 @@ DiscTable = Annotated[
 PixelSize = Annotated[
     str | None, typer.Option(metavar="NUMBER|disc", help=MeasureSettings.help("pixel_size"))
 ]
-DiscSize = Annotated[float, typer.Option(help=MeasureSettings.help("disc_size"))]
-Unit = Annotated[str, typer.Option(help=MeasureSettings.help("unit"))]
+DiscSize = Annotated[
+    float | None,
+    typer.Option(
+        help=f"{MeasureSettings.help('disc_size')} At first, {MeasureSettings.disc_size:g}."
+    ),
+]
+Unit = Annotated[
+    str | None,
+    typer.Option(help=f"{MeasureSettings.help('unit')} By default, {MeasureSettings.unit}."),
+]
+Grader = Annotated[
+    str | None, typer.Option(help="Who signs the edits. By default, the login name.")
+]
+Quadrants = Annotated[bool | None, typer.Option(help=MeasureSettings.help("quadrants"))]
+EtdrsGrid = Annotated[bool | None, typer.Option(help=MeasureSettings.help("etdrs_grid"))]
 Overrule = Annotated[
     bool | None,
     typer.Option(help="Measure even what is refused as no retina, or rejected for its quality."),
@@ -52,11 +65,15 @@ Changes = Annotated[
 ]
 
 
-def measure_settings(pixel_size: str | None, unit: str, disc_size: float) -> MeasureSettings:
+def measure_settings(
+    pixel_size: str | None, unit: str | None, disc_size: float | None, **regions: bool | None
+) -> MeasureSettings:
+    """Return settings that know which options were given."""
     size: Any = pixel_size
     with suppress(ValueError):
         size = pixel_size and float(pixel_size)
-    return MeasureSettings(pixel_size=size, unit=unit, disc_size=disc_size)
+    given = {"pixel_size": size, "unit": unit, "disc_size": disc_size, **regions}
+    return MeasureSettings.from_dict({n: value for n, value in given.items() if value is not None})
 
 
 def parse_changes(changes: list[str] | None) -> dict[str, Any]:

@@ -11,16 +11,18 @@ from retinal_vessels.cli.options import (
     MODEL_HELP,
     DiscSize,
     DiscTable,
+    EtdrsGrid,
+    Grader,
     ModelChanges,
     OutputFolder,
     Overrule,
     PixelSize,
+    Quadrants,
     Unit,
     measure_settings,
     parse_changes,
 )
 from retinal_vessels.errors import InputError
-from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.registry import DEFAULT_MODEL
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.segmentation import THRESHOLD
@@ -57,8 +59,10 @@ def segment(
     ] = False,
     discs: DiscTable = None,
     pixel_size: PixelSize = None,
-    unit: Unit = MeasureSettings.unit,
-    disc_size: DiscSize = MeasureSettings.disc_size,
+    unit: Unit = None,
+    disc_size: DiscSize = None,
+    quadrants: Quadrants = None,
+    etdrs_grid: EtdrsGrid = None,
     disc_model: Annotated[
         str | None, typer.Option(help="An .rvm file that finds the disc and fovea.")
     ] = None,
@@ -75,12 +79,16 @@ def segment(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Do again what is done. Corrections are kept.")
     ] = False,
+    grader: Grader = None,
 ) -> None:
     """Analyse photographs into a study's folder. Run it again to do whatever is stale."""
-    if (discs or pixel_size or disc_model or kinds_model) and not measure:
+    scale = measure_settings(
+        pixel_size, unit, disc_size, quadrants=quadrants, etdrs_grid=etdrs_grid
+    )
+    if (discs or scale.given() or disc_model or kinds_model) and not measure:
         raise InputError(
-            "--discs, --pixel-size, --disc-model and --kinds-model are for measurements. "
-            "Add --measure."
+            "--discs, --pixel-size, --disc-model, --kinds-model and the other options for "
+            "measurements need --measure. Add that."
         )
     given = {"diameter": diameter, "vessels": vessels}
     own = {name: value for name, value in given.items() if value is not None}
@@ -93,7 +101,7 @@ def segment(
             settings=PhotographSettings.from_dict(own) if own else None,
             threshold=threshold,
             best=best,
-            measure=measure_settings(pixel_size, unit, disc_size) if measure else None,
+            measure=scale if measure else None,
             discs=discs,
             disc_model=disc_model,
             kinds_model=kinds_model,
@@ -101,6 +109,7 @@ def segment(
             workers=workers,
             scheduler=scheduler,
             overwrite=overwrite,
+            grader=grader,
             progress=progress,
         )
     remarks = [*result.failed, *(r for r in result.records if r.status == "ok" and r.message)]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
 from retinal_vessels.arrays import Bytes
@@ -53,6 +53,17 @@ class Place(NamedTuple):
     def source_path(self) -> str:
         return str(file_of(self.source)) if self.elsewhere else self.path
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Its folders and its name, those in a zip too."""
+        member = (self.member or "").replace("\\", "/")
+        return (*PurePath(self.path).parts[1:], *PurePosixPath(member).parts)
+
+    @property
+    def stamp(self) -> str:
+        """The stamp that the file has now, which is empty if it has gone."""
+        return stamp_of(self.path) or stamp_of(self.elsewhere)
+
     def sources(self) -> list[Source]:
         paths = [path for path in (self.path, self.elsewhere) if path and stamp_of(path)]
         files = map(Path, paths or [self.path])
@@ -81,10 +92,14 @@ class Origin:
 
     @property
     def present_stamp(self) -> str:
-        """The stamp that the file has now, which is empty if it has gone."""
-        if not self.place:
-            return ""
-        return stamp_of(self.place.path) or stamp_of(self.place.elsewhere)
+        return self.place.stamp if self.place else ""
+
+    def is_another(self, other: "Origin") -> bool:
+        """Say whether two photographs differ, by the surest sign that is known of both."""
+        for sign in ("digest", "file_digest", "shape"):
+            if getattr(self, sign) and getattr(other, sign):
+                return bool(getattr(self, sign) != getattr(other, sign))
+        return False
 
     def photograph(self, cache: Cache | None = None) -> Photograph | None:
         """Return the photograph, which refuses to be read if its file holds another by now."""
@@ -95,9 +110,8 @@ class Origin:
     def holds(self, source: Source) -> bool:
         """Say whether a file has the very bytes that were seen."""
         with suppress(InputError):
-            return (
-                stamp_of(file_of(source)) == self.stamp or file_digest(source) == self.file_digest
-            )
+            untouched = self.stamp and stamp_of(file_of(source)) == self.stamp
+            return bool(untouched) or file_digest(source) == self.file_digest
         return False
 
     def seen(self, photograph: Photograph) -> "Origin":

@@ -1,22 +1,34 @@
 """All that is known about one photograph."""
 
-import math
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from retinal_vessels.errors import require_choice
+from retinal_vessels.findings.edits import ACCEPTED as ACCEPTED
+from retinal_vessels.findings.edits import (
+    DETAILS,
+    FIRST,
+    REVIEW,
+    REVIEW_STATES,
+    SHARED,
+    Edit,
+    is_conflict,
+    standing,
+)
+from retinal_vessels.findings.edits import EXCLUDED as EXCLUDED
+from retinal_vessels.findings.edits import UNSEEN as UNSEEN
 from retinal_vessels.findings.origin import Origin
-from retinal_vessels.findings.recipe import Recipe
-from retinal_vessels.findings.table import FINDINGS
-from retinal_vessels.findings.values import Value
+from retinal_vessels.findings.recipe import DEFAULTS, MEASURING, MODEL_FIELDS, Choices, Recipe
+from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
+from retinal_vessels.findings.values import JSON, Value
+from retinal_vessels.measurement.columns import without_numbers
 from retinal_vessels.quality.grade import REJECT, Quality
 
-UNSEEN, ACCEPTED, EXCLUDED = REVIEW_STATES = "unseen", "accepted", "excluded"
 REJECTED = "Rejected for its quality"
 NOT_FINISHED = "Not finished. Run the batch again."
-_SCALE_COLUMNS = ("unit", "pixel_size", "scale_source")
 
 
 class Finding(NamedTuple):
@@ -59,6 +71,9 @@ class Record:
 
     Attributes
     ----------
+    key, edits, reading
+        What the log calls its photograph, all that people have done to that, and the reading in
+        which it is seen. Its corrections, verdict, settings and `details` follow from those.
     stem, files
         The start of its result files' paths, and what each of those is known to hold.
     accepted_mask
@@ -67,11 +82,8 @@ class Record:
         Why the last run stopped. The next one tries again.
     unusable_edit
         Why a file that another program changed cannot be taken as a correction.
-    imported
-        The digest of each correction that last came from a table or an export. Running that again
-        does not undo what a person has changed since.
-    shelved, shelved_verdicts
-        The corrections and reviews of photographs that the file held before, by digest.
+    replaces_work
+        Its file held another photograph before, on which somebody had worked.
     """
 
     file: str
@@ -86,9 +98,11 @@ class Record:
     stem: str = ""
     files: Mapping[str, ResultFile] = field(default_factory=dict)
     unusable_edit: str = ""
-    imported: Mapping[str, str] = field(default_factory=dict)
-    shelved: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
-    shelved_verdicts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    replaces_work: bool = False
+    key: str = ""
+    edits: tuple[Edit, ...] = ()
+    reading: str = FIRST
+    details: Mapping[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __getitem__(self, name: str) -> Finding:
@@ -103,8 +117,6 @@ class Record:
         """Yield every value that the record holds, with the name of its finding."""
         for name, finding in self.findings.items():
             yield from ((name, value) for value in finding[:2] if value)
-        for corrections in self.shelved.values():
-            yield from corrections.items()
 
     @property
     def corrections(self) -> dict[str, Value]:
@@ -113,18 +125,32 @@ class Record:
     @property
     def corrected(self) -> list[str]:
         """The findings in which a person has overruled the analysis."""
-        return [name for name in FINDINGS if self[name].correction and not FINDINGS[name].drawn]
+        return [n for n in CORRECTABLE if self[n].correction and not FINDINGS[n].drawn]
 
     @property
     def has_work(self) -> bool:
-        """Whether a person has put anything into this record."""
-        kept = self.corrections or self.note or self.shelved or self.shelved_verdicts
-        return bool(kept) or self.review != UNSEEN
+        """Whether a correction or a verdict stands, in any reading."""
+        readings = {edit.reading for edit in self.edits} - {SHARED}
+        return any(self._work_in(reading) for reading in readings)
 
     @property
-    def verdict(self) -> dict[str, Any]:
-        """The fields that a review sets."""
-        return {"review": self.review, "note": self.note, "accepted_mask": self.accepted_mask}
+    def drafts(self) -> list[Edit]:
+        return [edit for edit in self.edits if not edit.id]
+
+    @property
+    def conflicts(self) -> dict[str, list[Edit]]:
+        """The findings on which people disagree, each with the edit that counts first."""
+        rivals = standing(self.edits, self.reading)
+        return {name: edits for name, edits in rivals.items() if is_conflict(edits)}
+
+    @property
+    def signature(self) -> dict[str, str]:
+        """Who gave the verdict and when, or else who made the last correction."""
+        work = [e for e in self._work_in(self.reading) if e.finding != "strokes"]
+        last = max(work, key=lambda edit: (edit.finding == REVIEW, edit.time), default=None)
+        if last is None or not last.id:
+            return {"grader": "", "reviewed_at": ""}
+        return {"grader": last.grader, "reviewed_at": last.time and f"{last.time[:19]}Z"}
 
     @property
     def is_overruled(self) -> bool:
@@ -169,10 +195,11 @@ class Record:
     @property
     def message(self) -> str:
         """Why the photograph failed, or why its results should be looked at."""
+        messages = [_conflict_message(name, edits) for name, edits in self.conflicts.items()]
         if self.failure:
-            return self.failure
+            return " ".join([self.failure, *messages])
         remarks, quality = self.get("remarks") or {}, self.quality
-        messages = [remarks.get("problem"), remarks.get("doubt")]
+        messages += [remarks.get("problem", ""), remarks.get("doubt", "")]
         if quality and quality.grade == REJECT:
             caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
             messages.append(self.rejection or caveat)
@@ -181,7 +208,7 @@ class Record:
         vouched = self.review == ACCEPTED and self.accepted_mask and not self["vessels"].correction
         if vouched and predicted and predicted.digest != self.accepted_mask:
             messages.append("It has been segmented anew since it was accepted.")
-        if (self.shelved or self.shelved_verdicts) and self.review == UNSEEN:
+        if self.replaces_work and self.review == UNSEEN:
             messages.append(
                 "The file now holds another photograph. The work on the earlier one is kept, and "
                 "returns with it."
@@ -203,19 +230,71 @@ class Record:
     def with_finding(self, name: str, **changes: Any) -> "Record":
         return replace(self, findings={**self.findings, name: self[name]._replace(**changes)})
 
+    def with_edits(self, edits: Iterable[Edit]) -> "Record":
+        """Return the record with the corrections, verdict and settings that these edits make."""
+        edits = tuple(edits)
+        present = {name: rivals[0] for name, rivals in standing(edits, self.reading).items()}
+        findings = {
+            name: found._replace(correction=None) if found.correction else found
+            for name, found in self.findings.items()
+            if name != "kinds_basis" and (found.predicted or found.maker)
+        }
+        for name, edit in present.items():
+            if name in FINDINGS and edit.value:
+                findings[name] = findings.get(name, _NOTHING)._replace(correction=edit.value)
+                if edit.basis:
+                    findings["kinds_basis"] = Finding(correction=edit.basis)
+        verdict, details = (name in present and present[name].get() for name in (REVIEW, DETAILS))
+        verdict = verdict or {"state": UNSEEN, "note": "", "mask": ""}
+        settings = tuple((n, e.value) for n, e in present.items() if n in DEFAULTS and e.value)
+        models = tuple(getattr(self.recipe, name) for name in MODEL_FIELDS)
+        return replace(
+            self,
+            edits=edits,
+            findings=findings,
+            recipe=_recipe(models, settings, self.recipe.measure is not None),
+            review=verdict["state"],
+            note=verdict["note"],
+            accepted_mask=verdict["mask"],
+            details=details or {},
+        )
+
+    def edited(self, name: str, value: Value | None, **fields: Any) -> "Record":
+        """Return the record with a draft of an edit, which a study signs and logs when it saves."""
+        if name == "kinds" and value:
+            fields.setdefault("basis", self["vessels"].value)
+        reading = self.reading if name in FINDINGS or name == REVIEW else SHARED
+        others = (edit for edit in self.edits if edit.id or edit.finding != name)
+        return self.with_edits([*others, Edit(name, value, reading, **fields)])
+
     def reviewed(self, state: str, note: str | None = None) -> "Record":
         """Return the record with a review state, and with a new note unless that is None."""
         require_choice("review state", state, REVIEW_STATES)
         predicted = self["vessels"].predicted
-        return replace(
-            self,
-            review=state,
-            note=self.note if note is None else str(note),
-            accepted_mask=predicted.digest if predicted and state == ACCEPTED else "",
-        )
+        verdict = {
+            "state": state,
+            "note": self.note if note is None else str(note),
+            "mask": predicted.digest if predicted and state == ACCEPTED else "",
+        }
+        says_something = state != UNSEEN or verdict["note"]
+        return self.edited(REVIEW, Value.of(JSON, verdict) if says_something else None)
+
+    def with_choices(self, choices: Choices, source: str = "") -> "Record":
+        """Return the record with other settings. Those that the log has already are not logged."""
+        if not choices:
+            return self
+        kept = [edit for edit in self.edits if edit.id or edit.finding not in choices]
+        drafts = [
+            Edit(name, None if value is None else Value.of(JSON, value), SHARED, source=source)
+            for name, value in choices.items()
+            if name != MEASURING
+        ]
+        measuring = choices.get(MEASURING) and not self.recipe.measure
+        record = replace(self, recipe=self.recipe.changed({MEASURING: True})) if measuring else self
+        return record.with_edits([*kept, *drafts])
 
     def compact(self) -> "Record":
-        """Return an equal record that takes little memory, and needs no store."""
+        """Return an equal record that takes little memory. Only its history needs the store."""
         findings = {
             name: found._replace(
                 predicted=found.predicted and found.predicted.compact(),
@@ -223,16 +302,27 @@ class Record:
             )
             for name, found in self.findings.items()
         }
-        shelved = {
-            key: {name: value.compact() for name, value in corrections.items()}
-            for key, corrections in self.shelved.items()
-        }
         origin = replace(self.origin, pixels=self.origin.pixels and self.origin.pixels.compact())
-        return replace(self, origin=origin, findings=findings, shelved=shelved)
+        return replace(self, origin=origin, findings=findings)
+
+    def _work_in(self, reading: str) -> list[Edit]:
+        present = (rivals[0] for rivals in standing(self.edits, reading).values())
+        return [e for e in present if e.value and (e.finding in FINDINGS or e.finding == REVIEW)]
 
 
-def without_numbers(measurements: Mapping[str, Any], reason: str) -> dict[str, Any]:
-    """Return the same columns, empty but for the scale and the `reason`."""
-    empty = {name: "" if isinstance(v, str) else math.nan for name, v in measurements.items()}
-    scale = {name: measurements[name] for name in _SCALE_COLUMNS if name in measurements}
-    return {**empty, **scale, "reason": reason}
+@lru_cache(1024)
+def _recipe(
+    models: tuple[str, ...], settings: tuple[tuple[str, Value], ...], measuring: bool
+) -> Recipe:
+    """Return the defaults with the edited `settings`. Built-in `models` need no edit."""
+    edited = {name: value.get() for name, value in settings}
+    named = dict(zip(MODEL_FIELDS, models, strict=True))
+    return Recipe().changed({**named, MEASURING: measuring, **edited})
+
+
+def _conflict_message(name: str, edits: list[Edit]) -> str:
+    graders = " and ".join(dict.fromkeys(edit.grader for edit in edits))
+    return (
+        f"Conflict: separate edits by {graders} disagree on the {name.replace('_', ' ')}. That of "
+        f"{edits[0].grader} counts, and the history has all. Set it again to settle this."
+    )

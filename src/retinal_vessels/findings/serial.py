@@ -1,10 +1,12 @@
-"""A record as JSON, the same in a results folder and in a project. Values go by their digests."""
+"""What was found in a photograph, as JSON. Values go by their digests, and edits lie apart."""
 
+import ntpath
 import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from retinal_vessels.findings.edits import edit_from_json, edit_to_json
 from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Finding, Record, ResultFile, Run
@@ -13,16 +15,15 @@ from retinal_vessels.findings.values import PACKED, Value
 from retinal_vessels.io.files import path_from
 
 Fetch = Callable[[str], bytes]  # a value's content, by its digest
-_PLAIN = ("id", "file", "stem", "review", "note", "accepted_mask", "error", "unusable_edit")
+_PLAIN = ("id", "key", "file", "stem", "error", "unusable_edit", "replaces_work")
 _PLAIN_ORIGIN = ("stamp", "file_digest", "digest", "pixel_size", "spacing_problem", "laterality")
 
 
 def stored_values(record: Record) -> dict[str, Value]:
     """Return, by digest, the values whose content must be kept with a record."""
-    values = [value for name, value in record.all_values() if FINDINGS[name].stored]
-    if record.origin.pixels:
-        values.append(record.origin.pixels)
-    return {value.digest: value for value in values}
+    values = [found.predicted for name, found in record.findings.items() if FINDINGS[name].stored]
+    values += [image for draft in record.drafts for image in draft.images.values()]
+    return {value.digest: value for value in (*values, record.origin.pixels) if value}
 
 
 def record_to_json(record: Record, folder: str) -> dict[str, Any]:
@@ -39,23 +40,21 @@ def record_to_json(record: Record, folder: str) -> dict[str, Any]:
         },
         "recipe": record.recipe.key,
         "findings": {
-            name: [_digest(found.predicted), _digest(found.correction), found.maker, found.reason]
+            name: [_digest(found.predicted), found.maker, found.reason]
             for name, found in record.findings.items()
+            if found.predicted or found.maker
         },
         "runs": record.runs,
         "files": record.files,
-        "imported": record.imported,
-        "shelved_verdicts": record.shelved_verdicts,
-        "shelved": {
-            photograph: {name: value.digest for name, value in corrections.items()}
-            for photograph, corrections in record.shelved.items()
-        },
+        "drafts": [edit_to_json(draft) for draft in record.drafts],
     }
 
 
 def record_from_json(
     saved: Mapping[str, Any], folder: str, recipe: Callable[[str], Recipe], fetch: Fetch
 ) -> Record:
+    """Return a record that has yet to be given its edits. Its drafts are all that it holds."""
+
     def value(name: str, digest: str) -> Value:
         finding = FINDINGS[name]
         return Value(finding.codec, digest, fetch if finding.stored else None)
@@ -73,29 +72,20 @@ def record_from_json(
         ),
         recipe=recipe(saved["recipe"]),
         findings={
-            name: Finding(
-                predicted and value(name, predicted),
-                correction and value(name, correction),
-                maker,
-                reason,
-            )
-            for name, (predicted, correction, maker, reason) in saved["findings"].items()
+            name: Finding(predicted and value(name, predicted), None, maker, reason)
+            for name, (predicted, maker, reason) in saved["findings"].items()
+            if name in FINDINGS
         },
         runs={step: Run(*run) for step, run in saved["runs"].items()},
         files={name: ResultFile(*file) for name, file in saved["files"].items()},
-        imported=saved["imported"],
-        shelved_verdicts=saved["shelved_verdicts"],
-        shelved={
-            photograph: {name: value(name, digest) for name, digest in corrections.items()}
-            for photograph, corrections in saved["shelved"].items()
-        },
+        edits=tuple(edit_from_json(draft, fetch) for draft in saved["drafts"]),
     )
 
 
 def place_from_json(saved: Mapping[str, Any], folder: str) -> Place:
     path = os.path.normpath(os.path.join(folder, saved["relative"]))  # noqa: PTH118 (quicker)
     absolute = saved.get("absolute", path)
-    moved = absolute != path and PureWindowsPath(absolute).name == PureWindowsPath(path).name
+    moved = absolute != path and ntpath.basename(absolute) == ntpath.basename(path)
     return Place(path, saved["member"], absolute if moved else "")
 
 

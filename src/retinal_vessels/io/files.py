@@ -88,6 +88,15 @@ def stamp_of(path: str | Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def file_stamp(path: str | Path) -> str:
+    """Return a file's size and time of writing, which a copy or a backup leaves alone."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def open_source(source: Source) -> IO[bytes]:
     """Open a file, or a member of a zip, for reading bytes."""
     if isinstance(source, InMemory):

@@ -64,9 +64,9 @@ def read_kinds(source: Source) -> Bytes:
     with decoded(source) as image:
         if not isinstance(image, np.ndarray) and image.mode == "P":
             indices, colours = to_array(image), to_array(image.convert("RGBA"))
-            by_colour = kinds_from_colours(colours)
-            if indices.max() <= BOTH and not {ARTERY, VEIN} <= set(np.unique(by_colour)):
-                return indices  # the colours are only for show
+            has_veins = (kinds_from_colours(colours) == VEIN).any()
+            if indices.max() <= BOTH and not has_veins and _is_for_show(indices, colours):
+                return indices
             return _as_kinds(colours, source_name(source))
     return _as_kinds(read_values(source), source_name(source))
 
@@ -82,14 +82,10 @@ def read_values(source: Source) -> AnyArray:
         if isinstance(image, np.ndarray):
             return image
         if image.mode == "P":
-            indices = to_array(image)
-            palette = np.reshape(image.getpalette() or [], (-1, 3))
-            coloured = np.ptp(palette[:3], axis=1).any()
-            if coloured and indices.max() == BACKGROUND:
-                colours = to_array(image.convert("RGBA"))
-                # Unless they draw arteries and veins, the colours are only for show.
-                return indices if coloured_trees(colours) is None else colours
-        if image.mode in ("P", "LA", "CMYK"):
+            indices, colours = to_array(image), to_array(image.convert("RGBA"))
+            has_strokes = indices.max() == BACKGROUND and _is_for_show(indices, colours)
+            return indices if has_strokes and coloured_trees(colours) is None else colours
+        if image.mode in ("LA", "CMYK"):
             return to_array(image.convert("RGBA"))
         return to_array(image.convert("L") if image.mode == "1" else image)
 
@@ -125,6 +121,19 @@ def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
             f"and strokes with {_STROKE_CODES}."
         )
     return mask
+
+
+def _is_for_show(indices: Bytes, colours: Bytes) -> bool:
+    """Say whether a palette only colours the values, which are then its indices.
+
+    A program that makes a file smaller puts the values themselves in a palette of greys, or keeps
+    the colours, and orders either as it likes. Its indices mean nothing.
+    """
+    red, green, blue = np.moveaxis(colours[..., :3], 2, 0)
+    is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
+    if is_grey and red.min() != red.max():
+        return False
+    return not colours[indices == 0].any(axis=0)[:3].any() or bool((indices == 0).mean() > 0.5)
 
 
 def _as_kinds(array: AnyArray, name: str) -> Bytes:

@@ -2,9 +2,10 @@
 
 import csv
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping, Sequence
-from io import TextIOWrapper
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from retinal_vessels.io.files import atomic_write
@@ -14,22 +15,29 @@ if TYPE_CHECKING:
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    """Write the named values of each row, as `write_rows` does."""
+    """Write the named values of each row, as `csv_lines` gives them."""
     write_rows(path, columns, ([row.get(column) for column in columns] for row in rows))
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write UTF-8 with the byte-order mark that Excel needs. What is unknown stays empty.
+    with atomic_write(path) as stream:
+        stream.write(csv_header(columns))
+        stream.writelines(csv_lines(rows))
+
+
+def csv_header(columns: Iterable[str]) -> bytes:
+    """Return the first line, with the byte-order mark that Excel needs."""
+    return BOM_UTF8 + csv_lines([columns])[0]
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> list[bytes]:
+    """Return each row in UTF-8. What is unknown stays empty.
 
     Text that a spreadsheet would run as a formula gets a leading quote.
     """
-    with (
-        atomic_write(path) as stream,
-        TextIOWrapper(stream, "utf-8-sig", "backslashreplace", newline="") as text,
-    ):
-        writer = csv.writer(text)
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in rows)
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_cell, row) for row in rows)
+    return [line.encode("utf-8", "backslashreplace") for line in lines]
 
 
 def write_table(path: Path, table: "pd.DataFrame") -> None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from retinal_vessels.analysis.row import NOT_MEASURED
+from retinal_vessels.analysis.table import SCALE_COLUMNS
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, NOT_FINISHED, UNSEEN
+from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.ranking import MAIN_MEASURES, is_rejected, outliers, review_order
 from retinal_vessels.study.rows import Table
-from retinal_vessels.study.store import Store
 
 _QUALITY = ("quality", "quality_score", "quality_reasons")
 _COLUMNS = (
@@ -24,25 +25,30 @@ _COLUMNS = (
     "unit",
     *_QUALITY,
     *MAIN_MEASURES,
+    *SCALE_COLUMNS,
 )
 _DOUBTFUL = ("refused", "rejected", "doubtful", "outlier")
 FILTERS = ("all", UNSEEN, "doubtful", ACCEPTED, EXCLUDED, "corrected", "failed")
 
 
-def outdated_corrections(table: Table) -> list[str]:
-    """Return the eyes that were corrected, and not measured since."""
-    corrected, messages = np.flatnonzero(table.texts("corrected") != ""), table.texts("message")
+def outdated_rows(table: Table) -> list[str]:
+    """Return the eyes that have been edited, and not measured since."""
+    analysed, messages = np.flatnonzero(table.texts("status") == "ok"), table.texts("message")
     unknown = np.isnan(table.numbers("vessel_share"))
-    return [table.ids[row] for row in corrected if unknown[row] or NOT_MEASURED in messages[row]]
+    return [table.ids[row] for row in analysed if unknown[row] or NOT_MEASURED in messages[row]]
 
 
 @dataclass(frozen=True)
 class Rows:
     """A store's rows at one `revision`. Each keeps its position until one is removed."""
 
-    table: Table = field(default_factory=lambda: Table.of([], _COLUMNS))
+    stored: Table = field(default_factory=lambda: Table.of([], _COLUMNS))
     revision: int = 0
     positions: dict[str, int] = field(default_factory=dict)  # of each record in the table
+
+    @cached_property
+    def table(self) -> Table:
+        return self.stored.finished()
 
     @cached_property
     def unusual(self) -> AnyArray:
@@ -66,25 +72,24 @@ class Rows:
         }
         return np.select(list(conditions.values()), list(conditions), UNSEEN)
 
-    def updated(self, store: Store) -> tuple["Rows", list[str]]:
-        """Return the rows as the store has them now, and the ids of those that have changed."""
-        with store.transaction(writing=False):
-            revision = store.revision
-            if revision == self.revision:
-                return self, []
-            changed = store.table(_COLUMNS, after=self.revision)
-            new_ids = [at for at in changed.ids if at not in self.positions]
-            if len(self.table) + len(new_ids) != len(store):  # some have been removed
-                table = store.table(_COLUMNS)
-                return Rows(table, revision, _positions(table.ids)), changed.ids
-        ids, positions = self.table.ids, self.positions
+    def updated(self, ledger: Ledger) -> tuple["Rows", list[str]]:
+        """Return the rows as they are now, and the ids of those that have changed."""
+        store, revision = ledger.store, ledger.store.revision
+        if revision == self.revision:
+            return self, []
+        changed = store.table(_COLUMNS, ledger.reading, after=self.revision)
+        new_ids = [at for at in changed.ids if at not in self.positions]
+        if len(self.stored) + len(new_ids) > len(store):  # some have been removed
+            table = store.table(_COLUMNS, ledger.reading)
+            return Rows(table, revision, _positions(table.ids)), changed.ids
+        ids, positions = self.stored.ids, self.positions
         if new_ids:
             ids = ids + new_ids
             positions = _positions(ids)
         where, columns = [positions[record_id] for record_id in changed.ids], {}
-        for name, cells in (self.table.columns | changed.columns).items():
+        for name, cells in (self.stored.columns | changed.columns).items():
             read = Table.texts if cells.dtype == object else Table.numbers
-            columns[name] = np.resize(read(self.table, name), len(ids)).astype(
+            columns[name] = np.resize(read(self.stored, name), len(ids)).astype(
                 cells.dtype, copy=False
             )
             columns[name][where] = read(changed, name)

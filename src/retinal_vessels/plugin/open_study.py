@@ -1,4 +1,4 @@
-"""A study that a window has open: its eyes in memory, saved in the background. It knows no Qt."""
+"""A study that a window has open, with the eyes in view in memory. It knows no Qt."""
 
 import math
 import time
@@ -7,20 +7,24 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from threading import Event, RLock, Thread
 
-from retinal_vessels.analysis.api import WITHOUT_PICTURES
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.analysis.running import is_outdated, without_outdated
-from retinal_vessels.analysis.steps import STEPS
+from retinal_vessels.analysis.running import is_outdated, steps_for, with_found, without_outdated
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import FIRST
+from retinal_vessels.findings.origin import Origin
+from retinal_vessels.findings.recipe import Choices
 from retinal_vessels.findings.record import ACCEPTED, Record
-from retinal_vessels.plugin.listing import Rows, outdated_corrections
+from retinal_vessels.measurement.settings import FROM_DISC
+from retinal_vessels.plugin.listing import Rows, outdated_rows
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Cancelled
-from retinal_vessels.study.job import analysed, merged
+from retinal_vessels.study.batch import update
+from retinal_vessels.study.folder import REBUILDING
+from retinal_vessels.study.job import analysed, merged, models_used
 from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
 from retinal_vessels.study.tables import is_behind, write_tables
 
@@ -30,38 +34,40 @@ _TABLE_PAUSE, _RETRY_SECONDS = 0.3, 5
 
 
 class OpenStudy:
-    """A change shows in `eye` at once. It is then saved, and whatever it made stale is run.
+    """An edit is on disk when `edit` returns. All that follows from it comes in the background.
 
-    A results folder `has_tables`, which are written again too. Any thread may call any method.
-    `error` says why saving fails, while it does. The changes then wait, and are tried again.
+    That is the steps that it made stale, the result files, and the tables if it `has_tables`.
+    `error` says why those cannot be written, while they cannot. Any thread may call any method.
     """
 
-    def __init__(self, ledger: Ledger, cache: Cache, *, has_tables: bool) -> None:
-        self.ledger, self.has_tables, self.error = ledger, has_tables, ""
-        self.rows = Rows().updated(ledger.store)[0]
+    def __init__(self, ledger: Ledger, cache: Cache) -> None:
+        self.ledger, self.has_tables, self.error = (
+            ledger,
+            ledger.has_results and ledger.writable,
+            "",
+        )
+        self.rows = Rows().updated(ledger)[0]
         self.originals: dict[str, Photograph | None] = {}
         self.kept_model = ""  # the one in training, which no record may name yet
         self.with_next_save: Callable[[], None] | None = None
         self._cache = cache
-        self._digests: dict[str, str] = {}  # of the photographs that `originals` stand for
+        self._origins: dict[str, Origin] = {}  # of the photographs that `originals` stand for
         self._eyes: OrderedDict[str, Analysis] = OrderedDict()
-        self._unsaved: list[tuple[str, Change]] = []
+        self._found: dict[str, Choices] = {}  # eyes with findings that are only in memory
         self._changed: set[str] = set()
         self._unchecked: set[str] = set()  # records whose files may not be as they say
         self._tasks: dict[str, Future[None]] = {}  # the last for each record, and for the tables
         self._save_at, self._table_pause, self._table_error = math.inf, _TABLE_PAUSE, ""
         self._lock, self._saving, self._wake, self._closed = RLock(), RLock(), Event(), Event()
         self._analysis_pool, self._table_pool = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._tables_soon()
-        for record_id in outdated_corrections(self.rows.table):
-            self.analyse_soon(record_id)
+        self._submit(self._table_pool, "opening", self._look_round)
         Thread(target=self._keep_saving, daemon=True).start()
 
     @property
     def busy(self) -> bool:
-        """Whether a change is still to be saved, analysed or put in the table, and can be."""
+        """Whether anything is still to be analysed, stored or put in the table, and can be."""
         running = any(not task.done() for task in list(self._tasks.values()))
-        return (running or bool(self._unsaved)) and not self.error
+        return (running or bool(self._found or self._unchecked)) and not self.error
 
     @property
     def has_changed(self) -> bool:
@@ -72,21 +78,33 @@ class OpenStudy:
             if record_id in self._eyes:
                 self._eyes.move_to_end(record_id)
                 return self._eyes[record_id]
-        with self._saving:
-            return self._load(record_id)
+        return self._load(record_id)
 
-    def change(self, record_id: str, change: Change, *, delay: float = 0) -> Analysis:
-        """Change a record. A `delay` lets a run of quick changes be saved as one."""
+    def edit(self, record_id: str, change: Change) -> None:
+        """Log the edits that a change makes of a record as it is now."""
+        self.ledger.require_editable()
+        try:
+            saved = self.ledger.change([record_id], change, files=False)
+        except OSError as error:
+            raise InputError(f"That change could not be saved. {error.strerror or error}") from None
         eye = self.eye(record_id)
         with self._lock:
             eye = self._eyes.get(record_id, eye)
-            eye = self._remember(eye.with_record(change(eye.record)))
+            if saved:
+                record = replace(eye.record, key=saved.key, recipe=saved.recipe)
+                self._remember(eye.with_record(record.with_edits(saved.edits)))
+            self._unchecked.add(record_id)
+            self._save_soon(record_id, 0)
+
+    def keep(self, record_id: str, found: Record, choices: Choices, delay: float = 0) -> None:
+        """Show what a job has found. A `delay` lets only the last of many results be stored."""
+        eye = self.eye(record_id)
+        with self._lock:
+            eye = self._eyes.get(record_id, eye)
             if self.ledger.writable:
-                self._unsaved.append((record_id, change))
-            self._changed.add(record_id)
-            self._save_at = min(self._save_at, time.monotonic() + delay)
-        self._wake.set()
-        return eye
+                self._found[record_id] = {**self._found.get(record_id, {}), **choices}
+            self._remember(eye.with_record(merged(eye.record, found, choices)))
+            self._save_soon(record_id, delay)
 
     def use_photograph(self, record_id: str, original: Photograph | None) -> Analysis:
         """Keep a photograph that has been read, for all later work on its eye."""
@@ -108,35 +126,42 @@ class OpenStudy:
         return changed
 
     def save(self) -> bool:
-        """Save every change now, and take in those of other writers. Say whether all are saved."""
+        """Store what was found, write the files, and take in others' work. Say if all is stored."""
         with self._saving:
             with self._lock:
-                unsaved, self._save_at = list(self._unsaved), math.inf
-            touched = {*(record_id for record_id, _ in unsaved), *self._unchecked.copy()}
-            errors = [self._save_one(record_id, unsaved) for record_id in touched]
+                touched, self._save_at = {*self._found, *self._unchecked}, math.inf
+                has_found = bool(self._found)
+            errors, stored = [self._table_error], True
+            for record_id in touched:
+                try:
+                    self._save_one(record_id)
+                except (OSError, InputError) as error:
+                    self._unchecked.add(record_id)
+                    errors.insert(0, _saved_but(error))
+                    stored &= isinstance(error, FilesNotWritten)
             try:
                 task, self.with_next_save = self.with_next_save, None
                 if task:
                     task()
-                if unsaved:
+                if has_found and not self._found:
                     self.ledger.forget_unused_models(self.kept_model)
-                self._take_in_rows(touched)
+                self._take_in_rows()
             except (OSError, InputError) as error:
                 errors.append(str(error))
-            self.error = next(filter(None, (*errors, self._table_error)), "")
-            return not any(entry in self._unsaved for entry in unsaved)
+            self.error = next(filter(None, errors), "")
+            return stored
 
     def remove(self, record_id: str) -> None:
+        self.ledger.require_editable()
         with self._saving:
             self.save()
             self.ledger.remove(record_id)
             self._eyes.pop(record_id, None)
             self.originals.pop(record_id, None)
-            self._tables_soon()
             self.save()
 
     def close(self) -> None:
-        """Finish saving and analysing, and write the tables."""
+        """Finish analysing and storing, and write the tables."""
         self._closed.set()
         self._wake.set()
         self.save()
@@ -144,58 +169,93 @@ class OpenStudy:
         self.save()
         self._table_pool.shutdown()
         self._write_tables()  # since no pool takes work while Python is ending
+        if self.has_tables:
+            with suppress(OSError):
+                self.ledger.store.wipe_old_names()
 
     def analyse_soon(self, record_id: str) -> None:
         """Run what has been outdated in an eye."""
         self._submit(self._analysis_pool, record_id, partial(self._analyse, record_id))
 
-    def _save_one(self, record_id: str, unsaved: list[tuple[str, Change]]) -> str:
-        """Save one eye's changes, and return what went wrong, if anything did."""
-        own, problem = [entry for entry in unsaved if entry[0] == record_id], ""
-        self._unchecked.discard(record_id)
-        try:
-            self.ledger.change(
-                [record_id], partial(reduce, _applied, [change for _, change in own])
-            )
-        except FilesNotWritten as error:
-            self._unchecked.add(record_id)
-            problem = f"Your work is saved. {error.strerror}."
-        except (OSError, InputError) as error:
-            return f"The last changes are not saved yet. {error}"
-        with self._lock:
-            if own:
-                self.analyse_soon(record_id)
-                self._tables_soon()
-            self._unsaved = [entry for entry in self._unsaved if entry not in own]
-        return problem
+    def _look_round(self) -> None:
+        """Take in edited files, and rebuild an index that was lost, while the first eye shows."""
 
-    def _take_in_rows(self, touched: set[str]) -> None:
-        rows, changed = self.rows.updated(self.ledger.store)
-        for record_id in touched.union(changed).intersection(list(self._eyes)):
+        def check(fraction: float, message: str) -> None:
+            if self._closed.is_set():
+                raise Cancelled
+
+        if self.has_tables:
+            self._closed.wait(_POLL_SECONDS)
+            with suppress(Cancelled, InputError, OSError):  # the next update says what is wrong
+                self.ledger.first.notice_edits()
+                if self.ledger.store.note(REBUILDING):
+                    update(self.ledger, progress=check)
+        self.save()
+        for record_id in outdated_rows(self.rows.table):
+            self.analyse_soon(record_id)
+        self._tables_soon()
+
+    def _save_soon(self, record_id: str, delay: float) -> None:
+        self._changed.add(record_id)
+        self._save_at = min(self._save_at, time.monotonic() + delay)
+        self._wake.set()
+
+    def _save_one(self, record_id: str) -> None:
+        with self._lock:
+            choices, eye = self._found.get(record_id), self._eyes.get(record_id)
+            self.analyse_soon(record_id)
+            self._tables_soon()
+            self._unchecked.discard(record_id)
+        if eye and choices is not None:
+            found = eye.record.compact()  # encoded here, so that no edit waits for that
+            with suppress(FilesNotWritten):
+                self.ledger.change([record_id], partial(merged, found=found, choices=choices))
+        with self._lock:
+            if self._found.get(record_id) is choices:
+                self._found.pop(record_id, None)
+        self.ledger.change([record_id])
+
+    def _take_in_rows(self) -> None:
+        self.ledger.catch_up()
+        rows, changed = self.rows.updated(self.ledger)
+        if rows is self.rows:
+            return
+        for record_id in set(changed).intersection(list(self._eyes)):
             with suppress(InputError):  # it has been removed
                 self._load(record_id)
+        self._tables_soon()
         with self._lock:
             self.rows = rows
+            for eye in list(self._eyes.values()):
+                self._remember(eye)  # since its camera's scale may have changed
             self._changed.update(changed)
 
     def _load(self, record_id: str) -> Analysis:
-        stored = self.ledger.eye(record_id, self._cache)
-        with self._lock:
-            known, record = self._eyes.get(record_id), stored.record
-            if known:
-                record = _with_values_of(known.record, record)
-            changes = [change for at, change in self._unsaved if at == record_id]
-            return self._remember(stored.with_record(reduce(_applied, changes, record)))
+        """Read an eye, and keep what is in memory if that is newer, or needs no decoding."""
+        with self.ledger.store.locked():  # so that no edit comes between
+            stored = self.ledger.eye(record_id, self._cache)
+            with self._lock:
+                known, record = self._eyes.get(record_id), stored.record
+                if known and record_id in self._found:
+                    record = merged(record, known.record, self._found[record_id])
+                elif known and (known.record.key, known.record.stem) == (record.key, record.stem):
+                    record = with_found(record, known.record)
+                return self._remember(stored.with_record(record))
 
     def _remember(self, eye: Analysis) -> Analysis:
         """Keep an eye in memory, with the photograph that was read for it if that is its own."""
-        record = without_outdated(eye.record)
-        original, digest = self.originals.get(record.id) or eye.original, record.origin.digest
-        if self._digests.get(record.id, "") not in ("", digest) and record.origin.place:
-            original = record.origin.photograph(self._cache)  # the file holds another by now
-        self.originals[record.id], self._digests[record.id] = original, digest
-        eye = self._eyes[record.id] = replace(eye, record=record, original=original)
-        in_use = {record.id, *(record_id for record_id, _ in self._unsaved)}
+        record = without_outdated(eye.record.with_choices(self._found.get(eye.record.id, {})))
+        original, origin = self.originals.get(record.id) or eye.original, record.origin
+        last = self._origins.get(record.id, origin)
+        if origin.place and (last.is_another(origin) or last.place != origin.place):
+            original = origin.photograph(self._cache)
+        self.originals[record.id], self._origins[record.id] = original, replace(origin, pixels=None)
+        row = self.rows.positions.get(record.id)
+        is_estimate = record.recipe.measure and record.recipe.measure.pixel_size == FROM_DISC
+        scale = self.rows.table.camera_scale(row) if is_estimate and row is not None else None
+        eye = replace(eye, record=record, original=original, camera_scale=scale)
+        self._eyes[record.id] = eye
+        in_use = {record.id, *self._found}
         for old in [at for at in self._eyes if at not in in_use][:-_EYES_IN_MEMORY]:
             del self._eyes[old]
         return eye
@@ -222,15 +282,18 @@ class OpenStudy:
                 raise Cancelled  # the next run is on its way
 
         with suppress(Cancelled, InputError):
-            eye, steps = self.eye(record_id), list(STEPS) if self.has_tables else WITHOUT_PICTURES
+            eye = self.eye(record_id)
             before, present = eye.record, eye.original is not None
+            steps = [name for name in steps_for(before) if name != "overlay" or self.has_tables]
             if before.review == ACCEPTED:  # whose mask the viewer never replaces
-                steps = [name for name in steps if name != "vessels"]
+                steps.remove("vessels")
             outdated = any(is_outdated(name, before, has_photograph=present) for name in steps)
-            if before["vessels"].value and outdated and self.ledger.writable:
+            # Another reading has no mask yet where the first has corrected the field of view.
+            started = before["vessels"].value or (before.reading != FIRST and before.runs)
+            if started and outdated and self.ledger.writable:
                 after = analysed(eye, steps, progress=check).record
                 if after != before:
-                    self.change(record_id, partial(merged, before=before, after=after))
+                    self.keep(record_id, after, models_used(before, after))
 
     def _tables_soon(self) -> None:
         self._submit(self._table_pool, "tables", self._write_tables)
@@ -246,22 +309,10 @@ class OpenStudy:
             self._table_error = ""
             self._table_pause = _TABLE_PAUSE + 5 * (time.monotonic() - started)
         except OSError as error:
-            self._table_error = f"Your work is saved. {error.strerror or error}."
+            self._table_error = _saved_but(error)
             self._table_pause = _RETRY_SECONDS
             self._tables_soon()
 
 
-def _applied(record: Record, change: Change) -> Record:
-    return change(record)
-
-
-def _with_values_of(known: Record, stored: Record) -> Record:
-    """Return the stored record with the equal values that are in memory, which need no decoding."""
-    for name, found in known.findings.items():
-        if (
-            found.predicted
-            and found.predicted.at_hand
-            and found.predicted == stored[name].predicted
-        ):
-            stored = stored.with_finding(name, predicted=found.predicted)
-    return stored
+def _saved_but(error: Exception) -> str:
+    return f"Your edits are saved. {getattr(error, 'strerror', None) or error}".rstrip(".") + "."

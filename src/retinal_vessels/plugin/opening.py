@@ -1,8 +1,8 @@
 """Bringing photographs and studies into a session, and saving it elsewhere. These take a while."""
 
 from collections.abc import Collection, Iterable
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,29 +11,30 @@ from numpy.typing import ArrayLike
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Origin, Place
-from retinal_vessels.findings.recipe import Recipe
-from retinal_vessels.findings.record import Record
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import source_name
+from retinal_vessels.legacy.mixed_records import read_store
 from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch, discard
 from retinal_vessels.plugin.session import Session, with_pixels
 from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.progress import Progress, silent
-from retinal_vessels.study.admission import Admission
+from retinal_vessels.progress import Progress, silent, tracked
+from retinal_vessels.study.admission import Admission, new_record
 from retinal_vessels.study.batch import photographs_in
-from retinal_vessels.study.export import export_eyes
-from retinal_vessels.study.folder import make_folder, open_ledger
+from retinal_vessels.study.export import join
+from retinal_vessels.study.folder import make_folder, open_ledger, take_in
 from retinal_vessels.study.inputs import Input
+from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.project import Entry, Project
 from retinal_vessels.study.project_file import PROJECT_SUFFIX, load_project, save_project
 from retinal_vessels.study.study import add_project
 from retinal_vessels.study.tables import write_tables
 
 _LABEL_FILES = ("labels_file", "second_file", "fov_file")
-_LABEL_FINDINGS = ("vessels", "kinds", "strokes")
+_LABEL_FINDINGS = ("vessels", "kinds", "strokes", "disc_outline", "fov")
 
 
 class Loaded(NamedTuple):
@@ -58,26 +59,14 @@ def add_cases(session: Session, cases: Collection[Case], keep: Collection[str] |
     """
     study = session.loose
     study.save()
-    admission = Admission(study.ledger.store.records(), None)
-    inputs = [Input(_name(case), Place.of(case.image_file)) for case in cases]
-    ids, new = [], []
-    for case, entry, record in zip(cases, inputs, admission.match(inputs), strict=True):
-        files = {name: getattr(case, name) for name in _LABEL_FILES}
-        labels = {name: Place.of(file) for name, file in files.items() if file}
-        if record is None:
-            record = admission.new_record(entry.name, Origin(entry.place, labels=labels), Recipe())
-            new.append(record)
-        elif (record.origin.place, record.origin.labels) != (entry.place, labels):
-            moved = replace(record.origin, place=entry.place, labels=labels)
-            study.ledger.change([record.id], partial(replace, origin=moved))
-            study.originals.pop(record.id, None)
-        ids.append(record.id)
-    wanted = {*ids, *(keep or ())}
-    with study.ledger.store.transaction():
-        for record in admission.records if keep is not None else ():
-            if record.id not in wanted and not record.has_work:
-                study.ledger.remove(record.id)
-    study.ledger.add(new)
+    ledger, inputs = study.ledger.first, [Input(_name(c), Place.of(c.image_file)) for c in cases]
+    ids = Admission(ledger, inputs).carry_out()
+    labels = dict(zip(ids, map(_label_places, cases), strict=True))
+    ledger.change(ids, lambda r: replace(r, origin=replace(r.origin, labels=labels[r.id])))
+    with ledger.store.transaction():
+        for other in set(ledger.store.ids()).difference(ids, keep) if keep is not None else ():
+            if not ledger.record(other).has_work:
+                ledger.drop(other)
     study.save()
     return ids
 
@@ -85,8 +74,8 @@ def add_cases(session: Session, cases: Collection[Case], keep: Collection[str] |
 def add_array(session: Session, name: str, array: ArrayLike, shape: tuple[int, int]) -> str:
     """Put a photograph that has no file into the scratch study. It is stored once it has work."""
     study = session.loose
-    taken = (Record(file) for file in study.rows.table.texts("file"))
-    record = Admission(taken, None).new_record(name, Origin(shape=shape), Recipe())
+    names = Names(study.rows.table.texts("file"))
+    record = new_record(study.ledger, names, name, Origin(shape=shape))
     study.originals[record.id] = Photograph(array, cache=session.cache)
     study.ledger.add([record])
     study.save()
@@ -102,9 +91,7 @@ def drop_unworked_arrays(session: Session, eye_ids: Iterable[str]) -> None:
 
 
 def open_results(session: Session, folder: Path) -> OpenStudy:
-    ledger = open_ledger(folder)
-    ledger.notice_edits()
-    return OpenStudy(ledger, session.cache, has_tables=ledger.writable)
+    return session.opened(open_ledger(folder))
 
 
 def study_for(
@@ -112,39 +99,35 @@ def study_for(
 ) -> tuple[OpenStudy, list[str]]:
     """Open the study that a batch is to fill, with this window's work on its photographs.
 
-    The names of eyes that were corrected in both places, and so were left alone, come second.
+    The names of eyes whose edits here and there conflict come second.
     """
-    photographs, _ = photographs_in(inputs, folder)
+    known = Admission(session.loose.ledger, photographs_in(inputs)[0]).match.known
+    worked_on = [s.id for s in known if s and session.loose.ledger.record(s.id).has_work]
     make_folder(folder)
-    worked_on = Admission((r for r in records_of(session.loose) if r.has_work), None)
-    records = list(filter(None, worked_on.match(photographs)))
-    left_alone = export_eyes(records, session.eye, folder, progress) if records else []
+    conflicts = _export(session, worked_on, folder, progress) if worked_on else []
     if session.results and folder.samefile(session.results.ledger.folder):
-        return session.results, left_alone
-    return open_results(session, folder), left_alone
+        return session.results, conflicts
+    return open_results(session, folder), conflicts
 
 
 def session_from(path: Path, *, recovered: bool = False) -> Session:
     """Return a new session on a project file, or on work that was `recovered` from a viewer."""
-    if path.suffix != PROJECT_SUFFIX:
-        scratch = Scratch(path)
-        for record in scratch.ledger.store.records():
-            if not (record.origin.place or record.origin.pixels):
-                scratch.ledger.remove(record.id)
-        training = Project()
-        if choices := scratch.ledger.store.note("training"):
-            method, preset, changes, model_name = choices
-            model = scratch.ledger.models.get(model_name)
-            training = Project(
-                (), method, preset, changes, model if isinstance(model, Model) else None
-            )
-        return Session(scratch, training)
-    project, scratch = load_project(path), Scratch()
-    add_project(scratch.ledger, project)
+    if path.suffix == PROJECT_SUFFIX:
+        training, scratch = load_project(path), Scratch()
+        add_project(scratch.ledger, training)
+    else:
+        scratch = Scratch(path if path.is_dir() else None)
+        if not path.is_dir():
+            take_in(scratch.ledger, read_store(path, path.parent))
+        training = _training_of(scratch.ledger)
     if recovered:
         scratch.mark(unsaved=True)
-        discard(path)
-    return Session(scratch, replace(project, entries=()))
+        if path != scratch.path:
+            discard(path)
+    for record in map(scratch.ledger.store.record, scratch.ledger.store.ids()):
+        if record and not (record.origin.place or record.origin.pixels):
+            scratch.ledger.drop(record.id)
+    return Session(scratch, replace(training, entries=(), earlier_edits={}))
 
 
 def load(session: Session, eye_id: str) -> Loaded:
@@ -175,54 +158,65 @@ def labels_of(case: Case) -> dict[str, AnyArray]:
     return {role: data for role, data in found.items() if data is not None}
 
 
-def records_of(study: OpenStudy) -> list[Record]:
-    if not study.save():
-        raise OSError(study.error)
-    return list(study.ledger.store.records())
-
-
 def entry_of(session: Session, eye_id: str) -> Entry:
     """Return an eye for a project file, with its pixels if it has no file."""
     study = session.study_of(eye_id)
     study.save()
-    record, original = study.ledger.record(eye_id), study.originals.get(eye_id)
+    record, original = study.ledger.first.record(eye_id), study.originals.get(eye_id)
     return Entry(Analysis(with_pixels(record, original), original, study.ledger.models))
 
 
 def save_as_project(session: Session, path: Path) -> None:
-    study = session.listed
-    records, revision = records_of(study), study.ledger.store.revision
-    entries = tuple(entry_of(session, record.id) for record in records)
-    save_project(replace(session.training, entries=entries), path)
-    study.save()
-    changed = study.ledger.store.table(["file"], after=revision).ids
-    saved = {entry.eye.record.id: _work_in(entry.eye.record) for entry in entries}
-    if study is session.loose and all(
-        saved.get(at) == _work_in(study.eye(at).record) for at in changed
-    ):
+    study, store = session.listed, _stored(session.listed).store
+    edits = store.one("SELECT count(*) FROM edits")
+    entries = tuple(entry_of(session, eye_id) for eye_id in store.ids())
+    project = replace(session.training, entries=entries, earlier_edits=store.earlier_edits())
+    save_project(project, path)
+    if study is session.loose and edits == store.one("SELECT count(*) FROM edits"):
         session.scratch.mark(unsaved=False)
 
 
 def export(session: Session, folder: Path, progress: Progress = silent) -> tuple[int, list[str]]:
-    """Write every eye that has vessels into a results folder.
+    """Join every eye that has vessels with a results folder.
 
-    Return how many there were, and the names of those that were left alone.
+    Return how many there were, and the names of those whose edits here and there conflict.
     """
-    records = []
+    ledger = _stored(session.listed)
+    records = filter(None, map(ledger.store.record, ledger.store.ids()))
+    segmented = [record.id for record in records if record["vessels"].value]
+    if ledger.has_results and folder.exists() and folder.samefile(ledger.folder):
+        write_tables(ledger)
+        return len(segmented), []
+    return len(segmented), _export(session, segmented, folder, progress)
+
+
+def _export(session: Session, eye_ids: list[str], folder: Path, progress: Progress) -> list[str]:
     for study in session.studies:
-        segmented = [record for record in records_of(study) if record["vessels"].value]
-        if study.has_tables and folder.exists() and folder.samefile(study.ledger.folder):
-            write_tables(study.ledger)
-            return len(segmented), []
-        records += segmented
-        if study.has_tables:
-            break
-    return len(records), export_eyes(records, session.eye, folder, progress)
+        _stored(study)
+    make_folder(folder)
+    ledger = open_ledger(folder).seen_by(session.grader)
+    with closing(ledger.store):
+        eyes = map(session.eye, tracked(eye_ids, progress, "Exporting"))
+        return join(ledger, eyes, progress)
+
+
+def _stored(study: OpenStudy) -> Ledger:
+    if not study.save():
+        raise OSError(study.error)
+    return study.ledger
+
+
+def _training_of(ledger: Ledger) -> Project:
+    if not (choices := ledger.store.note("training")):
+        return Project()
+    method, preset, changes, model_name = choices
+    model = ledger.models.get(model_name)
+    return Project((), method, preset, changes, model if isinstance(model, Model) else None)
+
+
+def _label_places(case: Case) -> dict[str, Place]:
+    return {name: Place.of(file) for name in _LABEL_FILES if (file := getattr(case, name))}
 
 
 def _name(case: Case) -> str:
     return "/".join(filter(None, (case.folder, source_name(case.image_file))))
-
-
-def _work_in(record: Record) -> tuple[object, ...]:
-    return record.corrections, record.review, record.note

@@ -4,18 +4,25 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from retinal_vessels.analysis.corrections import as_correction, identified, with_edit, with_imported
+from retinal_vessels.analysis.corrections import (
+    as_correction,
+    identified,
+    last_to_undo,
+    with_edit,
+    with_undo,
+)
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.running import up_to_date, with_predictions
-from retinal_vessels.analysis.steps import STEPS, vessel_findings
+from retinal_vessels.analysis.steps import vessel_findings
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import FIRST, REVIEW, TABLE
 from retinal_vessels.findings.record import ACCEPTED, Finding, Record
 from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import JSON, PACKED, Value
@@ -25,11 +32,12 @@ from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
+from retinal_vessels.study.admission import Admission, has_changed
 from retinal_vessels.study.job import merged
-from retinal_vessels.study.ledger import Change
+from retinal_vessels.study.ledger import Change, Ledger
 from retinal_vessels.study.project import Entry, Project
 
-_WHILE_PAINTING = 0.3  # seconds that saving waits, so that it does not slow the live result
+_WHILE_PAINTING = 0.3  # seconds that storing a live result waits, so as not to slow the next
 
 
 @dataclass(frozen=True)
@@ -46,16 +54,20 @@ class Session:
     `training` has the method and the model that strokes train, and `learnt` the painted eyes as
     they were when that was last tried. `new_result` is the newest result for an eye whose mask it
     could not replace, since a person has corrected or accepted that.
+
+    Every session of the process signs as `grader`, by default the login name, in one `reading`.
     """
+
+    grader: ClassVar[str | None] = None
+    reading: ClassVar[str] = FIRST
 
     def __init__(self, scratch: Scratch | None = None, training: Project | None = None) -> None:
         self.cache, self.scratch = Cache(), scratch or Scratch()
-        self.loose = OpenStudy(self.scratch.ledger, self.cache, has_tables=False)
+        self.loose = self.opened(self.scratch.ledger)
         self.results: OpenStudy | None = None
         self.training = training or Project()
         self.new_result: Analysis | None = None
         self._painted: dict[str, Entry | None] = {}
-        self._undo: dict[str, list[tuple[str, Value | None, Value | None]]] = defaultdict(list)
         self._numbers, self._answered = count(1), defaultdict[str, int](int)
         self.note_strokes(self.loose)
         self.learnt = self.project().entries if self.training.model else ()
@@ -69,6 +81,11 @@ class Session:
     def studies(self) -> list[OpenStudy]:
         return [self.results, self.loose] if self.results else [self.loose]
 
+    def opened(self, ledger: Ledger) -> OpenStudy:
+        ledger = ledger.seen_by(self.grader, self.reading)
+        ledger.catch_up()
+        return OpenStudy(ledger, self.cache)
+
     def study_of(self, eye_id: str) -> OpenStudy:
         return next((s for s in self.studies if eye_id in s.rows.positions), self.loose)
 
@@ -81,11 +98,15 @@ class Session:
     def load(self, eye_id: str) -> Analysis:
         """Return an eye whose photograph has been read and checked. This takes a while."""
         study = self.study_of(eye_id)
+        if study.ledger.writable and has_changed(study.eye(eye_id).record.origin):
+            Admission(study.ledger).carry_out()
         study.check_files(eye_id)
         before = study.eye(eye_id)
         after = identified(before)
         if after.record != before.record:
-            study.change(eye_id, partial(merged, before=before.record, after=after.record))
+            seen = replace(after.record, runs={})
+            study.ledger.first.change([eye_id], partial(merged, found=seen))
+            study.save()
         study.analyse_soon(eye_id)
         return study.use_photograph(eye_id, after.original)
 
@@ -100,14 +121,14 @@ class Session:
         predicted = eye.record[name].predicted
         if value and _says_nothing(eye, name, value):
             value = None
-        self._undo[eye_id].append((name, value or predicted, eye.record[name].correction))
-        self._save_work(eye_id, lambda record: with_edit(record, name, seen, value), name)
+        basis = eye.record["vessels"].value if name == "kinds" and value else None
+        self._save_work(eye_id, lambda r: with_edit(r, name, seen, value, basis=basis), name)
         return value or predicted
 
     def take_strokes(self, eye_id: str, strokes: AnyArray) -> None:
         """Start from the strokes in a data set's file, unless they have been taken before."""
         if value := as_correction("strokes", strokes, strokes.shape):
-            self.study_of(eye_id).change(eye_id, lambda r: with_imported(r, "strokes", value))
+            self.study_of(eye_id).edit(eye_id, lambda r: r.edited("strokes", value, source=TABLE))
             self._painted.setdefault(eye_id, None)
 
     def revert(self, eye_id: str, name: str) -> None:
@@ -115,23 +136,23 @@ class Session:
         self.edit(eye_id, name, None, self.eye(eye_id).record[name].value)
 
     def can_undo(self, eye_id: str) -> bool:
-        return bool(self._undo.get(eye_id))
+        return bool(last_to_undo(self.eye(eye_id).record, self.loose.ledger.grader))
 
     def undo(self, eye_id: str) -> None:
-        name, seen, before = self._undo[eye_id].pop()
-        self._save_work(eye_id, lambda record: with_edit(record, name, seen, before), name)
+        """Take back this grader's last correction or verdict, even one of an earlier day."""
+        self._save_work(eye_id, partial(with_undo, grader=self.loose.ledger.grader))
 
     def review(self, eye_id: str, state: str, note: str | None = None) -> None:
         reviewed = self.eye(eye_id).record.reviewed(state, note)
         if state == ACCEPTED and not reviewed["vessels"].value:
             raise InputError("There is no mask to accept. Segment the photograph, or exclude it.")
-        self._save_work(eye_id, lambda record: replace(record, **reviewed.verdict))
+        self._save_work(eye_id, lambda record: record.edited(REVIEW, reviewed.edits[-1].value))
 
     def set_recipe(self, eye_id: str, **fields: Any) -> None:
         """Change a photograph's own `settings`, or how to `measure` it."""
-        study = self.study_of(eye_id)
-        if (recipe := study.eye(eye_id).record.recipe) != replace(recipe, **fields):
-            study.change(eye_id, partial(with_recipe, **fields))
+        record = self.eye(eye_id).record
+        if replace(record.recipe, **fields) != record.recipe:
+            self.study_of(eye_id).edit(eye_id, partial(with_recipe, **fields))
 
     def request(self, eye_id: str) -> Request:
         return Request(next(self._numbers), self.eye(eye_id))
@@ -143,21 +164,17 @@ class Session:
             return False
         study, current = self.study_of(eye_id), self.eye(eye_id).record
         if not segmented:
-            study.change(eye_id, partial(merged, before=before, after=after))
+            study.keep(eye_id, after, after.recipe.differences(before.recipe))
             return True
         self._answered[eye_id] = request.number
         held = current.review == ACCEPTED and not current["vessels"].correction
         differs = current["vessels"].value != after["vessels"].predicted
         self.new_result = found if differs and (held or current["vessels"].correction) else None
-        model = found.models.get(after.recipe.model)
-
-        def with_result(record: Record) -> Record:
-            assert model
-            study.ledger.models.add(model)
-            return _with_vessels_of(after, record)
-
         if not (held and differs):
-            study.change(eye_id, with_result, delay=_WHILE_PAINTING)
+            if model := found.models.get(after.recipe.model):
+                study.ledger.models.add(model)
+            choices = {name: after.recipe.choices[name] for name in ("model", "threshold", "best")}
+            study.keep(eye_id, replace(after, error=""), choices, _WHILE_PAINTING)
         return True
 
     def train_with(self, **changes: Any) -> None:
@@ -175,7 +192,7 @@ class Session:
         return replace(self.training, entries=tuple(entries.values()))
 
     def note_strokes(self, study: OpenStudy) -> None:
-        painted = dict.fromkeys(study.ledger.store.with_correction("strokes"))
+        painted = dict.fromkeys(study.ledger.store.with_edits_of("strokes"))
         self._painted = {**painted, **self._painted}
 
     def take_changed(self) -> set[str]:
@@ -204,20 +221,21 @@ class Session:
         ledger.store.save_note("training", choices)
 
     def _save_work(self, eye_id: str, change: Change, finding: str = "") -> None:
-        study, original = self.study_of(eye_id), self.eye(eye_id).original
-        if not study.ledger.writable:
-            raise InputError("This study cannot be written to. Work on a copy of it.")
-
+        study, eye = self.study_of(eye_id), self.eye(eye_id)
         if study is self.loose:
-            study.change(eye_id, partial(with_pixels, original=original), delay=_WHILE_PAINTING)
             self.scratch.mark(unsaved=True)
-        study.change(eye_id, change, delay=_WHILE_PAINTING if finding == "strokes" else 0)
+        study.edit(eye_id, change)
+        if (
+            study is self.loose
+            and (whole := with_pixels(eye.record, eye.original)) is not eye.record
+        ):
+            study.keep(eye_id, whole, {})
         if finding == "strokes":
             self._painted.setdefault(eye_id, None)
 
 
 def with_recipe(record: Record, **fields: Any) -> Record:
-    return replace(record, recipe=replace(record.recipe, **fields))
+    return record.with_choices(replace(record.recipe, **fields).differences(record.recipe))
 
 
 def with_pixels(record: Record, original: Photograph | None) -> Record:
@@ -248,18 +266,6 @@ def cut_at(eye: Analysis, threshold: float) -> Analysis:
     record = replace(eye.record, recipe=replace(eye.record.recipe, threshold=threshold))
     found = vessel_findings(eye.vessels.at_threshold(threshold))
     return eye.with_record(with_predictions(record, "vessels", found))
-
-
-def _with_vessels_of(found: Record, record: Record) -> Record:
-    for step in ("fov", "vessels"):
-        for name in STEPS[step].gives:
-            kept = record[name].correction
-            record = record.with_finding(name, **found[name]._replace(correction=kept)._asdict())
-    runs = {step: found.runs[step] for step in ("fov", "vessels") if step in found.runs}
-    fields = {name: getattr(found.recipe, name) for name in ("model", "threshold", "best")}
-    origin = replace(found.origin, pixels=record.origin.pixels)
-    recipe = replace(record.recipe, **fields)
-    return replace(record, origin=origin, recipe=recipe, runs={**record.runs, **runs}, error="")
 
 
 def _says_nothing(eye: Analysis, name: str, value: Value) -> bool:

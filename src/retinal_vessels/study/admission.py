@@ -1,119 +1,146 @@
-"""Telling which record a file belongs to, and making records for new photographs."""
+"""Making records for new photographs, and letting the others follow theirs to where they lie."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from retinal_vessels.errors import InputError
-from retinal_vessels.findings.origin import Origin, Place, file_digest
-from retinal_vessels.findings.recipe import Recipe
-from retinal_vessels.findings.record import Record, ResultFile
-from retinal_vessels.findings.table import SUFFIXES
-from retinal_vessels.findings.values import digest_of
-from retinal_vessels.io.files import stamp_of
-from retinal_vessels.io.naming import folded
-from retinal_vessels.study.inputs import Input, is_result, real_places
-from retinal_vessels.study.names import Names
-from retinal_vessels.study.result_files import file_stamp, path_of
+from retinal_vessels.analysis.corrections import usual_choices
+from retinal_vessels.findings.edits import USUAL
+from retinal_vessels.findings.names import Names
+from retinal_vessels.findings.origin import Origin, Place
+from retinal_vessels.findings.recipe import MEASURING
+from retinal_vessels.findings.record import Record
+from retinal_vessels.findings.table import EDITABLE_FILES, SUFFIXES
+from retinal_vessels.io.files import PARTIAL
+from retinal_vessels.study.inputs import Input
+from retinal_vessels.study.job import analysed, merged
+from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.matching import match
+from retinal_vessels.study.result_files import is_marked, path_of, remove_empty_folders
+from retinal_vessels.study.slots import Slot
 
 
 class Admission:
-    """Matches files with a study's `records`. With a `folder`, new records get files there."""
+    """A study's `slots`, and their `match` with its files and with some `inputs`."""
 
-    def __init__(self, records: Iterable[Record], folder: str | None) -> None:
-        self.records, self._folder = list(records), folder
-        self._names = Names(self.records)
+    def __init__(self, ledger: Ledger, inputs: Sequence[Input] = ()) -> None:
+        self._ledger, self._inputs = ledger.first, inputs
+        self.look()
 
-    def match(self, inputs: Sequence[Input]) -> list[Record | None]:
-        """Return each input's record, or None for a photograph that is new.
+    def look(self) -> None:
+        self._revision, self.slots = self._ledger.store.revision, self._ledger.store.slots()
+        self.match = match(self.slots, self._inputs)
 
-        A record is known by its place. Failing that, it is known by its content, if it has the
-        same name or its own file has gone.
+    def carry_out(self, prepare: Change = lambda record: record) -> list[str]:
+        """Return the id of each input's record. Those that are new are saved once `prepare`d."""
+        ledger = self._ledger
+        names = self._follow() if self.match.moves or self.match.displaced else None
+        found = self.match
+        with suppress(FilesNotWritten):  # the next run tries again
+            ledger.change((slot.id for slot in found.touched), _restamped)
+        for slot in found.changed:
+            identify(ledger, slot.id)
+        new = [entry for entry, slot in zip(self._inputs, found.known, strict=True) if not slot]
+        records = []
+        if new or names:
+            names = names or Names((s.file for s in self.slots), (s.stem for s in self.slots))
+            records = [prepare(new_record(ledger, names, e.name, Origin(e.place))) for e in new]
+            ledger.add([*records, *(self._successor(slot, names) for slot in found.vacated)])
+        if names or found.touched or found.changed:
+            self.slots = ledger.store.slots()
+        new_ids = (record.id for record in records)
+        return [slot.id if slot else next(new_ids) for slot in found.known]
+
+    def _follow(self) -> Names:
+        """Move records and their result files, and return the names that are then taken.
+
+        The files stand aside meanwhile, so that none is ever under another photograph's name.
         """
-        real_place, by_place = real_places(), {}
-        for record in self.records:
-            if place := record.origin.place:
-                by_place[real_place(place)] = record
-                if place.elsewhere:
-                    by_place.setdefault(real_place(place._replace(path=place.elsewhere)), record)
-        matched: list[Record | None] = []
-        taken: set[str] = set()
-        for entry in inputs:
-            there = by_place.get(real_place(entry.place))
-            matched.append(there if there and there.id not in taken else None)
-            taken.add(there.id if there else "")
-        if not all(matched):
-            others = _ByContent(record for record in self.records if record.id not in taken)
-            for index, entry in enumerate(inputs):
-                matched[index] = matched[index] or others.take(entry)
-        return matched
+        ledger, arrivals = self._ledger, dict[Path, tuple[str, str]]()
+        with ledger.store.transaction():
+            if ledger.store.revision != self._revision:
+                self.look()  # since another writer may have been quicker
+            for slot in self.match.displaced:
+                ledger.drop(slot.id)
+            renamed = [slot for slot, entry in self.match.moves if entry.name != slot.file]
+            ledger.change((slot.id for slot in renamed), files=False)  # for edits to their files
+            parked = {slot.id: _park(slot, ledger.folder) for slot in renamed}
+            others = [slot for slot in ledger.store.slots() if slot.id not in parked]
+            names = Names((slot.file for slot in others), (slot.stem for slot in others))
+            for slot, entry in self.match.moves:
+                file, stem = slot.file, slot.stem
+                if slot.id in parked:
+                    file, stem = _claim(ledger, names, entry.name, entry.place)
+                    arrivals |= {at: (stem, name) for name, at in parked[slot.id].items()}
+                ledger.change([slot.id], partial(_moved, file, stem, entry.place), files=False)
+        for aside, (stem, name) in arrivals.items():
+            target = Path(path_of(ledger.folder, stem, name))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            aside.replace(target)
+        for slot in renamed:
+            remove_empty_folders(ledger.folder, slot.stem)
+        return names
 
-    def placed(self, record: Record, entry: Input) -> tuple[str, Place]:
-        """Return the name and place of a record that was matched with an input.
-
-        The name changes with the file's, or to say more of its folders, and never to say less.
-        """
-        place = record.origin.place
-        renamed = not place or _last_name(place) != _last_name(entry.place)
-        longer = entry.name.endswith(f"/{record.file}")
-        if (renamed or longer) and self._names.is_free(entry.name):
-            return self._names.claim_file(entry.name, entry.place), entry.place
-        return record.file, entry.place
-
-    def new_record(
-        self, name: str, origin: Origin, recipe: Recipe, *, overwrite: bool = False
-    ) -> Record:
-        """Return a record with a name of its own. It takes over old results only to `overwrite`."""
-        record = Record(self._names.claim_file(name, origin.place), origin, recipe)
-        folder = self._folder
-        if folder is None:
-            return record
-
-        def present(stem: str) -> dict[str, str]:
-            paths = {finding: path_of(folder, stem, finding) for finding in SUFFIXES}
-            return {finding: path for finding, path in paths.items() if os.path.lexists(path)}
-
-        def is_vacant(stem: str) -> bool:
-            return all(overwrite and is_result(path) for path in present(stem).values())
-
-        stem = self._names.claim_stem(record.file, is_vacant)
-        replaced = {
-            finding: ResultFile("", digest_of(Path(path).read_bytes()), file_stamp(path))
-            for finding, path in (present(stem).items() if overwrite else ())
-        }
-        return replace(record, stem=stem, files=replaced)
+    def _successor(self, slot: Slot, names: Names) -> Record:
+        """Return a record for what a file holds, since its photograph has turned up elsewhere."""
+        recipe = self._ledger.store.recipe(slot.recipe)
+        record = new_record(self._ledger, names, slot.file, Origin(slot.place))
+        choices = {**usual_choices(recipe), MEASURING: recipe.measure is not None}
+        return record.with_choices(choices, USUAL)
 
 
-class _ByContent:
-    """Records that were not found at their place. A file is read only if its size fits one."""
-
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._by_digest: dict[str, list[Record]] = defaultdict(list)
-        self._unread: dict[str, Record] = {}
-        self._sizes: set[str] = set()
-        for record in records:
-            if record.origin.file_digest:
-                self._by_digest[record.origin.file_digest].append(record)
-                self._sizes.add(record.origin.stamp.partition(" ")[0])
-            elif record.origin.place and not record.origin.present_stamp and not record.has_work:
-                self._unread[folded(record.file)] = record
-
-    def take(self, entry: Input) -> Record | None:
-        if stamp_of(entry.place.path).partition(" ")[0] in self._sizes or entry.place.member:
-            with suppress(InputError):
-                alike = (
-                    self._by_digest.get(file_digest(entry.place.source), []) if self._sizes else []
-                )
-                named = (record for record in alike if folded(record.file) == folded(entry.name))
-                lost = (record for record in alike if not record.origin.present_stamp)
-                if record := next(named, None) or next(lost, None):
-                    alike.remove(record)
-                    return record
-        return self._unread.pop(folded(entry.name), None)
+def new_record(ledger: Ledger, names: Names, name: str, origin: Origin) -> Record:
+    """Return a record with a name of its own, and in a results folder with files of its own."""
+    file, stem = _claim(ledger, names, name, origin.place)
+    return Record(file, origin, stem=stem)
 
 
-def _last_name(place: Place) -> str:
-    return os.path.split(place.member or place.path)[1]
+def identify(ledger: Ledger, record_id: str) -> None:
+    """Read a record's file, to know which photograph it holds."""
+    seen = analysed(ledger.first.eye(record_id), ()).record
+    with suppress(FilesNotWritten):
+        ledger.first.change([record_id], partial(merged, found=seen))
+
+
+def has_changed(origin: Origin) -> bool:
+    """Say whether a photograph's file may hold another by now."""
+    return bool(origin.file_digest) and origin.present_stamp not in ("", origin.stamp)
+
+
+def _claim(ledger: Ledger, names: Names, name: str, place: Place | None) -> tuple[str, str]:
+    file, is_vacant = names.claim_file(name, place), partial(_is_vacant, ledger.folder)
+    return file, names.claim_stem(file, is_vacant) if ledger.has_results else ""
+
+
+def _moved(file: str, stem: str, place: Place, record: Record) -> Record:
+    origin = replace(record.origin, place=place)
+    return _restamped(replace(record, file=file, stem=stem, origin=origin, error=""))
+
+
+def _restamped(record: Record) -> Record:
+    """Note that a file was only moved, copied or touched."""
+    origin = record.origin
+    for source in filter(origin.holds, origin.place.sources() if origin.place else ()):
+        place = Place.of(source)
+        return replace(record, origin=replace(origin, place=place, stamp=place.stamp))
+    return record
+
+
+def _park(slot: Slot, folder: str) -> dict[str, Path]:
+    parked = {}
+    for name in SUFFIXES if slot.stem else ():
+        with suppress(FileNotFoundError):
+            aside = Path(folder, f".{uuid.uuid4().hex[:12]}{PARTIAL}")
+            parked[name] = Path(path_of(folder, slot.stem, name)).replace(aside)
+    return parked
+
+
+def _is_vacant(folder: str, stem: str) -> bool:
+    """Say whether no file has this stem, or those that do are results that no record knows of."""
+    present = {name for name in SUFFIXES if os.path.lexists(path_of(folder, stem, name))}
+    masks = [Path(path_of(folder, stem, name)) for name in present.intersection(EDITABLE_FILES)]
+    return not present or any(mask.is_file() and is_marked(mask.read_bytes()) for mask in masks)

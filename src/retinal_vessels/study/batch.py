@@ -1,20 +1,24 @@
 """Bringing photographs into a study, and doing what is stale for them."""
 
 import os
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from retinal_vessels.analysis.corrections import usual_choices
 from retinal_vessels.analysis.models import AnyModel, default_for, name_of
 from retinal_vessels.analysis.running import to_run_again
 from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import InputError
-from retinal_vessels.findings.origin import Origin
-from retinal_vessels.findings.recipe import Recipe
+from retinal_vessels.findings.edits import FIRST, TABLE, USUAL
+from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS, Choices, Recipe, given_choices
 from retinal_vessels.findings.record import Record
+from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.files import stamp_of
 from retinal_vessels.io.tables import write_json
 from retinal_vessels.measurement.settings import MeasureSettings
@@ -27,12 +31,9 @@ from retinal_vessels.study import folder as folders
 from retinal_vessels.study.admission import Admission
 from retinal_vessels.study.discs import Circle, MatchedDiscs, match_discs, read_discs
 from retinal_vessels.study.inputs import Input, Inputs, PassedOver, find_photographs
-from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.request import Request
+from retinal_vessels.study.ledger import FilesNotWritten, Ledger
 from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.tables import write_tables
-
-Known = Sequence[tuple[Input, Record | None]]  # each input, with its record if it has one
 
 
 class Outcome(NamedTuple):
@@ -87,6 +88,7 @@ def run_batch(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
+    grader: str | None = None,
     progress: Progress = silent,
 ) -> BatchResult:
     """Segment files, folders, zips and patterns into the study `output`, doing only what is stale.
@@ -95,42 +97,78 @@ def run_batch(
     `measure` runs the whole analysis, and `discs` is a CSV of optic discs that overrule the found
     ones. `overrule` analyses even what is refused as no retina or rejected for its quality.
     `overwrite` runs every step again, and never touches a correction. The work runs on `workers`
-    processes, by default one a core, or on a dask `scheduler`.
+    processes, by default one a core, or on a dask `scheduler`. Settings and discs are logged as
+    edits of the `grader`, by default the login name.
     """
     models: dict[str, AnyModel | None] = {
         "model": load_model(model) if model else None,
         "disc_model": load_anatomy_model(disc_model, "disc") if disc_model else None,
         "kinds_model": load_anatomy_model(kinds_model, "kinds") if kinds_model else None,
     }
-    given = {"settings": settings, "threshold": threshold, "best": best, "measure": measure}
-    request = Request.of({**given, **models, "overrule": overrule}, overwrite=overwrite)
+    named = {field: name_of(one) for field, one in models.items() if one}
+    choices = given_choices(
+        settings, measure, threshold=threshold, best=best, overrule=overrule, **named
+    )
     listed = read_discs(Path(discs)) if discs else {}
     folder = Path(os.path.abspath(output))  # noqa: PTH100
     progress(0, "Looking for photographs")
-    photographs, passed_over = photographs_in(inputs, folder)
-    if listed and not folders.is_study(folder):  # so that a wrong table leaves no folder behind
-        match_discs(listed, [known_by(entry) for entry in photographs])
-    folders.make_folder(folder, overwrite=overwrite)
-    ledger = folders.open_ledger(folder)
-    with closing(ledger.store), folders.only_batch(folder):
-        folders.remove_partial_files(ledger)
-        for chosen in filter(None, models.values()):
-            ledger.models.add(chosen)
-        admission = Admission(ledger.store.records(), ledger.folder)
-        inputs_known = list(zip(photographs, admission.match(photographs), strict=True))
-        matched = _match_discs(listed, inputs_known, admission.records)
-        ledger.store.save_note("passed over", passed_over)
-        records = _admit(ledger, admission, inputs_known, request)
-        circles = {records[index].id: circle for index, circle in matched.circles.items()}
-        runner = Runner(ledger, workers, scheduler, circles, progress=progress)
+    found = None
+    if not folders.is_study(folder):  # so that wrong inputs leave no folder behind
+        found = photographs_in(inputs)
+        match_discs(listed, [known_by(entry) for entry in found[0]] if listed else [])
+        folders.make_folder(folder, overwrite=overwrite)
+    ledger = folders.open_ledger(folder).seen_by(grader)
+    with closing(ledger.store):
+        photographs, passed_over = found or photographs_in(inputs, ledger)
+        runner = Runner(ledger, workers, scheduler, progress=progress)
+        with writing(ledger):
+            folders.remove_partial_files(ledger)
+            for chosen in filter(None, models.values()):
+                ledger.models.add(chosen)
+            admission = Admission(ledger, photographs)
+            matched = _match_discs(listed, photographs, admission)
+            ledger.store.save_note("passed over", passed_over)
+            ids = _admit(ledger, admission, choices, matched, overwrite=overwrite)
+            wanted = set(ledger.store.ids() if ledger.store.note(folders.REBUILDING) else ids)
+            runner.run([slot for slot in admission.slots if slot.id in wanted], failures=False)
+            folders.end_rebuilding(ledger.store)
+            ledger.notice_edits([slot for slot in admission.slots if slot.id not in wanted])
+        outcomes = _outcomes(ledger, set(ids), runner.ran)
+    return BatchResult(folder, outcomes, passed_over, matched.remark)
+
+
+def update(
+    ledger: Ledger,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Follow the photographs, do what is stale, and write the tables of a results folder."""
+    restore = set(FINDINGS) - {"probability"}  # making that again would run the network
+    with writing(ledger):
+        admission = Admission(ledger)
+        admission.carry_out()
+        for reading in dict.fromkeys((FIRST, ledger.reading)):
+            seen = ledger.seen_by(reading=reading)
+            seen.catch_up()
+            Runner(seen, workers, scheduler, restore, progress).run(admission.slots)
+        folders.end_rebuilding(ledger.store)
+
+
+@contextmanager
+def writing(ledger: Ledger) -> Iterator[None]:
+    """Keep other batches out of a results folder, and write its tables however the work ends."""
+    if not ledger.has_results:
+        yield
+        return
+    with folders.only_batch(Path(ledger.folder)):
         try:
-            runner.run(records)
+            yield
         finally:
-            ledger.notice_edits()
             ledger.forget_unused_models()
             write_tables(ledger)
-        outcomes = _outcomes(ledger, {record.id for record in records}, runner.ran)
-    return BatchResult(folder, outcomes, passed_over, matched.remark)
+            ledger.store.wipe_old_names()
 
 
 def known_by(entry: Input) -> list[str]:
@@ -139,13 +177,10 @@ def known_by(entry: Input) -> list[str]:
 
 
 def photographs_in(
-    inputs: Inputs | str | os.PathLike[str], folder: Path
+    inputs: Inputs | str | os.PathLike[str], ledger: Ledger | None = None
 ) -> tuple[list[Input], PassedOver]:
-    """Return the photographs for the study in `folder`, and the files that are passed over."""
-    stems = set()
-    if folders.is_study(folder):
-        with closing(folders.open_ledger(folder).store) as store:
-            stems = {os.path.normpath(f"{folder}/{stem}") for _, stem, _ in store.stamps()}
+    """Return the photographs for a study, and the files that are passed over."""
+    stems = ledger.store.stems() if ledger else set()
     several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     photographs, passed_over = find_photographs(several, stems)
     if not photographs:
@@ -156,66 +191,62 @@ def photographs_in(
 
 
 def _match_discs(
-    listed: dict[str, Circle], photographs: Known, records: Sequence[Record]
+    listed: dict[str, Circle], photographs: Sequence[Input], admission: Admission
 ) -> MatchedDiscs:
     if not listed:
         return MatchedDiscs()
+    known, moved = admission.match.known, {s.id: to.name for s, to in admission.match.moves}
     names = [
-        [*([record.file] if record else []), *known_by(entry)] for entry, record in photographs
+        [*([moved.get(slot.id, slot.file)] if slot else []), *known_by(entry)]
+        for entry, slot in zip(photographs, known, strict=True)
     ]
-    among_inputs = {record.id for _, record in photographs if record}
-    return match_discs(listed, names, [r.file for r in records if r.id not in among_inputs])
+    among_inputs = {slot.id for slot in known if slot}
+    return match_discs(listed, names, [s.file for s in admission.slots if s.id not in among_inputs])
 
 
 def _admit(
-    ledger: Ledger, admission: Admission, photographs: Known, request: Request
-) -> list[Record]:
-    """Save a record with the requested recipe for each photograph, and return them in order."""
-    usual = _usual_recipe(ledger, request)
-    records, new, moved = [], [], {}
-    for entry, record in photographs:
-        if record is None:
-            origin = Origin(entry.place)
-            record = admission.new_record(entry.name, origin, usual, overwrite=request.overwrite)
-            new.append(record)
-        else:
-            placed = admission.placed(record, entry)
-            same = placed == (record.file, record.origin.place)
-            if request.overwrite or not same or request.applied(record.recipe) is not record.recipe:
-                moved[record.id] = placed
-        records.append(record)
+    ledger: Ledger, admission: Admission, given: Choices, discs: MatchedDiscs, *, overwrite: bool
+) -> list[str]:
+    """Give each input a record with the choices and the disc that are asked for. Return their ids.
+
+    To `overwrite` is to start from the built-in models, but from the photograph's own settings.
+    """
+    built_in = {name: name_of(default_for(name)) for name in MODEL_FIELDS} if overwrite else {}
+    afresh = {**built_in, **{name: DEFAULTS[name] for name in ("threshold", "best") if overwrite}}
+    choices = {**afresh, **given}
+    usual = usual_choices(_usual_recipe(ledger, choices))
+    ids = admission.carry_out(lambda new: new.with_choices(usual, USUAL).with_choices(choices))
+    circles = {ids[index]: circle for index, circle in discs.circles.items()}
 
     def requested(record: Record) -> Record:
-        file, place = moved[record.id]
-        origin, recipe = replace(record.origin, place=place), request.applied(record.recipe)
-        record = replace(record, file=file, origin=origin, recipe=recipe)
-        return to_run_again(record, STEPS if request.overwrite else ())
+        record = replace(record, error="").with_choices(choices)
+        if circle := circles.get(record.id):
+            record = record.edited("disc", Value.of(JSON, list(circle)), source=TABLE)
+        return to_run_again(record, STEPS if overwrite else ())
 
-    named = {record.id for record in records}
-    for other in admission.records:
-        if other.id not in named and _is_stray(other):
-            ledger.remove(other.id)
-    ledger.add(new)
-    ledger.change(moved, requested)
-    _write_settings(ledger, usual)
-    return [ledger.store.record(r.id) or r if r.id in moved else r for r in records]
+    @cache
+    def differs(recipe_key: str) -> bool:
+        return overwrite or (recipe := ledger.store.recipe(recipe_key)).changed(choices) != recipe
+
+    named, unsettled = set(ids), set(ledger.store.unsettled(FIRST))
+    for slot in admission.slots:
+        if slot.id not in named and not (slot.key or slot.origin.present_stamp):
+            ledger.drop(slot.id)  # it has neither a file nor anything else, as after a typing error
+    others = {slot.id for slot in admission.slots if differs(slot.recipe)}
+    with suppress(FilesNotWritten):  # the run that follows tries again
+        ledger.change(named & {*others, *unsettled, *circles}, requested)
+    return ids
 
 
-def _is_stray(record: Record) -> bool:
-    """Say whether a record has neither a file nor anything else, as after a mistyped name."""
-    return not (record["vessels"].value or record.has_work or record.origin.present_stamp)
-
-
-def _usual_recipe(ledger: Ledger, request: Request) -> Recipe:
+def _usual_recipe(ledger: Ledger, choices: Choices) -> Recipe:
     """Return the recipe for new photographs: the last batch's models, with their own settings."""
     saved = ledger.store.note("recipe")
-    last = Recipe.from_dict(saved) if saved else Recipe()
-    last = replace(last, settings=PhotographSettings(), measure=None, overrule=False)
-    recipe = request.applied(last)
+    last = usual_choices(Recipe.from_dict(saved)) if saved else {}
+    recipe = Recipe().changed({**last, **choices})
     if not ledger.models.get(recipe.model):
         recipe = replace(recipe, model=name_of(default_for("model")))
-    if recipe.to_dict() != saved:
-        ledger.store.save_note("recipe", recipe.to_dict())
+    ledger.store.save_note("recipe", recipe.to_dict())
+    _write_settings(ledger, recipe)
     return recipe
 
 

@@ -15,6 +15,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 _POLL_SECONDS = 0.02
 _FETCH_SECONDS = 2
+_MOST_DEMAND = 2000
+_NOBODY = "no-such-worker"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ def run_on_cluster(
         raise InputError(f"No dask scheduler answers at {address}. Check the address.") from None
     waiting = deque(_Attempt(item) for item in items)
     running: dict[Any, tuple[str, _Attempt[T]]] = {}
+    demand: list[Any] = []
     with client:
         while waiting or running:
             threads = client.nthreads()
@@ -51,6 +54,7 @@ def run_on_cluster(
                     worker,
                     attempt,
                 )
+            demand = _with_demand(client, demand, len(waiting))
             yield None
             time.sleep(_POLL_SECONDS)
             for future, (worker, attempt) in list(running.items()):
@@ -70,6 +74,17 @@ def run_on_cluster(
                     waiting.appendleft(_Attempt(attempt.item, attempt.deaths + 1))
                 else:
                     yield attempt.item, result
+
+
+def _with_demand(client: Any, demand: list[Any], waiting: int) -> list[Any]:
+    """Keep a task that no worker can take for each job that waits here.
+
+    A cluster that scales by itself counts the scheduler's tasks, and would otherwise see none.
+    """
+    wanted = min(waiting, _MOST_DEMAND)
+    if missing := range(wanted - len(demand)):
+        demand = demand + client.map(int, missing, pure=False, workers=[_NOBODY])
+    return demand[:wanted]  # dask forgets those that are let go
 
 
 def _assign(

@@ -1,129 +1,96 @@
-"""Copying eyes into a results folder, which makes them part of the study there."""
+"""Joining eyes with a study: the union of their edits, and whatever was found already."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
-from retinal_vessels.analysis.corrections import without_photograph
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.analysis.running import to_run_again
-from retinal_vessels.analysis.steps import STEPS
-from retinal_vessels.findings.record import UNSEEN, Record
-from retinal_vessels.findings.table import CORRECTABLE
-from retinal_vessels.findings.values import Value
-from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.progress import Progress, silent, tracked
-from retinal_vessels.study.admission import Admission
-from retinal_vessels.study.folder import make_folder, only_batch, open_ledger
-from retinal_vessels.study.inputs import Input
-from retinal_vessels.study.job import analysed
-from retinal_vessels.study.request import with_own_scale
+from retinal_vessels.analysis.running import with_found
+from retinal_vessels.findings.edits import FIRST
+from retinal_vessels.findings.names import Names
+from retinal_vessels.findings.recipe import MEASURING, MODEL_FIELDS
+from retinal_vessels.findings.record import Record
+from retinal_vessels.progress import Progress, silent
+from retinal_vessels.study.admission import Admission, identify, new_record
+from retinal_vessels.study.batch import writing
+from retinal_vessels.study.inputs import real_places
+from retinal_vessels.study.ledger import FilesNotWritten, Ledger
 from retinal_vessels.study.runner import Runner
-from retinal_vessels.study.tables import write_tables
+from retinal_vessels.study.slots import Slot
 
 
-def export_eyes(
-    records: Sequence[Record],
-    load: Callable[[str], Analysis],
-    folder: Path,
-    progress: Progress = silent,
-) -> list[str]:
-    """Write the eye that `load` gives for each record's id, or update it if it is there.
+def join(ledger: Ledger, eyes: Iterable[Analysis], progress: Progress = silent) -> list[str]:
+    """Add eyes to a study, or to those of it that have their content. Doing it again does no harm.
 
-    Return the names of those that were left alone, since they were corrected in both places.
+    Return the names, there, of those whose edits conflict.
     """
-    make_folder(folder)
-    ledger, left_alone, written = open_ledger(folder), [], []
-    with closing(ledger.store), only_batch(folder):
-        admission = Admission(ledger.store.records(), ledger.folder)
-        pairs = list(zip(records, _counterparts(records, admission), strict=True))
-        for record, there in tracked(pairs, progress, "Exporting"):
-            eye = _complete(load(record.id))
-            for model in eye.models.own(eye.record.recipe.models):
-                ledger.models.add(model)
-            if there is None:
-                origin = replace(eye.record.origin, pixels=None)
-                there = admission.new_record(record.file, origin, eye.record.recipe)
-                ledger.add([there])
-            try:
-                ledger.change([there.id], partial(_updated, eye.record))
-                written.append(there.id)
-            except _Conflict:
-                left_alone.append(there.file)
-        Runner(ledger).run(filter(None, map(ledger.store.record, written)))
-        write_tables(ledger)
-    return left_alone
+    ledger = ledger.first
+    with writing(ledger):
+        joined = _add(ledger, eyes)
+        slots = [slot for slot in ledger.store.slots() if slot.id in joined]
+        Runner(ledger, progress=progress).run(slots)
+    return sorted(slot.file for slot in slots if ledger.record(slot.id).conflicts)
 
 
-class _Conflict(Exception):
-    """A finding has been corrected in the folder, and in another way here."""
+def _add(ledger: Ledger, eyes: Iterable[Analysis]) -> set[str]:
+    admission, joined = Admission(ledger), set()
+    admission.carry_out()
+    counterparts = _Counterparts(ledger, admission.slots)
+    names = Names((slot.file for slot in admission.slots), (slot.stem for slot in admission.slots))
+    for eye in eyes:
+        ours = eye.record
+        for model in eye.models.own(ours.recipe.models):
+            ledger.models.add(model)
+        if not (there := counterparts.take(ours)):
+            origin = replace(ours.origin, pixels=None) if ledger.has_results else ours.origin
+            ledger.add([record := new_record(ledger, names, ours.file, origin)])
+            there = record.id
+        with suppress(FilesNotWritten):  # the run that follows tries again, and says so
+            ledger.change([there], partial(_joined, ours))
+        joined.add(there)
+    return joined
 
 
-def _counterparts(records: Sequence[Record], admission: Admission) -> list[Record | None]:
-    files = [Input(record.file, record.origin.place) for record in records if record.origin.place]
-    by_place = iter(admission.match(files))
-    unfiled = {(r.file, r.origin.digest): r for r in admission.records if not r.origin.place}
-    by_pixels = {digest: record for (_, digest), record in unfiled.items()}
-    return [
-        next(by_place)
-        if record.origin.place
-        else unfiled.get((record.file, record.origin.digest))
-        or by_pixels.pop(record.origin.digest, None)
-        for record in records
-    ]
+class _Counterparts:
+    """Finds an eye among a study's. Of several with its content, that at its place comes first."""
+
+    def __init__(self, ledger: Ledger, slots: Sequence[Slot]) -> None:
+        self._ledger, self._real, self._taken = ledger, real_places(), set[str]()
+        self._slots: dict[object, list[Slot]] = defaultdict(list)
+        for slot in slots:
+            unread = slot.place and not slot.file_digest and self._real(slot.place)
+            for sign in filter(None, (slot.key.partition("-")[0], slot.file_digest, unread)):
+                self._slots[sign].append(slot)
+
+    def take(self, record: Record) -> str | None:
+        origin = record.origin
+        place = origin.place and self._real(origin.place)
+        signs = place, origin.digest, origin.file_digest, record.key.partition("-")[0]
+        alike = [s for sign in signs for s in self._slots.get(sign, ()) if s.id not in self._taken]
+
+        def likeness(slot: Slot) -> tuple[bool, ...]:
+            same_place = slot.place is not None and self._real(slot.place) == place
+            return same_place, slot.file == record.file, slot.key == record.key
+
+        for slot in sorted(alike, key=likeness, reverse=True):
+            if slot.place and not slot.file_digest:
+                identify(self._ledger, slot.id)
+            if not self._ledger.record(slot.id).origin.is_another(origin):
+                self._taken.add(slot.id)
+                return slot.id
+        return None
 
 
-def _complete(eye: Analysis) -> Analysis:
-    """Run what is stale, and what gives a file that is no longer at hand."""
-    if not eye.record["vessels"].value:
-        return eye
-    again, probability = ["overlay"], eye.record["probability"].value
-    if probability and not probability.at_hand and eye.models.get(eye.record.recipe.model):
-        again.append("vessels")
-    return analysed(eye.with_record(to_run_again(eye.record, again)))
-
-
-def _updated(ours: Record, there: Record) -> Record:
-    if there.origin.digest not in ("", ours.origin.digest):
-        there = without_photograph(there)
-    own = ours.recipe if ours["vessels"].predicted else there.recipe  # for the model and threshold
-    usual = ours.recipe.settings == PhotographSettings()
-    recipe = replace(
-        own,
-        settings=there.recipe.settings if usual else ours.recipe.settings,
-        measure=with_own_scale(ours.recipe.measure, there.recipe.measure),
-        disc_model=ours.recipe.disc_model or there.recipe.disc_model,
-        kinds_model=ours.recipe.kinds_model or there.recipe.kinds_model,
-        overrule=ours.recipe.overrule or there.recipe.overrule,
+def _joined(ours: Record, there: Record) -> Record:
+    known = {edit.id for edit in there.edits if edit.id}
+    built_in: dict[str, Any] = {
+        name: getattr(there.recipe, name) or getattr(ours.recipe, name) for name in MODEL_FIELDS
+    }
+    recipe = replace(there.recipe, **built_in).changed({MEASURING: ours.recipe.choices[MEASURING]})
+    record = replace(there, recipe=recipe, reading=FIRST)
+    return with_found(
+        record.with_edits([*there.edits, *(e for e in ours.edits if e.id not in known)]), ours
     )
-    found = {name: ours[name] for step in ours.runs for name in STEPS[step].gives}
-    record = replace(
-        there,
-        origin=replace(ours.origin, pixels=None),
-        recipe=recipe,
-        findings={**there.findings, **found},
-        runs={**there.runs, **ours.runs},
-        error=ours.error,
-    )
-    imported = dict(there.imported)
-    for name in CORRECTABLE:
-        mine, theirs = _digest(ours[name].correction), _digest(there[name].correction)
-        exported = imported.pop(f"exported {name}", "")
-        changed_there = theirs not in (exported, mine)
-        if changed_there and mine != exported:
-            raise _Conflict
-        record = record.with_finding(
-            name, correction=(there if changed_there else ours)[name].correction
-        )
-        if mine:
-            imported[f"exported {name}"] = mine
-    if ours.review != UNSEEN and imported.get("exported review") != ours.review:
-        imported["exported review"] = ours.review
-        record = record.reviewed(ours.review, ours.note or None)
-    return replace(record, imported=imported)
-
-
-def _digest(value: Value | None) -> str:
-    return value.digest if value else ""

@@ -1,50 +1,112 @@
-"""Finding, making and locking the hidden part of a results folder."""
+"""Finding, making, opening and locking a results folder."""
 
+import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from retinal_vessels import __version__
+from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.files import PARTIAL
+from retinal_vessels.findings.edits import FIRST
+from retinal_vessels.findings.names import Names
+from retinal_vessels.io.files import PARTIAL, atomic_write, file_stamp
+from retinal_vessels.legacy import folders as legacy
+from retinal_vessels.legacy.earlier import Earlier
+from retinal_vessels.study.database import DamagedIndex
 from retinal_vessels.study.ledger import Ledger
+from retinal_vessels.study.log import Log
+from retinal_vessels.study.slots import listed_record
 from retinal_vessels.study.store import Store
-from retinal_vessels.study.unversioned import copy_records
 
 HIDDEN = ".retinal-vessels"
 RESULTS_FILE, REPORT_FILE, SETTINGS_FILE = "results.csv", "report.html", "settings.json"
-_STORE = "study.sqlite"
+TRUNKS_FILE, COLUMNS_FILE, LIST_FILE = "trunks.csv", "columns.csv", "photographs.json"
+TABLE_FILES = (RESULTS_FILE, REPORT_FILE, TRUNKS_FILE, COLUMNS_FILE, LIST_FILE)
+REBUILDING = "rebuilding"  # a note: the tables know more than the index does yet
+OWN_TABLES, _TABLES_REMEMBERED = "own tables", 100
+_INDEX = "study.sqlite"
 
 
 def is_study(folder: Path) -> bool:
-    return (folder / HIDDEN).is_dir()
+    return (folder / HIDDEN).is_dir() or (folder.is_dir() and Log(folder).exists)
 
 
 def make_folder(folder: Path, *, overwrite: bool = False) -> None:
     """Make a results folder, unless that would replace somebody else's table or report."""
-    if not overwrite and not is_study(folder):
-        for name in (RESULTS_FILE, REPORT_FILE, SETTINGS_FILE):
-            if (folder / name).exists():
-                raise InputError(f"{folder} has a {name} of its own. Choose another folder.")
-    (folder / HIDDEN).mkdir(parents=True, exist_ok=True)
+    if is_study(folder):
+        return
+    legacy.refuse_remains(folder)
+    for name in () if overwrite else (*TABLE_FILES, SETTINGS_FILE):
+        if (folder / name).exists():
+            raise InputError(f"{folder} has a {name} of its own. Choose another folder.")
+    Log(folder).make()
 
 
-def open_ledger(path: str | os.PathLike[str]) -> Ledger:
-    """Open a results folder. One that an earlier release wrote is brought into today's format."""
+def open_ledger(path: str | os.PathLike[str], *, has_results: bool = True) -> Ledger:
+    """Open a study's folder. An earlier release's is brought into today's format."""
     folder = Path(os.path.abspath(path))  # noqa: PTH100 (paths are kept relative to this name)
     if not is_study(folder):
+        legacy.refuse_remains(folder)
         raise InputError(f"{path} is no study. Give the folder that segment wrote its results to.")
-    hidden, writable = folder / HIDDEN, os.access(folder / HIDDEN, os.W_OK)
-    if not (hidden / _STORE).exists():
-        if not writable:
-            ledger = Ledger(Store(None, folder), writable=False)
-            copy_records(hidden, ledger.store)
-            return ledger
-        with waiting_for(folder, "migration"):
-            _make_store(folder)
-    return Ledger(Store(hidden / _STORE, folder), writable=writable)
+    log, hidden = Log(folder), folder / HIDDEN
+    writable = os.access(hidden if hidden.is_dir() else folder, os.W_OK)
+    ledger = Ledger(_open_index(folder, log, writable=writable), log, writable=writable)
+    ledger.has_results = has_results
+    if writable:
+        log.make()
+        ledger.log_models()
+    release = [__version__, *(step.version for step in STEPS.values())]
+    if ledger.store.note("release") != release:
+        ledger.store.outdate_rows()
+        ledger.store.save_note("release", release)
+    ledger.catch_up()
+    if writable:
+        legacy.delete_old_records(hidden)
+    _add_listed(ledger)
+    return ledger
+
+
+def take_in(ledger: Ledger, earlier: Earlier) -> None:
+    """Fill an empty study with what an earlier release stored."""
+    with ledger.store.transaction():
+        for name, content in earlier.models.items():
+            ledger.store.put("models", name, content)
+        for name, note in earlier.notes.items():
+            ledger.store.save_note(name, note)
+        for record in earlier.records:
+            ledger.add([record])
+        for key, edits in earlier.edits.items():
+            ledger.store.add_edits(key, edits)
+
+
+def write_list(ledger: Ledger, table_digest: str) -> None:
+    """Say where the photographs lie. The edits name none, and the hidden folder may be lost."""
+    listed = ",\n".join(
+        row[0] for row in ledger.store.all("SELECT listed FROM slots ORDER BY name")
+    )
+    with atomic_write(path := Path(ledger.folder, LIST_FILE)) as stream:
+        stream.write(f'{{"table": "{table_digest}", "photographs": [\n{listed}\n]}}\n'.encode())
+    ledger.store.save_note("list", file_stamp(path))
+
+
+def note_own_table(store: Store, digest: str) -> None:
+    """Remember a ``results.csv`` as one that nobody has added to, so that it may be replaced."""
+    store.save_note(OWN_TABLES, [digest, *(store.note(OWN_TABLES) or ())][:_TABLES_REMEMBERED])
+
+
+def end_rebuilding(store: Store) -> None:
+    """Let the tables be written again. Keep the last, if it has numbers that cannot be made now."""
+    if store.note(REBUILDING):
+        records = filter(None, map(store.record, store.unsettled(FIRST)))
+        if any(
+            record.key and not (record.runs or record.origin.present_stamp) for record in records
+        ):
+            store.save_note(OWN_TABLES, [])
+        store.save_note(REBUILDING, False)
 
 
 @contextmanager
@@ -81,14 +143,52 @@ def remove_partial_files(ledger: Ledger) -> None:
                 path.unlink(missing_ok=True)
 
 
-def _make_store(folder: Path) -> None:
-    """Build the store under another name, so that a migration that is killed changes nothing."""
-    final = folder / HIDDEN / _STORE
-    if final.exists():
-        return
-    for leftover in final.parent.glob("new.sqlite*"):
+def _open_index(folder: Path, log: Log, *, writable: bool) -> Store:
+    index = folder / HIDDEN / _INDEX
+    earlier = legacy.read_folder(index, has_log=log.exists)
+    if not writable:
+        with suppress(DamagedIndex):
+            if not earlier and legacy.store_version(index):
+                return Store(index, folder, writable=False)
+        ledger = Ledger(Store(None, folder))
+        take_in(ledger, earlier or Earlier())
+        return ledger.store
+    index.parent.mkdir(exist_ok=True)
+    with waiting_for(folder, "opening"):
+        if earlier and (earlier := legacy.read_folder(index, has_log=log.exists)):
+            _migrate(earlier, index)
+        try:
+            return Store(index, folder)
+        except DamagedIndex:
+            if not log.exists:
+                raise
+        index.unlink()
+        return Store(index, folder)
+
+
+def _migrate(earlier: Earlier, index: Path) -> None:
+    """Build the index under another name, so that a migration that is killed changes nothing."""
+    new = index.with_name("new.sqlite")
+    for leftover in index.parent.glob("new.*"):
         leftover.unlink()
-    store = Store(final.with_name("new.sqlite"), folder)
-    copy_records(final.parent, store)
-    store.close()
-    final.with_name("new.sqlite").replace(final)
+    with closing(Store(new, index.parents[1])) as store:
+        take_in(Ledger(store), earlier)
+    new.replace(index)
+
+
+def _add_listed(ledger: Ledger) -> None:
+    """Add the photographs that a lost or older index lacks, if another has listed them."""
+    store, path = ledger.store, Path(ledger.folder, LIST_FILE)
+    if (stamp := file_stamp(path)) in ("", store.note("list")):
+        return
+    with store.transaction(), suppress(ValueError, KeyError, TypeError):  # a rerun lists them too
+        slots = store.slots()
+        names = Names((slot.file for slot in slots), (slot.stem for slot in slots))
+        keys = {slot.key for slot in slots} - {""}
+        saved = json.loads(path.read_bytes())
+        listed = [listed_record(entry, ledger.folder) for entry in saved["photographs"]]
+        if new := [r for r in listed if r.key not in keys and names.are_free(r.file, r.stem)]:
+            ledger.add(new)
+            store.save_note(REBUILDING, True)
+        note_own_table(store, saved["table"])
+        store.save_note("list", stamp)

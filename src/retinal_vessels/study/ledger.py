@@ -1,29 +1,30 @@
-"""The one way in which a study changes: a record, and then the files that follow it."""
+"""The one way in which a study changes: the log, then the index, and then the result files."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
+from retinal_vessels.analysis.corrections import without_photograph
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
-from retinal_vessels.analysis.running import without_outdated
+from retinal_vessels.analysis.running import has_stale_steps, without_outdated
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import FIRST, MODEL, SHARED, standing
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS
+from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import Value
-from retinal_vessels.study.result_files import (
-    file_stamp,
-    outdated_files,
-    path_of,
-    with_edits,
-    write_files,
-)
+from retinal_vessels.io.files import atomic_write
+from retinal_vessels.study import result_files
+from retinal_vessels.study.log import Log
+from retinal_vessels.study.signing import keys_for, login_name, signed
+from retinal_vessels.study.slots import Slot
 from retinal_vessels.study.store import Store
-from retinal_vessels.study.swaps import with_moved_work
 
 Change = Callable[[Record], Record]
-_RECORDS_AT_ONCE = 500  # in one transaction, so that another writer never waits for long
+_RECORDS_AT_ONCE = 200  # in one transaction, so that another writer never waits for long
 
 
 class FilesNotWritten(OSError):
@@ -31,112 +32,223 @@ class FilesNotWritten(OSError):
 
 
 class Ledger:
-    """A store, with the models that it names. Records with a stem have files in its folder."""
+    """A store and its `log`, as one `grader` sees them in one `reading`.
 
-    def __init__(self, store: Store, *, writable: bool = True) -> None:
-        self.store, self.folder, self.writable = store, store.folder, writable
-        self.models = Models(fetch=store.model)
+    In a folder that `has_results`, each record has a stem, and its files lie there.
+    """
+
+    def __init__(self, store: Store, log: Log | None = None, *, writable: bool = True) -> None:
+        self.store, self.folder, self.log, self.writable = store, store.folder, log, writable
+        self.grader, self.reading, self.has_results = login_name(), FIRST, False
+        self.models = Models(fetch=partial(_stored_model, store, log))
+        self._caught_up: dict[str, int] = {}
+
+    def seen_by(self, grader: str | None = None, reading: str | None = None) -> "Ledger":
+        """Return the same study for another grader, or in another reading."""
+        ledger = copy.copy(self)
+        ledger.grader = self.grader if grader is None else str(grader).strip()
+        ledger.reading = self.reading if reading is None else str(reading).strip()
+        if not ledger.grader or ledger.reading in ("", SHARED):
+            raise InputError(f"Name the grader, and give the reading any name but {SHARED!r}.")
+        return ledger
+
+    @property
+    def first(self) -> "Ledger":
+        return self.seen_by(reading=FIRST)
+
+    def require_editable(self) -> None:
+        if not self.writable:
+            raise InputError(f"{self.folder} cannot be written to. Work on a copy of it.")
+        if self.reading == MODEL:
+            raise InputError("The model's own reading cannot be edited. Name another reading.")
 
     def record(self, record_id: str) -> Record:
-        """Return a record that needs the store no longer."""
-        with self.store.transaction(writing=False):
+        """Return a record whose present values need the store no longer."""
+        with self.store.transaction():
             return self._existing(record_id).compact()
 
     def eye(self, record_id: str, cache: Cache | None = None) -> Analysis:
         record, cache = self.record(record_id), cache or Cache()
-        for name, file in record.files.items():
-            value, path = record[name].predicted, Path(path_of(self.folder, record.stem, name))
-            if not FINDINGS[name].stored and value and value.digest == file.value and path.exists():
-                in_file = Value(value.codec, value.digest, partial(_read_file, path))
-                record = record.with_finding(name, predicted=in_file)
+        record = result_files.with_large_values(without_outdated(record), self.folder)
         present = record.origin.pixels or record.origin.present_stamp
         photograph = record.origin.photograph(cache) if present else None
         return Analysis(record, photograph, self.models, cache)
+
+    def catch_up(self) -> None:
+        """Take in the edits of other writers and other copies, and bring the rows up to date."""
+        with self.store.transaction():
+            self._read_log()
+            self._write_log()
+            revision = self.store.revision
+            behind = self.store.behind(self.reading, self._caught_up.get(self.reading, 0))
+        with suppress(FilesNotWritten):  # the row is left unsettled, so the next run tries again
+            self.change(behind, always=True)
+        self._caught_up[self.reading] = revision
 
     def add(self, records: Sequence[Record]) -> None:
         for start in range(0, len(records), _RECORDS_AT_ONCE):
             with self.store.transaction():
                 for record in records[start : start + _RECORDS_AT_ONCE]:
-                    self._save(record)
+                    first = replace(record, reading=FIRST).with_edits(record.edits)
+                    self._save(self._signed(first))
+                self._write_log()
 
-    def change(self, record_ids: Iterable[str], change: Change = lambda record: record) -> None:
-        """Change each record as it is now, with any edits to its files, unless it is gone.
+    def change(
+        self,
+        record_ids: Iterable[str],
+        change: Change = lambda record: record,
+        *,
+        always: bool = False,
+        files: bool = True,
+    ) -> Record | None:
+        """Change each record as it is now, unless it is gone, and return the last.
 
-        The record is saved before its files, so a writer that is killed leaves only files that are
+        Its drafts are logged, with any edits to its files. It is saved if it has changed, or
+        `always`. Its `files` come last, so a writer that is killed leaves only files that are
         known to be out of date.
         """
-        waiting, failure = list(record_ids), None
+        waiting, failure, after = list(record_ids), None, None
         for start in range(0, len(waiting), _RECORDS_AT_ONCE):
             changed = []
             with self.store.transaction():
+                self._read_log()
                 for record_id in waiting[start : start + _RECORDS_AT_ONCE]:
-                    if before := self.store.record(record_id):
-                        after = self._changed(before, change)
-                        if after != before:
+                    if before := self.store.record(record_id, self.reading):
+                        after = self._signed(change(self._with_edited_files(before)))
+                        if always or after != before:
                             self._save(after)
                         changed.append(after)
-            for record in changed:
-                if self.writable and outdated_files(record, self.folder):
+                self._write_log()
+            for record in changed if files and self._has_files else ():
+                if result_files.outdated_files(record, self.folder):
                     try:
                         self._write_files(record)
                     except OSError as error:
                         failure = FilesNotWritten(error.errno, error.strerror or str(error))
         if failure:
             raise failure
+        return after
 
     def remove(self, record_id: str) -> None:
-        """Forget a photograph, and delete its result files."""
-        with self.store.transaction():
-            record = self._existing(record_id)
-            self.store.delete(record_id)
-        for name in record.files:
-            Path(path_of(self.folder, record.stem, name)).unlink(missing_ok=True)
+        """Take back a photograph's edits, which stay in the log, and forget it."""
 
-    def notice_edits(self) -> None:
-        """Take in every result file that another program has changed."""
-        touched = [
-            record_id
-            for record_id, stem, stamps in (self.store.stamps() if self.writable else ())
-            if stem
-            and stamps != [file_stamp(path_of(self.folder, stem, n)) for n in EDITABLE_FILES]
-        ]
-        self.change(touched)
+        def cleared(record: Record) -> Record:
+            for name, rivals in standing(record.edits, record.reading).items():
+                if any(edit.value for edit in rivals):
+                    record = record.edited(name, None)
+            return record
+
+        with self.store.transaction():
+            self._existing(record_id)
+            self.first.change([record_id], cleared, files=False)
+            self.drop(record_id)
+
+    def drop(self, record_id: str) -> None:
+        """Forget a photograph, and delete its result files. Its edits return if it does."""
+        with self.store.transaction():
+            if record := self.first.change([record_id], files=False):
+                self.store.delete(record_id)
+                result_files.delete_files(record, self.folder)
+
+    def notice_edits(self, slots: Iterable[Slot] | None = None) -> None:
+        """Catch up, and take in the result files that another program has changed."""
+        self.catch_up()
+        if self._has_files:
+            slots = self.store.slots() if slots is None else slots
+            with suppress(FilesNotWritten):
+                self.change(result_files.untidy(slots, self.folder))
+
+    def save_models(self, names: Iterable[str]) -> None:
+        """Keep models with the edits, so that they can be run again. Built-in ones are not kept."""
+        for name in names:
+            if not self.store.one("SELECT 1 FROM models WHERE name = ?", name):
+                for model in self.models.own([name]):
+                    self.store.put("models", name_of(model), model.to_bytes())
+                    self.log_models()
+
+    def log_models(self) -> None:
+        for (name,) in self.store.all("SELECT name FROM models") if self.writable else ():
+            if self.log and not (file := self.log.model_file(name)).exists():
+                with atomic_write(file, durable=True) as stream:
+                    stream.write(_stored_model(self.store, None, name) or b"")
 
     def forget_unused_models(self, *kept: str) -> None:
         with self.store.transaction():
             used = {name for recipe, _ in self.store.recipes_in_use() for name in recipe.models}
-            self.store.delete_models(self.store.model_names() - used - set(kept))
+            for (name,) in self.store.all("SELECT name FROM models"):
+                if name not in (*used, *kept):
+                    self.store.all("DELETE FROM models WHERE name = ?", name)
+                    if self.log:
+                        self.log.model_file(name).unlink(missing_ok=True)
         self.models.keep_only([*used, *kept])
 
-    def save_models(self, names: Iterable[str]) -> None:
-        """Keep models in the study, so that it can run them again. Built-in ones are not kept."""
-        for model in self.models.own(set(names) - self.store.model_names()):
-            self.store.save_model(name_of(model), model.to_bytes())
+    @property
+    def _has_files(self) -> bool:
+        return self.writable and self.reading == FIRST
 
-    def _changed(self, before: Record, change: Change) -> Record:
-        after, digest = change(with_edits(before, self.folder)), before.origin.digest
-        if digest and after.origin.digest not in ("", digest):
-            after = with_moved_work(self.store, digest, after)
-        return without_outdated(after)
+    def _read_log(self) -> None:
+        if self.log:
+            self.log.read_into(self.store)
+
+    def _write_log(self) -> None:
+        if self.log and self.writable:
+            self.log.write_from(self.store)
+
+    def _with_edited_files(self, record: Record) -> Record:
+        if not self._has_files:
+            return record
+        edited = result_files.with_edited_files(record, self.folder)
+        return edited if edited.edits is record.edits else self._signed(edited)
+
+    def _signed(self, record: Record) -> Record:
+        if not record.key and record.reading == FIRST:
+            record = replace(record, key=self._free_key(record))
+        elif not record.key and any(draft.reading == self.reading for draft in record.drafts):
+            raise InputError(f"{record.file} has not been analysed yet. Do that first.")
+        return without_outdated(signed(record, self.store, self.grader))
+
+    def _free_key(self, record: Record) -> str:
+        """A record takes over the key of one whose file no longer holds their photograph."""
+        holders = None
+        for key in keys_for(record, self.store):
+            holders = holders or {slot.key: slot for slot in self.store.slots(key)}
+            if not (holder := holders.get(key)) or holder.id == record.id:
+                return key
+            if holder.place and not holder.origin.holds(holder.place.source):
+                if holder.place.stamp:
+                    self.change([holder.id], without_photograph)
+                else:
+                    self.drop(holder.id)
+                return key
+        return ""
 
     def _save(self, record: Record) -> None:
         self.save_models(record.recipe.models)
-        self.store.save(record)
+        open_ends = record.error or record.unusable_edit or record.drafts or record.conflicts
+        unwritten = record.reading == FIRST and result_files.outdated_files(record, None)
+        self.store.save(record, settled=not (open_ends or unwritten or has_stale_steps(record)))
 
     def _write_files(self, saved: Record) -> None:
-        contents = {v.digest: v for name, v in saved.all_values() if not FINDINGS[name].stored}
+        large: dict[str, Value] = {
+            value.digest: value for name, value in saved.all_values() if not FINDINGS[name].stored
+        }
         with self.store.transaction():
+            self._read_log()
             if before := self.store.record(saved.id):
-                current = without_outdated(with_edits(before, self.folder))
-                written = write_files(current, self.folder, contents)
+                current = without_outdated(self._with_edited_files(before))
+                written = result_files.write_files(current, self.folder, large)
                 if written != before:
-                    self.store.save(written)
+                    self._save(written)
+                self._write_log()
 
     def _existing(self, record_id: str) -> Record:
-        if record := self.store.record(record_id):
+        if record := self.store.record(record_id, self.reading):
             return record
         raise InputError("This photograph has been removed from the study.")
 
 
-def _read_file(path: Path, digest: str) -> bytes:
-    return path.read_bytes()
+def _stored_model(store: Store, log: Log | None, name: str) -> bytes | None:
+    content = store.one("SELECT content FROM models WHERE name = ?", name)
+    if content is None and log and log.model_file(name).exists():
+        return log.model_file(name).read_bytes()
+    return content

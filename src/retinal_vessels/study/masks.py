@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from retinal_vessels.analysis.api import WITHOUT_PICTURES
-from retinal_vessels.analysis.corrections import as_correction, with_imported
+from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import up_to_date
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import TABLE, is_repeated
+from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Place
+from retinal_vessels.findings.recipe import given_choices
 from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.files import Source, stamp_of
@@ -26,8 +29,6 @@ from retinal_vessels.study.discs import Circle, match_discs, read_discs
 from retinal_vessels.study.folder import is_study, open_ledger
 from retinal_vessels.study.inputs import Input, Inputs, find_inputs
 from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.names import Names
-from retinal_vessels.study.request import with_own_scale
 from retinal_vessels.study.result_files import path_of
 
 MEASUREMENTS_FILE = "measurements.csv"
@@ -56,7 +57,7 @@ def measure_masks(
     paths = [known_by(entry) + _photograph_paths(owners.get(entry)) for entry in masks]
     matched = match_discs(read_discs(discs) if discs else {}, paths)
     rows: list[dict[str, Any]] = []
-    names = Names(())
+    names = Names()
     for index, entry in enumerate(tracked(masks, progress, "Measuring")):
         row, disc = {"file": entry.name, "status": "ok", "message": ""}, matched.circles.get(index)
         try:
@@ -87,8 +88,8 @@ def _records_of(masks: list[Input]) -> dict[Input, tuple[Ledger, str]]:
     records = {}
     for ledger in map(open_ledger, filter(is_study, folders)):
         ledger.notice_edits()
-        for record_id, stem, _ in ledger.store.stamps():
-            records[Path(path_of(ledger.folder, stem, "vessels"))] = ledger, record_id
+        for slot in ledger.store.slots():
+            records[Path(path_of(ledger.folder, slot.stem, "vessels"))] = ledger, slot.id
     return {entry: records[path] for entry in masks if (path := Path(entry.place.path)) in records}
 
 
@@ -107,15 +108,15 @@ def _analysed(
     *,
     overrule: bool,
 ) -> Analysis:
-    record, own = eye.record, eye.record.recipe.measure
+    record = eye.record
     if record.unusable_edit or not record.origin.shape:
         raise InputError(record.failure)
-    wanted = with_own_scale(settings or MeasureSettings(), own)
-    recipe = replace(record.recipe, measure=wanted, overrule=overrule or record.recipe.overrule)
-    record = replace(record, recipe=recipe, error="")
+    choices = given_choices(None, settings or MeasureSettings(), overrule=overrule or None)
+    record = replace(record, error="").with_choices(choices)
     for name, given in (("fov", fov), ("disc", disc)):
         if value := as_correction(name, given, record.origin.shape or (0, 0)):
-            record = with_imported(record, name, value)
+            tabled = record.edited(name, value, source=TABLE)
+            record = record if is_repeated(tabled.edits[-1], record.edits) else tabled
     if eye.original:
         record = replace(record, origin=record.origin.seen(eye.original))
     # The mask is what is to be measured, so it is never found again.

@@ -8,6 +8,7 @@ from typing import Any
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import Edit
 from retinal_vessels.findings.record import ACCEPTED
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.photographs import image_stem
@@ -58,7 +59,8 @@ class Project:
     """Never changes, so that a thread can train on it or save it while the user paints on.
 
     `changes` alter the method's preset, as in `train`. `seen` holds, for each file that the project
-    was read from or saved to, the digest that the file had then.
+    was read from or saved to, the digest that the file had then. `earlier_edits` are those of
+    photographs that have left the study, by key.
     """
 
     entries: tuple[Entry, ...] = ()
@@ -67,6 +69,7 @@ class Project:
     changes: dict[str, Any] = field(default_factory=dict)
     model: Model[Any] | None = None
     seen: dict[str, str] = field(default_factory=dict, repr=False)
+    earlier_edits: dict[str, list[Edit]] = field(default_factory=dict, repr=False)
 
     def examples(self) -> list[Example]:
         """Return the strokes on every photograph."""

@@ -1,7 +1,8 @@
-"""The ``.rvproj`` file: a study's records, with their values and models, in one zip."""
+"""The ``.rvproj`` file: a study's edits and records, with values and models, in one zip."""
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,19 +13,20 @@ from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import Edit, edit_from_line, edit_to_line
 from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
 from retinal_vessels.io.archives import ArchiveFormat
 from retinal_vessels.io.files import InMemory, atomic_write
+from retinal_vessels.legacy.projects import old_project
 from retinal_vessels.methods.registry import find_method, read_model
-from retinal_vessels.study.old_projects import old_records
 from retinal_vessels.study.project import Entry, Project
 
 PROJECT_SUFFIX = ".rvproj"
-PROJECT_FORMAT = ArchiveFormat("project", version=3, max_bytes=4 * 10**9)
-_MODEL, _RECORDS = "model.rvm", "records.json"
+PROJECT_FORMAT = ArchiveFormat("project", version=4, max_bytes=4 * 10**9)
+_MODEL, _RECORDS, _LOG = "model.rvm", "records.json", "edits/project.jsonl"
 
 
 def save_project(project: Project, path: str | os.PathLike[str]) -> None:
@@ -36,6 +38,8 @@ def save_project(project: Project, path: str | os.PathLike[str]) -> None:
     records = [_portable(entry.eye.record) for entry in project.entries]
     described = [record_to_json(record, str(path.parent)) for record in records]
     parts = {_RECORDS: json.dumps(described).encode(), **dict(_model_parts(project))}
+    edits = {**project.earlier_edits, **{record.key: record.edits for record in records}}
+    parts[_LOG] = b"".join(edit_to_line(key, e) for key in edits for e in edits[key] if e.id)
     for record in records:
         parts |= {f"values/{d}.bin": value.content for d, value in stored_values(record).items()}
     if sum(map(len, parts.values())) > PROJECT_FORMAT.max_bytes:
@@ -63,15 +67,16 @@ def load_project(path: str | os.PathLike[str]) -> Project:
         seen = {os.path.realpath(path): file_digest(path)}
         find_method(header["method"]).preset(header["preset"], **header["changes"])
         model = read_model(InMemory(_MODEL, parts[_MODEL])) if _MODEL in parts else None
-        read = _records if header["format_version"] == PROJECT_FORMAT.version else old_records
-        records = read(header, parts, path)
+        is_new = header["format_version"] == PROJECT_FORMAT.version
+        records, edits = (
+            _records(header, parts, path) if is_new else old_project(header, parts, path)
+        )
     stored = {name: part for name, part in parts.items() if name.startswith("models/")}
     models = Models([model] if model else [], lambda name: stored.get(_part_name(name)))
     cache = Cache()
     entries = (Entry(Analysis(r, r.origin.photograph(cache), models, cache)) for r in records)
-    return Project(
-        tuple(entries), header["method"], header["preset"], header["changes"], model, seen
-    )
+    training = header["method"], header["preset"], header["changes"], model
+    return Project(tuple(entries), *training, seen, edits)
 
 
 def _portable(record: Record) -> Record:
@@ -81,15 +86,22 @@ def _portable(record: Record) -> Record:
     return replace(record, stem="", files={}, findings=findings, runs=runs)
 
 
-def _records(header: dict[str, Any], parts: dict[str, Any], path: Path) -> list[Record]:
-    folder = str(path.parent)
+def _records(
+    header: dict[str, Any], parts: dict[str, Any], path: Path
+) -> tuple[list[Record], dict[str, list[Edit]]]:
+    """Return the records, and the edits that belong to none of them."""
     recipes = {key: Recipe.from_dict(saved) for key, saved in header["recipes"].items()}
-    return [
-        record_from_json(
-            saved, folder, recipes.__getitem__, lambda d: parts[f"values/{d}.bin"]
-        ).compact()
-        for saved in json.loads(parts[_RECORDS])
-    ]
+    edits, records = defaultdict(list), []
+    for line in parts[_LOG].splitlines():
+        if not (found := edit_from_line(line)):
+            raise ValueError("a damaged edit")
+        edits[found[0]].append(found[1])
+    for saved in json.loads(parts[_RECORDS]):
+        record = record_from_json(
+            saved, str(path.parent), recipes.__getitem__, lambda d: parts[f"values/{d}.bin"]
+        )
+        records.append(record.with_edits([*edits.pop(record.key, ()), *record.drafts]).compact())
+    return records, dict(edits)
 
 
 def _model_parts(project: Project) -> Iterator[tuple[str, bytes]]:

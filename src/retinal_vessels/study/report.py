@@ -141,7 +141,7 @@ def _pictures(
     table: Table, store: Store, rows: AnyArray, unusual: AnyArray
 ) -> Iterator[dict[str, Any]]:
     for row in rows:
-        with store.transaction(writing=False):
+        with store.transaction():
             record = store.record(table.ids[row])
             preview = record["preview"].value if record and not record.failure else None
             content = preview.content if preview else b""

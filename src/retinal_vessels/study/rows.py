@@ -3,12 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from retinal_vessels.analysis.table import finished, scale_of
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.measurement.scale import ESTIMATE, Scale
 
 _TEXT_COLUMNS = (
     "file",
@@ -19,6 +21,8 @@ _TEXT_COLUMNS = (
     "review",
     "note",
     "corrected",
+    "grader",
+    "reviewed_at",
     "model",
     "quality",
 )
@@ -46,6 +50,7 @@ class Table:
 
     ids: list[str]
     columns: dict[str, AnyArray]
+    revisions: list[int] = field(default_factory=list)  # of the store, when each row was saved
 
     @classmethod
     def of(
@@ -72,6 +77,20 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def finished(self) -> "Table":
+        """Return the table as users get it. That needs every row, and the `SCALE_COLUMNS`."""
+        return replace(self, columns=finished(self.columns))
+
+    def camera_scale(self, row: int) -> Scale | None:
+        """Return the scale that a row of a finished table has from all of its camera's discs."""
+        is_estimate = self.texts("scale_source")[row].startswith(ESTIMATE)
+        return scale_of(self.columns, row) if is_estimate else None
+
+    def select(self, rows: Any) -> "Table":
+        """Return the rows at some positions."""
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Table([self.ids[row] for row in rows], columns)
 
     def numbers(self, name: str) -> AnyArray:
         return self.columns.get(name, np.full(len(self), np.nan))

@@ -1,239 +1,326 @@
-"""The SQLite file that holds a study: its records, their values, their rows and their models.
+"""The index of a study: its records, values and rows, and its edits as the log has them.
 
-A transaction is all or nothing, even if the process is killed, and a second writer waits for it.
+All of it can be made again from the photographs and the log.
 """
 
 import json
-import sqlite3
-import weakref
+import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 from retinal_vessels.analysis.row import row_of
+from retinal_vessels.analysis.running import with_found
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import FIRST, MODEL, Edit, edit_from_json, edit_to_json
+from retinal_vessels.findings.origin import Origin
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
-from retinal_vessels.findings.table import EDITABLE_FILES
+from retinal_vessels.findings.values import Value
 from retinal_vessels.io.naming import composed
+from retinal_vessels.study.database import Database
 from retinal_vessels.study.rows import PackedRow, Table
+from retinal_vessels.study.slots import Slot, describe_slot, slots_from
 
-FORMAT_VERSION = 1
-_WAIT_SECONDS = 120
+FORMAT_VERSION = 2
+_OF_EDITS = ""  # in place of a record, for the contents that edits hold
+_ROWS_AT_ONCE = 2000  # so that reading the table never holds up an edit for long
 _SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS records (id TEXT PRIMARY KEY, name BLOB, recipe TEXT, json TEXT);
-CREATE INDEX IF NOT EXISTS by_name ON records (name);
-CREATE INDEX IF NOT EXISTS by_recipe ON records (recipe);
-CREATE TABLE IF NOT EXISTS contents (
-    record TEXT, digest TEXT, content BLOB, UNIQUE (record, digest)
+CREATE TABLE slots (
+    id TEXT PRIMARY KEY, name BLOB, key TEXT, recipe TEXT, revision INT, listed TEXT, local TEXT
 );
-CREATE TABLE IF NOT EXISTS rows (
-    id TEXT PRIMARY KEY, name BLOB, revision INT, stamps TEXT, layout INT, texts TEXT, numbers BLOB
+CREATE INDEX by_name ON slots (name);
+CREATE INDEX by_key ON slots (key);
+CREATE INDEX by_recipe ON slots (recipe);
+CREATE INDEX by_change ON slots (revision, id);
+CREATE TABLE records (id TEXT, reading TEXT, json TEXT, UNIQUE (id, reading));
+CREATE TABLE contents (record TEXT, digest TEXT, content BLOB, UNIQUE (record, digest));
+CREATE TABLE rows (
+    id TEXT, reading TEXT, revision INT, settled INT, name BLOB, layout INT, texts TEXT,
+    numbers BLOB, UNIQUE (id, reading)
 );
-CREATE INDEX IF NOT EXISTS by_revision ON rows (revision);
-CREATE TABLE IF NOT EXISTS layouts (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
-CREATE TABLE IF NOT EXISTS recipes (key TEXT PRIMARY KEY, json TEXT);
-CREATE TABLE IF NOT EXISTS models (name TEXT PRIMARY KEY, content BLOB);
-CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, json TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
+CREATE INDEX by_revision ON rows (reading, revision, settled, id);
+CREATE TABLE layouts (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
+CREATE TABLE lines (id TEXT PRIMARY KEY, made_from TEXT, results BLOB, trunks BLOB);
+CREATE INDEX by_making ON lines (id, made_from);
+CREATE TABLE edits (
+    key TEXT, id TEXT, log TEXT, reading TEXT, finding TEXT, json TEXT, UNIQUE (key, id)
+);
+CREATE INDEX by_log ON edits (log);
+CREATE TABLE bookmarks (log TEXT PRIMARY KEY, stamp TEXT, position INT, tail TEXT);
+CREATE TABLE comparisons (key TEXT PRIMARY KEY, json TEXT);
+CREATE TABLE shots (id TEXT, reading TEXT, findings TEXT, mix_up TEXT, UNIQUE (id, reading));
+CREATE TABLE recipes (key TEXT PRIMARY KEY, json TEXT);
+CREATE TABLE models (name TEXT PRIMARY KEY, content BLOB);
+CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT);
+PRAGMA user_version = {FORMAT_VERSION}
 """
 
 
-class Store:
-    """Paths in records are kept relative to `folder`. Without a `path`, the store is in memory."""
+class Bookmark(NamedTuple):
+    """How far a log was read when it had a `stamp`, and a digest of the bytes before that."""
 
-    def __init__(self, path: Path | None, folder: Path) -> None:
+    stamp: str
+    position: int
+    tail: str
+
+
+class Store(Database):
+    """Paths in records are kept relative to `folder`."""
+
+    def __init__(self, path: Path | None, folder: Path, *, writable: bool = True) -> None:
+        super().__init__(path, writable=writable)
         self.folder = str(folder)
-        self._lock = RLock()
         self._recipes: dict[str, Recipe] = {}
-        with self._translating_errors():
-            self._db = sqlite3.connect(
-                path or ":memory:", _WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self.close = weakref.finalize(self, self._db.close)
-            version = self._one("PRAGMA user_version")
-            if not version:
-                self._db.executescript(_SCHEMA)
+        with self.locked():
+            if not (version := self.one("PRAGMA user_version")):
+                self.all("PRAGMA auto_vacuum = FULL")
+                with self.transaction():
+                    for statement in _SCHEMA.split(";"):
+                        self.all(statement)
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{folder} was written by a newer version of napari-retinal-vessels. "
                 "Upgrade to open it."
             )
 
-    @contextmanager
-    def transaction(self, *, writing: bool = True) -> Iterator[None]:
-        """Keep other writers out. Within another transaction, this is part of that one."""
-        with self._lock, self._translating_errors():
-            if self._db.in_transaction:
-                yield
-                return
-            self._db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            with self._db:
-                yield
-
-    def find(self, file: str) -> str | None:
-        """Return the id of the record with this name in the table."""
-        return self._one("SELECT id FROM records WHERE name = ?", _name(file))
-
-    def record(self, record_id: str) -> Record | None:
-        """Return a record whose values are fetched on use, which is safe within a transaction."""
-        text = self._one("SELECT json FROM records WHERE id = ?", record_id)
-        return self._parse(text) if text else None
-
-    def records(self) -> Iterator[Record]:
-        """Yield every record in order of name, as `record` does."""
-        return (
-            self._parse(text) for (text,) in self._all("SELECT json FROM records ORDER BY name")
-        )
-
-    def records_naming(self, digest: str) -> list[Record]:
-        """Return the records that have a digest anywhere in them. This reads through all."""
-        found = self._all("SELECT json FROM records WHERE instr(json, ?)", digest)
-        return [self._parse(text) for (text,) in found]
-
-    def with_correction(self, finding: str) -> list[str]:
-        """Return the ids of the records in which a person has given this finding."""
-        query = "SELECT id FROM records WHERE instr(json, ?) AND json_extract(json, ?) IS NOT NULL"
-        return [at for (at,) in self._all(query, f'"{finding}": [', f"$.findings.{finding}[1]")]
-
-    def save(self, record: Record) -> None:
-        """Add or replace a record, with its row."""
-        values, row = stored_values(record), PackedRow.of(row_of(record, self.folder))
-        stamps = [
-            record.files[name].stamp if name in record.files else "" for name in EDITABLE_FILES
-        ]
-        text, name = json.dumps(record_to_json(record, self.folder)), _name(record.file)
-        with self.transaction():
-            kept = {
-                d for (d,) in self._all("SELECT digest FROM contents WHERE record = ?", record.id)
-            }
-            for digest in values.keys() - kept:
-                self._put("contents", record.id, digest, values[digest].content)
-            for digest in kept - values.keys():
-                self._all("DELETE FROM contents WHERE record = ? AND digest = ?", record.id, digest)
-            self.save_recipe(record.recipe)
-            self._put("records", record.id, name, record.recipe.key, text)
-            self._all("INSERT OR IGNORE INTO layouts (json) VALUES (?)", row.layout)
-            layout = self._one("SELECT id FROM layouts WHERE json = ?", row.layout)
-            watched = json.dumps([record.stem, *stamps])
-            self._put("rows", record.id, name, self._next_revision(), watched, layout, *row[1:])
-
-    def delete(self, record_id: str) -> None:
-        with self.transaction():
-            for table, column in (("records", "id"), ("rows", "id"), ("contents", "record")):
-                self._all(f"DELETE FROM {table} WHERE {column} = ?", record_id)
-            self._next_revision()
+    def __len__(self) -> int:
+        return self.one("SELECT count(*) FROM slots")
 
     @property
     def revision(self) -> int:
         """A number that rises with every change to a record."""
         return self.note("revision") or 0
 
-    def __len__(self) -> int:
-        return self._one("SELECT count(*) FROM rows")
+    def find(self, file: str) -> str | None:
+        """Return the id of the record with this name in the table."""
+        return self.one("SELECT id FROM slots WHERE name = ?", _name(file))
 
-    def table(self, columns: Collection[str] | None = None, *, after: int = 0) -> Table:
+    def ids(self) -> list[str]:
+        """Return every record's id, in order of name."""
+        return [at for (at,) in self.all("SELECT id FROM slots ORDER BY name")]
+
+    def stems(self) -> set[str]:
+        """Return the start of every record's result files, as a whole path."""
+        found = self.all("SELECT listed FROM slots")
+        return {os.path.normpath(f"{self.folder}/{json.loads(text)['stem']}") for (text,) in found}
+
+    def slots(self, key: str | None = None) -> list[Slot]:
+        """Return all slots, or those whose key starts with `key`."""
+        query = "SELECT id, recipe, listed, local FROM slots"
+        if key is None:
+            return slots_from(self.all(query), self.folder)
+        return slots_from(self.all(f"{query} WHERE key BETWEEN ?1 AND ?1 || '~'", key), self.folder)
+
+    def record(self, record_id: str, reading: str = FIRST) -> Record | None:
+        """Return a record whose values are fetched on use, which is safe within a transaction.
+
+        Another reading borrows whatever the first, or the model alone, found from its own inputs.
+        """
+        query = "SELECT reading, json FROM records WHERE id = ? AND reading IN (?, ?, ?)"
+        with self.transaction():
+            texts = dict(self.all(query, record_id, FIRST, reading, reading != FIRST and MODEL))
+            if FIRST not in texts:
+                return None
+            saved = {name: self._parse(record_id, text) for name, text in texts.items()}
+            first, own = saved[FIRST], saved.get(reading, Record(""))
+            edits = [*self.edits(first.key), *first.drafts]
+        if reading == FIRST:
+            return first.with_edits(edits)
+        record = replace(first, reading=reading, findings=own.findings, runs=own.runs)
+        record = with_found(record.with_edits(edits), *saved.values())
+        error = own.error if record["vessels"].value else first.error
+        return replace(record, error=error, unusable_edit="", replaces_work=False)
+
+    def save(self, record: Record, *, settled: bool) -> None:
+        """Add or replace a record, with its row. One that is `settled` needs no work."""
+        row, name = PackedRow.of(row_of(record, self.folder)), _name(record.file)
+        with self.transaction():
+            revision = self._next_revision()
+            if record.reading == FIRST:
+                self._save_first(record, revision)
+            else:
+                self._save_found(record)
+            self._keep_contents(record.id, stored_values(record))
+            self.all(
+                "DELETE FROM contents WHERE record = ?1 AND NOT EXISTS "
+                "(SELECT 1 FROM records WHERE id = ?1 AND instr(json, digest))",
+                record.id,
+            )
+            self.all("INSERT OR IGNORE INTO layouts (json) VALUES (?)", row.layout)
+            layout = self.one("SELECT id FROM layouts WHERE json = ?", row.layout)
+            self.put("rows", record.id, record.reading, revision, settled, name, layout, *row[1:])
+
+    def delete(self, record_id: str) -> None:
+        with self.transaction():
+            self._forget_name(record_id)
+            for table in ("slots", "records"):
+                self.all(f"DELETE FROM {table} WHERE id = ?", record_id)
+            self.all("DELETE FROM contents WHERE record = ?", record_id)
+            self._next_revision()
+
+    def behind(self, reading: str, after: int) -> list[str]:
+        """Return the records that have changed `after` a revision, and since their rows did."""
+        query = (
+            "SELECT id FROM slots WHERE revision > ?2 AND NOT EXISTS (SELECT 1 FROM rows "
+            "WHERE id = slots.id AND reading = ?1 AND revision >= slots.revision)"
+        )
+        return [at for (at,) in self.all(query, reading, after)]
+
+    def outdate_rows(self) -> None:
+        with self.transaction():
+            self.all("UPDATE slots SET revision = ?", self._next_revision())
+
+    def unsettled(self, reading: str) -> list[str]:
+        query = "SELECT id FROM rows WHERE reading = ? AND NOT settled"
+        return [at for (at,) in self.all(query, reading)]
+
+    def table(
+        self, columns: Collection[str] | None = None, reading: str = FIRST, *, after: int = 0
+    ) -> Table:
         """Return the rows in order of name, or only those that changed `after` a revision."""
-        query = "SELECT name, id, layout, texts, numbers FROM rows"
-        with self.transaction(writing=False):
-            layouts = dict(self._all("SELECT id, json FROM layouts"))
-            found = self._all(f"{query} WHERE revision > ?", after) if after else self._all(query)
-        found.sort()
-        rows = [(at, PackedRow(layouts[layout], *cells)) for _, at, layout, *cells in found]
-        return Table.of(rows, columns)
+        query = (
+            "SELECT name, id, revision, layout, texts, numbers FROM rows "
+            "WHERE reading = ? AND revision > ? ORDER BY revision LIMIT ?"
+        )
+        found: dict[str, Any] = {}
+        while block := self.all(query, reading, after, _ROWS_AT_ONCE):
+            found.update((row[1], row) for row in block)
+            after = block[-1][2]
+        layouts, rows = dict(self.all("SELECT id, json FROM layouts")), sorted(found.values())
+        packed = [(at, PackedRow(layouts[layout], *cells)) for _, at, _, layout, *cells in rows]
+        return replace(Table.of(packed, columns), revisions=[row[2] for row in rows])
 
-    def stamps(self) -> Iterator[tuple[str, str, list[str]]]:
-        """Yield each record's id and stem, and the stamps that its editable files should have."""
-        for record_id, text in self._all("SELECT id, stamps FROM rows"):
-            stem, *stamps = json.loads(text)
-            yield record_id, stem, stamps
+    def edits(self, key: str) -> list[Edit]:
+        """Return a photograph's edits, the oldest first."""
+        found = self.all("SELECT json FROM edits WHERE key = ? ORDER BY rowid", key)
+        return sorted((self._parse_edit(text) for (text,) in found), key=lambda edit: edit.time)
 
-    def save_recipe(self, recipe: Recipe) -> None:
-        if not self._one("SELECT 1 FROM recipes WHERE key = ?", recipe.key):
-            self._put("recipes", recipe.key, json.dumps(recipe.to_dict()))
+    def add_edits(self, key: str, edits: Iterable[Edit], log: str = "") -> None:
+        """Add edits that a `log` holds, or that are yet to be written to one."""
+        for edit in edits:
+            held = self.one("SELECT log FROM edits WHERE key = ? AND id = ?", key, edit.id)
+            if held is None:
+                self._keep_contents(_OF_EDITS, edit.images)
+                text = json.dumps(edit_to_json(edit))
+                self.put("edits", key, edit.id, log, edit.reading, edit.finding, text)
+                self.all("UPDATE slots SET revision = ? WHERE key = ?", self._next_revision(), key)
+            elif log and not held:
+                self.all("UPDATE edits SET log = ? WHERE key = ? AND id = ?", log, key, edit.id)
+
+    def unlogged(self) -> Iterator[tuple[str, Edit]]:
+        found = self.all("SELECT key, json FROM edits WHERE log = '' ORDER BY rowid")
+        return ((key, self._parse_edit(text)) for key, text in found)
+
+    def earlier_edits(self) -> dict[str, list[Edit]]:
+        """Return, by key, the edits of photographs that are not in the study now."""
+        query = "SELECT DISTINCT key FROM edits WHERE key NOT IN (SELECT key FROM slots)"
+        return {key: [edit.compact() for edit in self.edits(key)] for (key,) in self.all(query)}
+
+    def readings(self) -> set[str]:
+        return {name for (name,) in self.all("SELECT DISTINCT reading FROM edits")}
+
+    def with_edits_of(self, finding: str) -> list[str]:
+        """Return the ids of the records in which a person has ever given this finding."""
+        query = "SELECT id FROM slots WHERE key IN (SELECT key FROM edits WHERE finding = ?)"
+        return [at for (at,) in self.all(f"{query} ORDER BY name", finding)]
+
+    def bookmarks(self) -> dict[str, Bookmark]:
+        return {log: Bookmark(*rest) for log, *rest in self.all("SELECT * FROM bookmarks")}
+
+    def save_bookmark(self, log: str, bookmark: Bookmark) -> None:
+        self.put("bookmarks", log, *bookmark)
+
+    def forget_log(self, log: str) -> None:
+        """Keep the edits of a log that has gone, to be written again."""
+        self.all("UPDATE edits SET log = '' WHERE log = ?", log)
+        self.all("DELETE FROM bookmarks WHERE log = ?", log)
 
     def recipe(self, key: str) -> Recipe:
         if key not in self._recipes:
-            text = self._one("SELECT json FROM recipes WHERE key = ?", key)
+            text = self.one("SELECT json FROM recipes WHERE key = ?", key)
             self._recipes[key] = Recipe.from_dict(json.loads(text))
         return self._recipes[key]
 
     def recipes_in_use(self) -> list[tuple[Recipe, int]]:
         """Return each recipe with its number of records, the commonest first."""
-        counts = self._all("SELECT recipe, count(*) FROM records GROUP BY recipe ORDER BY 2 DESC")
+        counts = self.all("SELECT recipe, count(*) FROM slots GROUP BY recipe ORDER BY 2 DESC")
         return [(self.recipe(key), count) for key, count in counts]
 
-    def model(self, name: str) -> bytes | None:
-        return self._one("SELECT content FROM models WHERE name = ?", name)
+    def wipe_old_names(self) -> None:
+        """SQLite leaves what was deleted in its file, until all of that is written again."""
+        with self.locked():
+            if self.note("old names"):
+                self.all("VACUUM")
+                self.save_note("old names", False)
 
-    def model_names(self) -> set[str]:
-        return {name for (name,) in self._all("SELECT name FROM models")}
-
-    def save_model(self, name: str, content: bytes) -> None:
-        self._put("models", name, content)
-
-    def delete_models(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._all("DELETE FROM models WHERE name = ?", name)
-
-    def note(self, name: str) -> Any:
-        """Return a JSON value that is about the whole study, or None."""
-        return json.loads(self._one("SELECT json FROM notes WHERE name = ?", name) or "null")
-
-    def save_note(self, name: str, value: Any) -> None:
-        self._put("notes", name, json.dumps(value))
-
-    def _parse(self, text: str) -> Record:
-        saved = json.loads(text)
-        return record_from_json(
-            saved, self.folder, self.recipe, partial(self._content, saved["id"])
+    def _save_first(self, record: Record, revision: int) -> None:
+        described, recipe = record_to_json(record, self.folder), record.recipe
+        listed, local = describe_slot(record, described)
+        if old := self.one("SELECT listed FROM slots WHERE id = ?", record.id):
+            was, now = json.loads(old), json.loads(listed)
+            if any(was[name] != now[name] for name in ("file", "stem", "relative", "member")):
+                self._forget_name(record.id)
+            if was["key"] not in ("", record.key):
+                self.all("DELETE FROM records WHERE id = ? AND reading != ?", record.id, FIRST)
+            elif record.corrected:
+                self._keep_models_answers(record.id)
+        self.all(
+            "INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe.key, json.dumps(recipe.to_dict())
         )
+        self.put(
+            "slots", record.id, _name(record.file), record.key, recipe.key, revision, listed, local
+        )
+        self.put("records", record.id, FIRST, json.dumps(described))
 
-    def _content(self, record_id: str, digest: str) -> bytes:
+    def _save_found(self, record: Record) -> None:
+        """Save only what a reading has of its own."""
+        error = record.error if record["vessels"].value else ""
+        bare = Record("", Origin(), record.recipe, record.findings, record.runs, error=error)
+        described = record_to_json(bare, self.folder) | {"recipe": ""}
+        self.put("records", record.id, record.reading, json.dumps(described))
+
+    def _keep_models_answers(self, record_id: str) -> None:
+        """Keep what was found before the first correction, so that other readings need no work."""
+        query = "SELECT json FROM records WHERE id = ? AND reading = ?"
+        if not self.one(query, record_id, MODEL):
+            uncorrected = self._parse(record_id, self.one(query, record_id, FIRST))
+            self._save_found(replace(uncorrected, reading=MODEL, error=""))
+
+    def _forget_name(self, record_id: str) -> None:
+        for table in ("rows", "lines"):
+            self.all(f"DELETE FROM {table} WHERE id = ?", record_id)
+        self.save_note("old names", True)
+
+    def _keep_contents(self, owner: str, values: dict[str, Value]) -> None:
+        for digest, value in values.items():
+            if not self.one(
+                "SELECT 1 FROM contents WHERE record = ? AND digest = ?", owner, digest
+            ):
+                self.put("contents", owner, digest, value.content)
+
+    def _parse(self, record_id: str, text: str) -> Record:
+        def recipe(key: str) -> Recipe:
+            return self.recipe(key) if key else Recipe()
+
+        fetch = partial(self._content, record_id)
+        return replace(record_from_json(json.loads(text), self.folder, recipe, fetch), id=record_id)
+
+    def _parse_edit(self, text: str) -> Edit:
+        return edit_from_json(json.loads(text), partial(self._content, _OF_EDITS))
+
+    def _content(self, owner: str, digest: str) -> Any:
         query = "SELECT content FROM contents WHERE record = ? AND digest = ?"
-        return self._one(query, record_id, digest)
+        return self.one(query, owner, digest)
 
     def _next_revision(self) -> int:
         revision = self.revision + 1
         self.save_note("revision", revision)
         return revision
 
-    def _put(self, table: str, *values: Any) -> None:
-        self._all(_insertion(table, len(values)), *values)
-
-    def _one(self, query: str, *parameters: Any) -> Any:
-        rows = self._all(query, *parameters)
-        return rows[0][0] if rows else None
-
-    def _all(self, query: str, *parameters: Any) -> list[Any]:
-        with self._lock, self._translating_errors():
-            return self._db.execute(query, parameters).fetchall()
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise OSError(f"Cannot use the study in {self.folder}: {error}.") from None
-        except sqlite3.ProgrammingError:
-            raise
-        except sqlite3.DatabaseError:
-            raise InputError(
-                f"The study in {self.folder} is damaged. Restore its hidden folder from a backup."
-            ) from None
-
 
 def _name(file: str) -> bytes:
     return composed(file).encode("utf-8", "surrogatepass")
-
-
-@cache
-def _insertion(table: str, count: int) -> str:
-    return f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * count)})"

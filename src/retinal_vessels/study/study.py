@@ -2,56 +2,76 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from retinal_vessels.analysis.corrections import as_correction, identified
+import numpy as np
+
+from retinal_vessels.analysis.corrections import as_correction, with_undo
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.cache import Cache
-from retinal_vessels.errors import InputError
+from retinal_vessels.errors import InputError, require_choice
+from retinal_vessels.findings.edits import FIRST, MODEL, SHARED
 from retinal_vessels.findings.record import EXCLUDED, Record
-from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.study.folder import only_batch, open_ledger
+from retinal_vessels.study import batch
+from retinal_vessels.study.admission import Admission, has_changed, identify
+from retinal_vessels.study.agreement import agreement, was_graded
+from retinal_vessels.study.export import join
+from retinal_vessels.study.folder import REBUILDING, open_ledger
+from retinal_vessels.study.history import history_of
 from retinal_vessels.study.ledger import Change, Ledger
 from retinal_vessels.study.project import Entry, Project
 from retinal_vessels.study.project_file import PROJECT_SUFFIX, load_project, save_project
+from retinal_vessels.study.rows import Table
 from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.store import Store
-from retinal_vessels.study.tables import write_tables
+from retinal_vessels.study.tables import study_table, with_camera_scale
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Study:
-    """A results folder or a project file. Each change is saved before its call returns.
+    """A results folder or a project file, as one grader sees it in one reading.
 
-    A photograph is named as in the table's ``file`` column.
+    Each change is saved before its call returns. A photograph is named as in the table's ``file``
+    column, and a name stands for the photograph that its file holds now.
     """
 
     def __init__(self, path: Path, ledger: Ledger, project: Project | None = None) -> None:
         self.path, self._ledger, self._project = path, ledger, project
+        self.grader, self.reading = ledger.grader, ledger.reading
 
     @property
     def files(self) -> list[str]:
         return list(self._ledger.store.table(["file"]).texts("file"))
 
+    @property
+    def readings(self) -> list[str]:
+        """The first reading, the model's, and any other in which somebody has made an edit."""
+        self._ledger.catch_up()
+        return [FIRST, MODEL, *sorted(self._ledger.store.readings() - {FIRST, MODEL, SHARED})]
+
     def eye(self, file: str) -> Analysis:
         """Return a photograph's findings as they are saved."""
-        record_id = self._find(file)
-        if self._ledger.writable:
-            self._ledger.change([record_id])
-        return self._ledger.eye(record_id)
+        ledger, record_id = self._ledger, self._find(file)
+        ledger.catch_up()
+        ledger.change([record_id])
+        if self.reading != FIRST or ledger.store.note(REBUILDING):
+            Runner(ledger).finish([record_id], failures=False)
+        return with_camera_scale(ledger, ledger.eye(record_id))
 
     def corrected_eyes(self) -> Iterator[Analysis]:
         """Yield the eyes that a person has corrected, but for those that are excluded."""
         self._ledger.notice_edits()
-        for record in self._ledger.store.records():
-            if record.corrections and record.review != EXCLUDED:
-                yield self._ledger.eye(record.id)
+        for record_id in self._ledger.store.ids():
+            record = self._ledger.store.record(record_id, self.reading)
+            if record and record.corrections and record.review != EXCLUDED:
+                yield self._ledger.eye(record_id)
 
     def correct(self, file: str, **findings: Any) -> None:
         """Overrule the analysis. No rerun undoes this. None takes a correction back.
@@ -65,29 +85,50 @@ class Study:
         left_out
             (y, x) points on vessels that are to be left out of CRAE and CRVE.
         """
-        record = self._ledger.store.record(self._find(file))
-        assert record
-        unread = None if record.origin.shape else identified(self._ledger.eye(record.id)).record
-        shape = (unread or record).origin.shape
-        if shape is None:
-            raise InputError(f"The photograph {file} is not at its place. Put it back.")
+        record = self._identified(file)
+        if (shape := record.origin.shape) is None:
+            raise InputError(record.error or f"The photograph {file} is not at its place.")
         values = {name: as_correction(name, given, shape) for name, given in findings.items()}
 
         def corrected(current: Record) -> Record:
-            for name, value in values.items():
-                current = current.with_finding(name, correction=value)
-            return replace(current, origin=unread.origin) if unread else current
+            for name in sorted(values, key="kinds".__eq__):  # those are drawn on the new vessels
+                current = current.edited(name, values[name])
+            return current
 
         self._change(record.id, corrected)
 
     def review(self, file: str, state: str, note: str | None = None) -> None:
         """Mark a photograph as ``accepted``, ``excluded`` or ``unseen``, perhaps with a note."""
-        self._change(self._find(file), lambda record: record.reviewed(state, note))
+        self._change(self._identified(file).id, lambda record: record.reviewed(state, note))
+
+    def undo(self, file: str) -> None:
+        """Take back your last correction or verdict of a photograph, and then the one before."""
+        self._change(self._find(file), partial(with_undo, grader=self.grader))
+
+    def history(self, file: str) -> "pd.DataFrame":
+        """Return a photograph's edits, the oldest first. Times are in UTC."""
+        record_id = self._find(file)
+        self._ledger.first.change([record_id])
+        return history_of(self._ledger.record(record_id))
 
     def remove(self, file: str) -> None:
-        """Take a photograph out of the study, with its results and corrections."""
+        """Take a photograph out of the study, with its results. Its edits are taken back."""
+        self._ledger.require_editable()
         self._ledger.remove(self._find(file))
         self._save_project()
+
+    def join(self, other: str | os.PathLike[str]) -> list[str]:
+        """Add the edits and eyes of another copy of the study, or of a project, and `update`.
+
+        Return the photographs on which edits conflict. The other copy is not changed.
+        """
+        self._ledger.require_editable()
+        with closing(open_study(other)) as study:
+            theirs = study._ledger
+            theirs.notice_edits()
+            conflicts = join(self._ledger, map(theirs.eye, theirs.store.ids()))
+        self._save_project()
+        return conflicts
 
     def update(
         self,
@@ -96,26 +137,39 @@ class Study:
         scheduler: str | None = None,
         progress: Progress = silent,
     ) -> None:
-        """Do what is stale, and write ``results.csv`` and ``report.html`` in a results folder."""
-        ledger = self._ledger
-        restore = set(FINDINGS) - {"probability"}  # making that again would run the network
-        with nullcontext() if self._project else only_batch(self.path):
-            try:
-                runner = Runner(ledger, workers, scheduler, restore=restore, progress=progress)
-                runner.run(ledger.store.records())
-            finally:
-                self._save_project()
-                if not self._project:
-                    write_tables(ledger)
+        """Do what is stale, and write the tables and ``report.html`` in a results folder."""
+        self._ledger.first.require_editable()
+        try:
+            batch.update(self._ledger, workers=workers, scheduler=scheduler, progress=progress)
+        finally:
+            self._save_project()
 
-    def table(self) -> "pd.DataFrame":
-        """Return a row for each photograph. Numbers that a correction has outdated are empty."""
-        self._ledger.notice_edits()
-        return self._ledger.store.table().to_frame()
+    def table(self, reading: str | None = None) -> "pd.DataFrame":
+        """Return a row for each photograph. ``"model"`` is the `reading` without any correction.
+
+        In the first reading, numbers that a correction has outdated are empty until `update`.
+        In another, and in any that you name, they are measured now.
+        """
+        return self._table(reading).to_frame()
+
+    def agreement(self, reading: str) -> "pd.DataFrame":
+        """Compare another reading with this one, on the eyes that were graded in both.
+
+        There is a row for each main measure, with its `icc`, and its `bias` and the `lower` and
+        `upper` limits of agreement, as that reading minus this. The row ``excluded`` has the
+        `agreement` on exclusions, and its `kappa`.
+        """
+        tables = {name: self._table(name) for name in (self.reading, reading)}
+        if tables[self.reading].ids != tables[reading].ids:
+            raise InputError("The study is being added to. Try again when that batch has ended.")
+        graded = np.ones(len(tables[reading]), bool)
+        for name in tables.keys() - {MODEL}:
+            graded &= was_graded(tables[name])
+        return agreement(tables[self.reading], tables[reading], graded)
 
     def to_project(self) -> Project:
         """Return the study as a project, which `save_project` writes as one file."""
-        self._ledger.notice_edits()
+        self._ledger.first.notice_edits()
         return project_of(self._ledger, self._project or Project())
 
     def close(self) -> None:
@@ -128,16 +182,48 @@ class Study:
     def __repr__(self) -> str:
         return f"<study of {len(self)} photographs in {self.path}>"
 
+    def _table(self, reading: str | None) -> Table:
+        if reading not in (None, self.reading):
+            require_choice("reading", reading, self.readings)
+        ledger, first = self._ledger.seen_by(reading=reading), self._ledger.first
+        first.notice_edits()
+        if first.store.note(REBUILDING):
+            Runner(first).finish(first.store.unsettled(FIRST), failures=False)
+        ledger.catch_up()
+        if reading or ledger.reading != FIRST:
+            Runner(ledger).finish(ledger.store.unsettled(ledger.reading), failures=False)
+        return study_table(ledger)
+
     def _find(self, file: str | os.PathLike[str]) -> str:
-        name = os.fspath(file)
-        for spelling in (name, name.replace("\\", "/"), name.removeprefix("'")):
-            if record_id := self._ledger.store.find(spelling):
-                return record_id
-        raise InputError(f"The study has no photograph {name!r}. Name it as the file column does.")
+        record = self._named(os.fspath(file))
+        if self._ledger.writable and (record is None or has_changed(record.origin)):
+            Admission(self._ledger).carry_out()
+            record = self._named(os.fspath(file))
+        if record is None:
+            raise InputError(
+                f"The study has no photograph {file!r}. Name it as the file column does."
+            )
+        return record.id
+
+    def _named(self, name: str) -> Record | None:
+        store, spellings = (
+            self._ledger.store,
+            (name, name.replace("\\", "/"), name.removeprefix("'")),
+        )
+        record_id = next(filter(None, map(store.find, spellings)), None)
+        return store.record(record_id) if record_id else None
+
+    def _identified(self, file: str) -> Record:
+        """Return a record whose photograph has been read, if it can be."""
+        self._ledger.require_editable()
+        record = self._ledger.store.record(record_id := self._find(file))
+        if record and record.origin.shape:
+            return record
+        identify(self._ledger, record_id)
+        return self._ledger.first.record(record_id)
 
     def _change(self, record_id: str, change: Change) -> None:
-        if not self._ledger.writable:
-            raise InputError(f"{self.path} cannot be written to. Work on a copy of it.")
+        self._ledger.require_editable()
         self._ledger.change([record_id], change)
         self._save_project()
 
@@ -146,14 +232,20 @@ class Study:
             save_project(self.to_project(), self.path)
 
 
-def open_study(path: str | os.PathLike[str]) -> Study:
-    """Open the folder that `segment` wrote, or a project file, of any release so far."""
+def open_study(
+    path: str | os.PathLike[str], *, grader: str | None = None, reading: str = FIRST
+) -> Study:
+    """Open the folder that `segment` wrote, or a project file, of any release so far.
+
+    Edits are signed by the `grader`, by default the login name. Any other `reading` than the first
+    starts from the models' answers, and sees no other's corrections or verdicts.
+    """
     path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
     if path.suffix == PROJECT_SUFFIX and not path.is_dir():
         project, ledger = load_project(path), Ledger(Store(None, path.parent))
         add_project(ledger, project)
-        return Study(path, ledger, replace(project, entries=()))
-    return Study(path, open_ledger(path))
+        return Study(path, ledger.seen_by(grader, reading), replace(project, entries=()))
+    return Study(path, open_ledger(path).seen_by(grader, reading))
 
 
 def add_project(ledger: Ledger, project: Project) -> None:
@@ -161,16 +253,17 @@ def add_project(ledger: Ledger, project: Project) -> None:
     for entry in project.entries:
         for model in entry.eye.models.own(entry.eye.record.recipe.models):
             ledger.models.add(model)
-    ledger.add([entry.eye.record for entry in project.entries])
+    with ledger.store.transaction():
+        for key, edits in project.earlier_edits.items():
+            ledger.store.add_edits(key, edits)
+        ledger.add([entry.eye.record for entry in project.entries])
 
 
 def project_of(ledger: Ledger, training: Project) -> Project:
     """Return a ledger's records as a project, with the method and model of `training`."""
-    cache = Cache()
-    entries = []
-    for stored in ledger.store.records():
-        record = ledger.record(stored.id)
-        entries.append(
-            Entry(Analysis(record, record.origin.photograph(cache), ledger.models, cache))
-        )
-    return replace(training, entries=tuple(entries))
+    cache, entries = Cache(), []
+    for record in map(ledger.first.record, ledger.store.ids()):
+        record = replace(record, edits=tuple(edit.compact() for edit in record.edits))
+        photograph = record.origin.photograph(cache)
+        entries.append(Entry(Analysis(record, photograph, ledger.models, cache)))
+    return replace(training, entries=tuple(entries), earlier_edits=ledger.store.earlier_edits())

@@ -1,11 +1,14 @@
-"""Reading projects of formats 1 and 2, which list drawings in place of records."""
+"""Reading projects of format 3, and of formats 1 and 2, which list drawings in place of records."""
 
+import json
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from retinal_vessels.findings.checks import as_outlines
+from retinal_vessels.findings.edits import Edit
+from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Origin, Place, file_digest
 from retinal_vessels.findings.outlines import circle_of
 from retinal_vessels.findings.recipe import Recipe
@@ -15,15 +18,33 @@ from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import MASK, PACKED, Value, unpack_bytes
 from retinal_vessels.io.files import source_name
 from retinal_vessels.io.photographs import image_stem
+from retinal_vessels.legacy.earlier import Earlier, sealed, with_settings_as_drafts
+from retinal_vessels.legacy.mixed_records import read_records
 from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.study.names import Names
 
 _DRAWINGS = {"strokes": "strokes", "final": "vessels", "fov": "fov", "kinds": "kinds"}
 
 
-def old_records(header: dict[str, Any], parts: dict[str, Any], path: Path) -> list[Record]:
+def old_project(
+    header: dict[str, Any], parts: dict[str, Any], path: Path
+) -> tuple[list[Record], dict[str, list[Edit]]]:
+    """Return the records, and the edits that belong to none of them."""
+    if header["format_version"] < 3:
+        return list(sealed(_drawn_records(header, parts, path))), {}
+
+    def fetch(digest: str) -> bytes:
+        return parts[f"values/{digest}.bin"]
+
+    saved = ((record, fetch) for record in json.loads(parts["records.json"]))
+    stored = (name for name in parts if name.startswith("models/"))
+    own = {Path(name).stem.replace("-", " "): b"" for name in stored}
+    earlier = read_records(saved, header["recipes"], str(path.parent), Earlier(models=own))
+    return list(earlier.records), earlier.edits
+
+
+def _drawn_records(header: dict[str, Any], parts: dict[str, Any], path: Path) -> list[Record]:
     recipe = Recipe(settings=PhotographSettings.from_dict(header["settings"]))
-    names, records = Names(()), []
+    names, records = Names(), []
     for index, saved in enumerate(header["entries"]):
         images = {
             name: unpack_bytes(
@@ -33,7 +54,8 @@ def old_records(header: dict[str, Any], parts: dict[str, Any], path: Path) -> li
         }
         origin = _origin(saved, images, str(path.parent))
         name = source_name(origin.place.source) if origin.place else str(saved["name"])
-        record = Record(names.claim_file(name, origin.place), origin, recipe)
+        file = names.claim_file(name, origin.place)
+        record = with_settings_as_drafts(Record(file, origin, recipe))
         found: dict[str, Any] = {
             new: images[old] for old, new in _DRAWINGS.items() if old in images
         }
@@ -44,7 +66,7 @@ def old_records(header: dict[str, Any], parts: dict[str, Any], path: Path) -> li
         for finding, drawn in found.items():
             codec = FINDINGS[finding].codec
             value = Value.of(codec, drawn > 0 if codec is MASK else drawn)
-            record = record.with_finding(finding, correction=value.compact())
+            record = record.edited(finding, value.compact())
         records.append(record.reviewed(ACCEPTED) if "final" in images else record)
     return records
 
@@ -70,6 +92,6 @@ def _original(place: Place) -> Place:
     warnings.warn(
         f"The {source_name(sources[0])} beside this project is another photograph than the one "
         f"that it was made with, so {place.elsewhere} is used.",
-        stacklevel=4,
+        stacklevel=6,
     )
     return Place(place.elsewhere, place.member)

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePosixPath
 
 from retinal_vessels.findings.origin import Place
-from retinal_vessels.findings.record import Record
 from retinal_vessels.io.naming import composed, folded
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.windows import legal_stem
@@ -14,15 +13,14 @@ from retinal_vessels.io.windows import legal_stem
 class Names:
     """The names and stems that are taken in one study."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._files: set[str] = set()
-        self._stems: set[str] = set()
-        for record in records:
-            self._files.add(composed(record.file))
-            self._stems.add(folded(record.stem))
+    def __init__(self, files: Iterable[str] = (), stems: Iterable[str] = ()) -> None:
+        self._files, self._stems = set(map(composed, files)), set(map(folded, stems))
 
     def is_free(self, file: str) -> bool:
         return composed(file) not in self._files
+
+    def are_free(self, file: str, stem: str) -> bool:
+        return self.is_free(file) and folded(stem) not in self._stems
 
     def claim_file(self, name: str, place: Place | None) -> str:
         """Return `name`, with as many of the photograph's folders before it as make it unique."""
@@ -41,7 +39,7 @@ class Names:
 def _longer_names(name: str, place: Place | None) -> Iterator[str]:
     yield name
     if place:
-        parts = (*PurePath(place.path).parts[1:], *PurePosixPath(place.member or "").parts)
+        parts = place.parts
         for depth in range(name.count("/") + 2, len(parts) + 1):
             yield "/".join(parts[-depth:])
     yield from (f"{name} ({number})" for number in count(2))

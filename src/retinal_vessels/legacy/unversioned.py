@@ -10,44 +10,46 @@ from typing import Any
 
 import numpy as np
 
-from retinal_vessels.analysis.corrections import with_imported
-from retinal_vessels.analysis.running import AGAIN, inputs_of, without_outdated
+from retinal_vessels.analysis.corrections import as_correction
+from retinal_vessels.analysis.running import AGAIN, inputs_of
 from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
-from retinal_vessels.findings.origin import Origin
+from retinal_vessels.findings.edits import FILE, TABLE
+from retinal_vessels.findings.names import Names
+from retinal_vessels.findings.origin import Origin, file_digest
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record, ResultFile, Run
 from retinal_vessels.findings.serial import place_from_json, require_inside
-from retinal_vessels.findings.table import FINDINGS
-from retinal_vessels.findings.values import JSON, MASK, PICTURE, Value, digest_of
+from retinal_vessels.findings.table import FINDINGS, SUFFIXES
+from retinal_vessels.findings.values import JSON, MASK, Value, digest_of
+from retinal_vessels.io.files import file_stamp
 from retinal_vessels.io.labels import read_mask
 from retinal_vessels.io.results import read_probability
+from retinal_vessels.legacy.earlier import Earlier, sealed, with_outputs, with_settings_as_drafts
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.study.names import Names
-from retinal_vessels.study.result_files import file_stamp, path_of, with_edits
-from retinal_vessels.study.store import Store
 
 _VERSION = 1  # of every step in that release
 
 
-def copy_records(hidden: Path, store: Store) -> None:
-    """Fill an empty store. No file of the folder is changed."""
+def read_json_records(hidden: Path) -> Earlier:
     key, recipe = _folder_recipe(hidden.parent / "settings.json")
-    names = Names(())
-    with store.transaction():
+
+    def records() -> Iterator[Record]:
+        names = Names()
         for path, old in _old_records(hidden):
-            place = place_from_json(
-                {"relative": old["source"], "member": old["member"]}, store.folder
-            )
-            record = Record(names.claim_file(old["file"], place), Origin(place), recipe)
-            record = replace(record, stem=old["stem"])
+            saved_place = {"relative": old["source"], "member": old["member"]}
+            place = place_from_json(saved_place, str(hidden.parent))
+            file = names.claim_file(old["file"], place)
+            record = Record(file, Origin(place), recipe, stem=old["stem"])
             if old["status"] == "ok":
-                record = _with_results(record, old, path, same_recipe=old["recipe"] == key)
+                yield _with_results(record, old, path, same_recipe=old["recipe"] == key)
             else:
-                record = replace(record, error=old["message"])
-            store.save(without_outdated(with_edits(record, store.folder)))
-        store.save_note("recipe", recipe.to_dict())
+                yield with_settings_as_drafts(replace(record, error=old["message"]))
+
+    table = hidden.parent / "results.csv"
+    tables = [file_digest(table)] if table.exists() else []
+    return Earlier(sealed(records()), notes={"recipe": recipe.to_dict(), "own tables": tables})
 
 
 def _old_records(hidden: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -79,35 +81,49 @@ def _with_results(record: Record, old: dict[str, Any], path: Path, *, same_recip
     record = record.with_finding("vessels", maker=maker)
     found = {"remarks": {"problem": "", "doubt": old["message"]}, "vessel_share": share}
     steps = ["fov", "vessels", "share", "overlay"]
-    if old["measuring"]:
-        settings, disc = _measuring(old["measuring"])
-        record = replace(record, recipe=replace(record.recipe, measure=settings))
-        if disc:
-            record = with_imported(record, "disc", Value.of(JSON, list(disc)))
+    settings, disc = _measuring(old["measuring"]) if old["measuring"] else (None, None)
+    record = with_settings_as_drafts(
+        replace(record, recipe=replace(record.recipe, measure=settings))
+    )
+    if disc:
+        record = record.edited("disc", Value.of(JSON, list(disc)), source=TABLE)
+    if settings:
         found["measurements"] = {**values, "calibre_source": "mask"}
         record = record.with_finding("measurements", maker=f"measure {_VERSION}")
         steps.append("measure")
     for name, value in found.items():
         record = record.with_finding(name, predicted=Value.of(JSON, value))
-    if (thumbnail := path.with_suffix(".thumbnail")).exists():
-        content = thumbnail.read_bytes()
-        record = record.with_finding(
-            "preview", predicted=Value(PICTURE, digest_of(content), content)
-        )
     runs = {name: Run(_VERSION, inputs_of(STEPS[name], record)) for name in steps}
     for name in ("fov", "vessels"):
         if not record[name].predicted:
             del runs[name]
     if "vessels" in runs and record.recipe.model and not same_recipe:  # an overwrite was cut short
         runs["vessels"] = runs["vessels"]._replace(version=AGAIN)
-    return replace(record, runs=runs)
+    runs["overlay"] = runs["overlay"]._replace(version=AGAIN)  # its thumbnail may show a name
+    return _with_edited_masks(replace(record, runs=runs), path.parents[2])
+
+
+def _with_edited_masks(record: Record, folder: Path) -> Record:
+    """Take the masks that are no predictions as corrections. One that is unusable stays a file."""
+    assert record.origin.shape
+    for name in {"fov", "vessels"} - record.files.keys():
+        with suppress(InputError):
+            edit = as_correction(name, _path(folder, record, name), record.origin.shape)
+            if edit != record[name].predicted:
+                record = record.edited(name, edit, source=FILE)
+    masks = (record[name].predicted for name in ("fov", "vessels"))
+    return with_outputs(record, (mask.digest for mask in masks if mask))
+
+
+def _path(folder: Path, record: Record, name: str) -> Path:
+    return folder / f"{record.stem}{SUFFIXES[name]}"
 
 
 def _with_files(record: Record, old: dict[str, Any], saved_at: Path) -> Record:
-    """Take the files as predictions, but for masks that were edited: `with_edits` takes those."""
+    """Take the files as predictions, but for masks that were edited."""
     folder, files = saved_at.parents[2], {}
     for name in ("probability", "overlay", "vessels", "fov"):
-        path = Path(path_of(folder, record.stem, name))
+        path = _path(folder, record, name)
         if not (stamp := file_stamp(path)):
             continue
         content = path.read_bytes() if FINDINGS[name].stored else None
@@ -125,7 +141,7 @@ def _with_files(record: Record, old: dict[str, Any], saved_at: Path) -> Record:
 def _cut(record: Record, folder: Path) -> Value | None:
     """Return the mask that the model gave, from its probability."""
     with suppress(InputError):
-        probability = read_probability(path_of(folder, record.stem, "probability"))
+        probability = read_probability(_path(folder, record, "probability"))
         return Value.of(MASK, probability >= record.recipe.threshold)
     return None
 
