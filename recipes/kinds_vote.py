@@ -1,7 +1,8 @@
 """Fit the weights of the vote along the vessels. A step of `kinds.py`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import torch
@@ -102,9 +103,15 @@ def _add_up(values: Tensor, groups: Tensor, count: int) -> Tensor:
 
 
 def fit_vote(
-    lessons: Sequence[Lesson], schedule: Schedule, pair_weight: float
+    lessons: Sequence[Lesson],
+    schedule: Schedule,
+    pair_weight: float,
+    start: Mapping[str, Any] | None = None,
 ) -> dict[str, Floats]:
     with seeded(schedule.seed):
         task = VoteTask(lessons, pair_weight)
+    if start:
+        names = task.module.state_dict()
+        task.module.load_state_dict({name: torch.tensor(start[name]) for name in names})
     train(task, schedule)
     return {name: weights.numpy() for name, weights in task.module.state_dict().items()}

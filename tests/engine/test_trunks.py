@@ -13,6 +13,7 @@ from retinal_vessels.measurement.equivalents import knudtson
 ARTERIES = np.linspace(4, 10, 7)
 STAR = shapes.star(ARTERIES, 1.25 * ARTERIES)
 FRAME = np.ones(STAR.shape, bool)
+NAMES = ("crae", "crve", "avr")
 RADIUS = DISC[2]
 
 
@@ -114,3 +115,28 @@ def test_segments_know_their_parent_vessel_and_order():
     first, second, twig, *branches = segments.itertuples()
     assert segments.parent.isna().sum() == 1 and second.parent == twig.parent == first.segment
     assert [branch.parent for branch in branches] == [second.segment] * 2
+
+
+def errors(result):
+    return np.array([result.summary[f"{name}_error"] / result.summary[name] for name in NAMES])
+
+
+def test_a_doubtful_kind_raises_the_errors_and_is_pointed_out():
+    sure = np.where(STAR == 2, 0, 255).astype(np.uint8)
+    unsure = np.where(stroke(STAR.shape, spoke(13), 16), 110, sure).astype(np.uint8)
+    before, after = (measured(STAR, artery_probability=values) for values in (sure, unsure))
+    assert (errors(before) < 0.04).all() and errors(after)[2] > 3 * errors(before)[2]
+    most_doubtful = max(after.candidates, key=lambda trunk: trunk.doubt)
+    assert most_doubtful.calibre == pytest.approx(12.5, abs=0.2)
+    settled = measured(STAR, artery_probability=unsure, put_in=[spoke(13)[200]])
+    assert errors(settled) == pytest.approx(errors(before))
+
+
+def test_a_disc_at_the_rim_gives_temporal_equivalents_alone():
+    kinds = shapes.star([8] * 7, [10] * 7)
+    options = {"fovea": (DISC[0], DISC[1] + 180), "settings": rv.MeasureSettings(widest_vessels=3)}
+    summary = measured(kinds, np.indices(STAR.shape)[1] > DISC[1] - 8, **options).summary
+    assert (
+        np.isnan([summary["crae"], summary["crve"]]).all() and "too doubtful" in summary["reason"]
+    )
+    assert summary["temporal_crae"] > 0 and summary["avr_error"] > 0.1 * summary["avr"]

@@ -41,7 +41,10 @@ def test_each_direct_tool_writes_into_the_mask_and_can_be_undone(user, tools, ey
     user.press(Qt.Key.Key_Escape)
     user.drag((150, 60))  # which only starts another trace
     traced = user.mask()
-    assert traced[tuple(np.rint(line).astype(int).T)].mean() > 0.95 and not (traced ^ broken)[~gap].any()
+    assert (
+        traced[tuple(np.rint(line).astype(int).T)].mean() > 0.95
+        and not (traced ^ broken)[~gap].any()
+    )
     assert user.layer("new result") is None and user.eye.corrected == ["vessels"]
 
     user.press("d")

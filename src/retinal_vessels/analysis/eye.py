@@ -217,6 +217,7 @@ class Analysis:
         from retinal_vessels.measurement.trunks import Choices
 
         mask, outlines = self._visible_vessels(), self.get("regions") or []
+        kinds = self.record["kinds"]
         findings = Findings(
             mask,
             self.fov,
@@ -228,6 +229,7 @@ class Analysis:
             self.get("artery_map"),
             Choices(*(self.get(name) or () for name in _CHOICES)),
             {f"region_{n}": filled(one, mask.shape) for n, one in enumerate(outlines, 1)},
+            self.decode(kinds.predicted) if kinds.correction and kinds.predicted else None,
         )
         settings = self._measure_settings
         return measure_in_pixels(findings, self.segments(settings.cleaning), settings)

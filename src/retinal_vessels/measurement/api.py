@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.files import Source
 from retinal_vessels.measurement import eye_summary, inputs
 from retinal_vessels.measurement.branching import branching_coefficients
-from retinal_vessels.measurement.calibre.widths import find_calibres
+from retinal_vessels.measurement.calibre.widths import Calibres, find_calibres
+from retinal_vessels.measurement.candidates import find_trunks
+from retinal_vessels.measurement.doubts import Evidence, with_doubts, with_errors
 from retinal_vessels.measurement.field import SPANS_ACROSS, find_field, fovea_direction, whole_field
 from retinal_vessels.measurement.fractal import box_sizes
 from retinal_vessels.measurement.grids import etdrs_grid, quadrants
@@ -29,7 +31,7 @@ from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.scale import find_scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.measurement.tortuosity import find_tortuosities
-from retinal_vessels.measurement.trunks import Choices, find_trunks
+from retinal_vessels.measurement.trunks import Choices
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.segmentation import Segmentation
@@ -37,11 +39,13 @@ from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.drawing import draw_labels
 from retinal_vessels.tree.kinds import confidences
+from retinal_vessels.tree.lines import pixel_values
 from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tracing import trace_segments
 from retinal_vessels.tree.tree import Tree, grow_tree
 
 Points = Iterable[tuple[float, float]]
+_MASK_ERROR = 0.4  # pixels, of a width between two walls that each lie on the grid
 
 
 def measure(
@@ -142,15 +146,20 @@ def measure_in_pixels(
         name: eye_summary.summarise_region(each, name, is_standard=name not in findings.regions)
         for name, each in by_region.items()
     }
-    trunks, zone, wanted = [], regions.get("zone_b"), settings.widest_vessels
+    confidence = confidences(tree.segments, tree.kinds, findings.artery_map, findings.mask.shape)
+    evidence = _evidence(findings, tree, calibres, confidence)
+    trunks, errors = [], np.full(3, np.nan)
+    zone, wanted = regions.get("zone_b"), settings.widest_vessels
     if disc and zone and zone.visible_share >= LEAST_ZONE and len(segments):
         trunks = find_trunks(tree, disc, regions[FOV], findings.choices, wanted)
-    main = MainVessels(tree, calibres.estimate, field) if calibres else None
+        trunks, errors = with_doubts(trunks, evidence, wanted, disc, regions[FOV])
+    main = MainVessels(tree, calibres.estimate, evidence.confidence, field) if calibres else None
     landmarks = eye_summary.Landmarks(disc, findings.fovea)
     summary = eye_summary.summarise_trees(
         measured, by_region[FOV], summaries[FOV], field, main, labelled=labelled
     )
     summary |= eye_summary.summarise_trunks(trunks, zone, landmarks, wanted, labelled=labelled)
+    summary |= with_errors(summary, errors)
     summary |= eye_summary.summarise_landmarks(measured, landmarks, labelled=labelled)
     summary |= eye_summary.in_disc_diameters(summary)
     summary.say("calibre_source", "photograph" if picture else "mask")
@@ -161,7 +170,7 @@ def measure_in_pixels(
     return Measurements(
         tree=tree,
         tortuosities=tortuosities,
-        confidence=confidences(tree.segments, tree.kinds, findings.artery_map, findings.mask.shape),
+        confidence=tree.lines.mean(confidence),
         calibres=calibres,
         candidates=trunks,
         disc=disc,
@@ -180,6 +189,21 @@ def _regions(findings: Findings, settings: MeasureSettings) -> dict[str, Region]
         if settings.etdrs_grid:
             regions = regions | etdrs_grid(fov, disc, to_fovea) | regions
     return regions
+
+
+def _evidence(
+    findings: Findings, tree: Tree, calibres: Calibres | None, confidence: AnyArray
+) -> Evidence:
+    """Gather what the errors rest on. A kind that a person has changed is not in doubt."""
+    lines = tree.lines
+    if findings.predicted_kinds is not None:
+        predicted = pixel_values(findings.predicted_kinds, lines.points)
+        is_changed = lines.mean((predicted & lines.per_point(tree.kind)) == 0) > 0.5
+        confidence = np.where(lines.per_point(is_changed), 1, confidence)
+    if calibres:
+        return Evidence(tree, confidence, calibres.error, calibres.estimate)
+    widths = lines.per_point(tree.segments.widths)
+    return Evidence(tree, confidence, _MASK_ERROR / np.maximum(widths, 1), widths)
 
 
 def _marks(findings: Findings, tree: Tree) -> Bytes:

@@ -24,7 +24,10 @@ _RESERVED = (FOV, *ZONES, "artery", "vein")  # they begin the names of columns
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """All that is known of an eye before it is measured. `mask` is empty outside `fov`."""
+    """All that is known of an eye before it is measured. `mask` is empty outside `fov`.
+
+    `predicted_kinds` are the model's, if a person has corrected them to `kinds`.
+    """
 
     mask: Mask
     fov: Mask
@@ -36,6 +39,7 @@ class Findings:
     artery_map: Bytes | None = None
     choices: Choices = field(default_factory=Choices)
     regions: Mapping[str, Mask] = field(default_factory=dict)
+    predicted_kinds: Bytes | None = None
 
 
 def as_regions(drawn: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Mask]:

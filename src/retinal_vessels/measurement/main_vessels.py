@@ -19,27 +19,34 @@ _LENGTH = 3.5  # of main vessel in each square span: about half of what a sharp 
 _STRETCH = 0.2  # over which tortuosity is taken
 _FADE = 0.5  # a vessel's weight falls from 1 to 0 between 1 - this and 1 + this times the length
 _MIDDLE = np.linspace(0.3, 0.7, 9)  # the quantiles whose mean is a median that does not jump
+_LEAST_SURENESS = 0.01
 _UNSEEN = "the photograph resolves no vessel in the field"
 
 
 class MainVessels:
     """The centreline points in a field, ranked by `widths`, which has a value for every point."""
 
-    def __init__(self, tree: Tree, widths: AnyArray, field: Field) -> None:
+    def __init__(self, tree: Tree, widths: AnyArray, confidence: AnyArray, field: Field) -> None:
         self._tree, self._widths = tree, widths
+        self._sureness = np.clip(2 * tree.lines.mean(confidence) - 1, _LEAST_SURENESS, 1)
         points = np.flatnonzero(field.region.contains(tree.lines.points) & (widths > 0))
         self._points = points[np.argsort(-widths[points], kind="stable")]
         self._allowed = _LENGTH * max(field.region.area, 1) / field.span
         self._tortuosity, self._complete = winding(tree, _STRETCH * field.span)
 
     def summary(self, chosen: Mask | None = None) -> Summary:
-        """Describe both trees, or the `chosen` segments, which get half of the length."""
+        """Describe both trees, or the `chosen` segments, which get half of the length.
+
+        In one tree, a segment counts as far as its kind is sure.
+        """
         lines, points, allowed = self._tree.lines, self._points, self._allowed
         if chosen is not None:
             points, allowed = points[chosen[lines.owner[points]]], allowed / 2
         length = (lines.lengths / lines.sizes)[lines.owner[points]]
         weight = np.minimum(0.5 + (1 - np.cumsum(length) / allowed) / (2 * _FADE), 1)
         points, length = points[weight > 0], (weight * length)[weight > 0]
+        if chosen is not None:
+            length *= self._sureness[lines.owner[points]]
         calibre = tortuosity = math.nan
         if not np.isnan(self._tree.profile[points]).all():
             calibre = _median(self._widths[points], length * self._widths[points])

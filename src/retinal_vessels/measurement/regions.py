@@ -96,8 +96,7 @@ def ring(fov: Mask, y: float, x: float, inner: float, outer: float) -> Region:
     top, left = (max(int(centre - outer) - _SLACK, 0) for centre in (y, x))
     bottom, right = (max(int(centre + outer) + _SLACK + 1, 0) for centre in (y, x))
     box = slice(top, bottom), slice(left, right)
-    within, hole = (_circle(fov[box].shape, y - top, x - left, r) for r in (outer, inner))
-    visible = fov[box] & within & ~hole
+    visible = fov[box] & _circle(fov[box].shape, y - top, x - left, outer, inner)
     whole = _circle_area(y, x, outer) - _circle_area(y, x, inner)
     return Region(box, visible, int(np.count_nonzero(visible)) / max(whole, 1))
 
@@ -134,10 +133,13 @@ def _spans(rows: AnyArray, y: float, x: float, radius: float) -> tuple[AnyArray,
     return np.ceil(x - half).astype(np.int32), np.ceil(x + half).astype(np.int32)
 
 
-def _circle(shape: tuple[int, ...], y: float, x: float, radius: float) -> Mask:
-    start, stop = _spans(np.arange(shape[0])[:, None], y, x, radius)
-    columns = np.arange(shape[1], dtype=np.int32)
-    return (columns >= start) & (columns < stop)
+def _circle(shape: tuple[int, ...], y: float, x: float, radius: float, hole: float = 0) -> Mask:
+    """Draw a circle, less the one of radius `hole`, as runs along the rows."""
+    rows = np.arange(shape[0])
+    (start, stop), (hole_start, hole_stop) = (_spans(rows, y, x, r) for r in (radius, hole))
+    edges = np.column_stack([0 * rows, start, hole_start, hole_stop, stop, 0 * rows + shape[1]])
+    inside = np.tile([False, True, False, True, False], len(rows))
+    return np.repeat(inside, np.diff(edges.clip(0, shape[1])).ravel()).reshape(shape)
 
 
 def _circle_area(y: float, x: float, radius: float) -> int:

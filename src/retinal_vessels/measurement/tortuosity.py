@@ -46,11 +46,13 @@ def winding(tree: Tree, stretch: float) -> tuple[AnyArray, AnyArray]:
     vessel's end it is cut short, and the second value falls from 1.
     """
     lines, members = tree.lines, np.concatenate(tree.courses)
-    course = np.repeat(np.arange(len(tree.courses)), list(map(len, tree.courses)))
-    # Points are about evenly spaced except over a break, where the smoother would cut a corner.
-    parent, nodes = tree.parent[members], tree.segments.nodes
-    broken = (nodes[members, 0] < 0) | (nodes[members, 0] != nodes[parent, 1])
-    course = np.cumsum(broken | (np.diff(course, prepend=-1) > 0)) - 1
+    begins = np.isin(members, [course[0] for course in tree.courses])
+    # The smoother needs evenly spaced points, so a stretch does not run over a break.
+    start, stop_before = (
+        tree.segments.nodes[members, 0],
+        tree.segments.nodes[tree.parent[members], 1],
+    )
+    course = np.cumsum(begins | (start < 0) | (start != stop_before)) - 1
     order = ranges(lines.ends[members, 0], lines.sizes[members])
     joined = Lines(lines.points[order], np.repeat(course, lines.sizes[members]))
     scale = np.clip(_SMOOTHING * stretch / tree.segments.spacing, 1, _MOST_SMOOTHING)

@@ -65,12 +65,13 @@ def segment_kinds(segments: Segments, labels: Bytes | None) -> Kinds:
 def confidences(
     segments: Segments, kinds: Kinds, artery_map: Bytes | None, shape: tuple[int, ...]
 ) -> AnyArray:
-    """Return the mean probability of each segment's kind, or with no map its labels' agreement."""
+    """Return the probability of its kind at each point, or with no map its labels' agreement."""
+    lines = segments.lines
     if artery_map is None:
-        return kinds.agreement
-    places = (segments.lines.points + 0.5) * np.divide(artery_map.shape, shape) - 0.5
-    artery = segments.lines.mean(pixel_values(artery_map, places) / 255)
-    return np.select([kinds.kind == ARTERY, kinds.kind == VEIN], [artery, 1 - artery], 0.0)
+        return lines.per_point(kinds.agreement)
+    places = (lines.points + 0.5) * np.divide(artery_map.shape, shape) - 0.5
+    artery, kind = pixel_values(artery_map, places) / 255, lines.per_point(kinds.kind)
+    return np.select([kind == ARTERY, kind == VEIN], [artery, 1 - artery], 0.0)
 
 
 def _dabs(segments: Segments, labels: Bytes) -> tuple[AnyArray, AnyArray]:

@@ -20,13 +20,15 @@ from retinal_vessels.tree.segments import Segments
 
 NO_PARENT = -1
 _LONGEST_BREAK = 0.8  # in disc radii, like the costs below
-_BREAK_COST = 0.5
+_BREAK_COST = 1.5
 _BEND_COST = 1.5  # of a right angle
 _WIDENING_COST = 3.0  # of a vessel that becomes e times as wide
 _ROOT_COST = 3.0  # of a vessel that begins off the disc, on top of twice its distance
-_IN_LINE = np.cos(np.radians(40))  # the sharpest bend over a break
+_IN_LINE = np.cos(np.radians(55))  # the sharpest bend over a break
 _ACROSS = np.cos(np.radians(60))  # and in a crossing
-_MOST_WIDENING = 1.8  # no branch is this much wider than its parent
+_ALIKE = 1.4  # the widths of one vessel on both sides of a crossing
+_ALIKE_OVER_BREAK = 1.8
+_STUB = 4  # in widths
 _CELLS_ACROSS = 56  # of the map of where vessels crowd
 _DISCS_ACROSS = 7  # the usual field of view, in disc diameters
 
@@ -107,14 +109,21 @@ def _find_links(segments: Segments, junctions: Junctions, kinds: AnyArray, radiu
 
     joined = (nodes[leaving] == nodes[entering]) & (nodes[leaving] >= 0)
     crossing = np.isin(nodes, np.flatnonzero(junctions.types == CROSSING))[leaving]
-    through = joined & (~crossing | (straightness > _ACROSS))
+    # Two branches on opposite sides pose as a crossing, but differ in width more than one vessel.
+    straight = straightness > _ACROSS
+    runs_on = joined & straight & (np.abs(widening) < np.log(_ALIKE))
+    through = joined & (straight | ~crossing | ~np.isin(entering, entering[runs_on]))
 
     gap, course = near[entering] - near[leaving], unit(inwards[entering] - inwards[leaving])
     ahead, aside = dot(gap, course), np.abs(dot(gap, across(course)))
     in_line = (straightness > _IN_LINE) & (ahead > 0) & (aside < width[one] + ahead / 4)
-    over = ~joined & (kinds[one] == kinds[other]) & in_line & (widening > -np.log(_MOST_WIDENING))
+    over = ~joined & (kinds[one] == kinds[other]) & in_line
+    over &= np.abs(widening) < np.log(_ALIKE_OVER_BREAK)
 
-    cost = _BEND_COST * (1 - straightness) + _WIDENING_COST * np.maximum(widening, 0) + 1e-6
-    cost += np.where(joined, 0, _BREAK_COST + norm(ends[entering] - ends[leaving]) / radius)
-    keep = (through | over) & (one != other) & (widening < np.log(_MOST_WIDENING))
+    cost = _BEND_COST * (1 - straightness) + _WIDENING_COST * np.maximum(widening, 0)
+    # A stub between two junctions has no heading or width to go by.
+    telling = np.minimum(lines.lengths / (_STUB * width), 1)
+    cost *= np.minimum(telling[one], telling[other])
+    cost += np.where(joined, 1e-6, _BREAK_COST + norm(ends[entering] - ends[leaving]) / radius)
+    keep = (through | over) & (one != other)
     return _Links(leaving[keep], entering[keep], cost[keep])

@@ -24,6 +24,7 @@ from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tracing import trace_segments
 
 _GREY_CERTAINTY = 0.9
+_PAIR_CONTRAST = 0.5  # between the logits on its two sides, without which the map cannot part it
 _PAIR_LOGIT = -1  # two vessels taken for one do more harm than one taken for two
 
 
@@ -75,6 +76,7 @@ def _voted(pieces: Pieces, reader: MapReader) -> Labeller:
     kind, paired = np.where(belief > 0, ARTERY, VEIN).astype(np.uint8), pair > _PAIR_LOGIT
     # The two part at a logit of 0, unless the map leans to one kind across the whole piece.
     lower, upper = np.sort([pieces.mean(side) for side in pieces.sides.T], axis=0)
+    paired &= upper - lower > _PAIR_CONTRAST
     dividing = np.clip(0, lower + 0.3 * (upper - lower), lower + 0.7 * (upper - lower))
 
     def label(point: AnyArray, places: AnyArray) -> AnyArray:

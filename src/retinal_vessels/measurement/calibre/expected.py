@@ -21,7 +21,7 @@ _MAD = 1.48  # standard deviations in a median absolute deviation
 def suggested_widths(
     fits: Fits, weights: AnyArray, clues: AnyArray, priors: AnyArray
 ) -> tuple[AnyArray, float]:
-    """Regress the fitted widths on `clues`, (pieces, k), each of which grows like a width.
+    """Regress the fitted widths on `clues`, (pieces, k), each of which is 1 for a typical width.
 
     `priors` has the slope that is assumed for each clue, and its standard deviation. Return
     the width that the regression gives each piece, and the relative scatter about it.
@@ -29,7 +29,7 @@ def suggested_widths(
     used = weights > 0
     typical = np.median(fits.width[used])
     widths, errors = fits.width / typical, fits.error / typical
-    terms = np.column_stack([np.ones(len(widths)), clues / np.median(clues[used], axis=0)])
+    terms = np.column_stack([np.ones(len(widths)), clues])
     assumed, prior_sd = np.vstack([(0, _INTERCEPT_SD), priors]).T
     firmness = prior_sd**-2
     suggested = terms @ assumed

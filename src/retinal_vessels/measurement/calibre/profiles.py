@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+from scipy.sparse import csr_array
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
-from retinal_vessels.tree.lines import Lines, ratio
+from retinal_vessels.threads import map_rows
+from retinal_vessels.tree.lines import Lines, interpolated, ratio
 from retinal_vessels.tree.segments import Segments
 
 SAMPLES = 48
@@ -18,6 +19,7 @@ _ROW_SPACING = (1 / 700, 1)
 _SURROUND = (1 / 110, 9)
 _CLEARANCE = (1 / 450, 2.5)  # kept from a neighbour or the rim, whose blur reaches beyond them
 _FEWEST_ROWS = 3
+_BLOCK = 700  # rows that stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +67,24 @@ def sample_profiles(
     pieces = Lines(lines.points[members], piece[members])
     width = pieces.mean(widths[members])
     step = (2 * (0.8 * width + surround) / SAMPLES).astype(np.float32)
-    rows = members[::stride]
-    offsets = step[piece[rows], None] * GRID
-    centres, normals = (
-        a[rows].T.astype(np.float32)[..., None] for a in (lines.points, lines.normals)
-    )
-    places = centres + normals * offsets
-    values = ndimage.map_coordinates(grey, places, np.float32, order=1, mode="nearest")
-    own = np.abs(offsets) < widths[rows, None] / 2 + 1.5
-    usable = clear_of_others(places, offsets, own, mask, fov, clearance)
+    # Neighbouring rows share their blur, so away from the points set apart, every second will do.
+    rank = np.arange(len(members)) - pieces.per_point(pieces.ends[:, 0])
+    rows = members[rank % np.where(apart[members], stride, 2 * stride) == 0]
+
+    def sample(rows: AnyArray) -> AnyArray:
+        offsets = step[piece[rows], None] * GRID
+        centres, normals = (
+            values[rows].T.astype(np.float32)[..., None] for values in (lines.points, lines.normals)
+        )
+        places = centres + normals * offsets
+        own = np.abs(offsets) < widths[rows, None].astype(np.float32) / 2 + 1.5
+        usable = clear_of_others(places, offsets, own, mask, fov, clearance).astype(np.float32)
+        return np.hstack([usable, usable * interpolated(grey, *places)])
+
     starts = np.flatnonzero(np.diff(piece[rows], prepend=-1))
-    counts = np.add.reduceat(usable.astype(np.float32), starts)
-    brightness = np.add.reduceat(values * usable, starts) / np.maximum(counts, 1)
+    adding = csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), [*starts, len(rows)]))
+    counts, totals = np.hsplit(adding @ map_rows(sample, rows, _BLOCK), 2)
+    brightness = totals / np.maximum(counts, 1)
     core = np.abs(step[:, None] * GRID) < width[:, None] / 2
     if inverted := _is_bright(brightness, counts, core):
         brightness = 255 - brightness
@@ -112,9 +120,12 @@ def clear_of_others(
 ) -> Mask:
     """Find the samples that stop short of the next vessel and of the rim, on both sides."""
     y, x = np.rint(places).astype(np.int32)
-    framed = (y >= 0) & (y < mask.shape[0]) & (x >= 0) & (x < mask.shape[1])
-    flat = np.where(framed, y * mask.shape[1] + x, 0)
-    foreign = ~framed | ~fov.take(flat) | (mask.take(flat) & ~own)
-    left = np.where(foreign & (offsets < 0), offsets, -np.inf).max(axis=1, keepdims=True)
-    right = np.where(foreign & (offsets > 0), offsets, np.inf).min(axis=1, keepdims=True)
-    return (offsets > left + clearance) & (offsets < right - clearance)
+    beyond_frame = (y.view(np.uint32) >= mask.shape[0]) | (x.view(np.uint32) >= mask.shape[1])
+    flat = (y * mask.shape[1] + x).astype(np.intp)
+    foreign = beyond_frame | ~fov.take(flat, mode="clip") | (mask.take(flat, mode="clip") & ~own)
+    middle, rows = SAMPLES // 2, np.arange(len(offsets))
+    on_left, on_right = foreign[:, middle - 1 :: -1], foreign[:, middle:]
+    left, right = on_left.argmax(axis=1), on_right.argmax(axis=1)
+    lowest = np.where(on_left[rows, left], offsets[rows, middle - 1 - left], -np.inf)
+    highest = np.where(on_right[rows, right], offsets[rows, middle + right], np.inf)
+    return (offsets > lowest[:, None] + clearance) & (offsets < highest[:, None] - clearance)

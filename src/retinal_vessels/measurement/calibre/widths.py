@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.io.trees import ARTERY
 from retinal_vessels.measurement.calibre.cylinder import DEPTH, REFLEX, absorptions
 from retinal_vessels.measurement.calibre.expected import suggested_widths
 from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
@@ -23,12 +24,11 @@ _FAINTEST = 0.015  # the share of the light that a vessel must absorb
 _WIDEST = (1.5, 5)  # times the mask's width, plus pixels; a wider shadow is something else's
 # Two vessels that the mask has merged look like one that is too wide for its absorption, by this
 # factor, and is bright along its middle.
-_MERGED_WIDTH, _MERGED_REFLEX = 1.8, 0.4
-# For the root of the absorption and the mask's width: the slope that is assumed, and its
-# standard deviation.
-_BOTH_CLUES = np.array([(0.2, 0.15), (0.8, 0.5)])
-_ABSORPTION_ALONE = np.array([(1, 0.3)])
-_FEWEST_OF_A_KIND = 30  # pieces
+_MERGED_WIDTH, _MERGED_REFLEX = 2.2, 0.4
+# For the root of the absorption, the mask's width, and that once more in an artery: the slope that
+# is assumed, and its standard deviation.
+_ALL_CLUES = np.array([(0.5, 0.3), (0.5, 0.3), (0, 0.1)])
+_ABSORPTION_ALONE = np.array([(1, 0.3), (0.15, 0.2)])
 _ERROR_SHARE = 0.6  # of a fit's own error, which takes all of the retina's texture for noise
 _LEAST_ERROR = 0.03  # of one piece, relative
 _OUTLIER = 3  # the miss, in standard errors, that halves a piece's weight
@@ -42,15 +42,15 @@ _LOCAL_BLUR, _UNWITNESSED_BLUR = 0.15, 0.25
 class Calibres:
     """The `profiles` of a photograph and their `fits`, and the width at each centreline point.
 
-    `profile` is NaN where the photograph gives no calibre. `rough` also has the vessels that are
-    wide enough but too faint or crowded to be sure of. `estimate` is never NaN: it covers junctions
+    `profile` is NaN where the photograph gives no calibre. `error` is its standard error,
+    relative. `estimate` is never NaN: it covers junctions
     and vessels that are too thin as well, and is 0 where no vessel is seen.
     """
 
     profiles: Profiles
     fits: Fits
     profile: AnyArray
-    rough: AnyArray
+    error: AnyArray
     estimate: AnyArray
 
     @property
@@ -77,54 +77,45 @@ def find_calibres(
     fits = fit_cylinders(profiles, fov.width)
     seen = fits.cylinders[:, DEPTH] > _FAINTEST
     owner = lines.owner[profiles.middle]
-    groups = _by_kind(tree.kind[owner], seen)
-    proportion = np.ones(len(seen))
-    for members, witnesses in groups:
-        proportion[members] = np.median((fits.width / profiles.mask_width)[witnesses])
-    seen &= fits.width < _WIDEST[0] * np.maximum(proportion, 1) * profiles.mask_width + _WIDEST[1]
+    is_artery = tree.kind[owner] == ARTERY
+    # Some people draw an artery by its bright middle alone.
+    drawn = profiles.mask_width * np.where(is_artery, _shortfall(profiles, fits, is_artery), 1)
+    seen &= fits.width < _WIDEST[0] * drawn + _WIDEST[1]
     if not seen.any():
         unknown = np.full(len(lines.owner), np.nan)
         return Calibres(profiles, fits, unknown, unknown, np.zeros(len(unknown)))
-    widths, wide_enough, sure = _piece_widths(profiles, fits, owner, seen, groups)
+    widths, resolved, errors = _piece_widths(profiles, fits, owner, seen, is_artery)
     estimate = _between_pieces(lines, profiles.middle, widths)
-    rough = np.where((profiles.piece >= 0) & wide_enough[profiles.piece], estimate, np.nan)
-    profile = np.where(sure[profiles.piece], rough, np.nan)
+    profile = np.where((profiles.piece >= 0) & resolved[profiles.piece], estimate, np.nan)
     # A segment without a piece takes the mask's width, in the proportion that the others have.
     unsampled = ~np.isin(lines.owner, owner)
     usual = np.median(widths[seen] / profiles.mask_width[seen])
     estimate[unsampled] = usual * segments.widths[lines.owner[unsampled]]
-    return Calibres(profiles, fits, profile, rough, estimate)
+    return Calibres(profiles, fits, profile, errors[profiles.piece], estimate)
 
 
-def _by_kind(kinds: AnyArray, seen: Mask) -> list[tuple[Mask, Mask]]:
-    """Return the pieces of each kind, and those that show how its mask goes with its calibre.
-
-    Some people draw an artery by its bright middle alone, and arteries absorb less than veins.
-    """
-    groups = [kinds == kind for kind in np.unique(kinds)] if seen.any() else []
-    return [
-        (members, members & seen if np.sum(members & seen) >= _FEWEST_OF_A_KIND else seen)
-        for members in groups
-    ]
+def _shortfall(profiles: Profiles, fits: Fits, chosen: Mask) -> float:
+    """Return how many times wider than their mask the chosen pieces usually are, and at least 1."""
+    return max(np.median((fits.width / profiles.mask_width)[chosen]), 1) if chosen.any() else 1
 
 
 def _piece_widths(
-    profiles: Profiles, fits: Fits, owner: AnyArray, seen: Mask, groups: list[tuple[Mask, Mask]]
-) -> tuple[AnyArray, Mask, Mask]:
-    """Return each piece's width, whether that is enough to resolve, and whether it is sure.
+    profiles: Profiles, fits: Fits, owner: AnyArray, seen: Mask, is_artery: Mask
+) -> tuple[AnyArray, Mask, AnyArray]:
+    """Return each piece's width, whether that is resolved and sure, and its relative error.
 
     An uncertain piece is drawn towards its segment, and an uncertain segment towards the width
     that the mask and the absorption suggest.
     """
     sizes = np.bincount(profiles.piece[profiles.piece >= 0])
     weights = seen * sizes / sizes.max()
-    clues = np.column_stack([np.sqrt(absorptions(fits.cylinders)), profiles.mask_width])
-    suggested, scatter = np.empty((2, len(seen)))
-    for members, witnesses in groups:
-        among = weights * (witnesses if (witnesses & seen).any() else 1)
-        widths, scatter[members] = suggested_widths(fits, among, clues, _BOTH_CLUES)
-        suggested[members] = widths[members]
-    by_absorption, _ = suggested_widths(fits, weights, clues[:, :1], _ABSORPTION_ALONE)
+    absorbed = np.sqrt(absorptions(fits.cylinders))
+    absorbed /= np.median(absorbed[seen])
+    drawn = profiles.mask_width / np.median(profiles.mask_width[seen])
+    clues = np.column_stack([absorbed, drawn, drawn * is_artery])
+    suggested, scatter = suggested_widths(fits, weights, clues, _ALL_CLUES)
+    paleness = np.column_stack([absorbed, absorbed * is_artery])
+    by_absorption, _ = suggested_widths(fits, weights, paleness, _ABSORPTION_ALONE)
     merged = fits.width > _MERGED_WIDTH * by_absorption
     merged &= fits.cylinders[:, REFLEX] > _MERGED_REFLEX
 
@@ -155,7 +146,9 @@ def _piece_widths(
     widths = suggested * np.maximum(1 + segment_miss - pull + wander, 0.1)
     widths = np.where(merged, by_absorption, widths) * (over_segment(seen) > 0.5)
     wide_enough = over_segment(widths) > np.maximum(_THINNEST[0] * blur, _THINNEST[1])
-    return widths, wide_enough, seen & ~merged & (error < _LARGEST_ERROR)
+    resolved = wide_enough & seen & ~merged & (error < _LARGEST_ERROR)
+    error_after_pull = local_error * scatter / np.hypot(local_error, scatter)
+    return widths, resolved, np.hypot(error_after_pull, _WANDER / 2)
 
 
 def luminance(photograph: Photograph) -> Bytes:
