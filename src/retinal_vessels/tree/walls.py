@@ -25,14 +25,13 @@ class Walls:
         preserves area, so it is unbiased at any angle even for a vessel one pixel wide.
         """
         skipped = np.maximum(pixel_values(self.depth, origins) - _BLUR, 0)
-        y: AnyArray
-        x: AnyArray
         y, x = (origins + skipped[:, None] * directions).T.astype(np.float32, order="C")
         down, right = (_STEP * directions).T.astype(np.float32, order="C")
         room = ((limit - skipped) / _STEP).astype(np.float32)
-        previous = interpolated(self.cover, y, x)
+        previous: AnyArray = interpolated(self.cover, y, x)
         totals = previous / 2
-        active, steps = np.arange(len(origins)), 0
+        active: AnyArray = np.arange(len(origins))
+        steps = 0
         while len(active):
             y += down
             x += right
