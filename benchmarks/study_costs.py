@@ -21,12 +21,12 @@ from common import Row, command, cost, data, folder_of, isolated, seconds
 import retinal_vessels as rv
 from retinal_vessels.findings.origin import Place
 from retinal_vessels.findings.record import Record
-from retinal_vessels.io.files import stamp_of
+from retinal_vessels.io.files import file_stamp, stamp_of
 from retinal_vessels.study.folder import make_folder, open_ledger
-from retinal_vessels.study.result_files import file_stamp, path_of
+from retinal_vessels.study.result_files import path_of
 
 MANY = 50_000
-_KILLS = 8
+_SITTINGS, _KILLS = 200, 8
 _SCRATCH = TemporaryDirectory()
 
 
@@ -41,13 +41,14 @@ def hrf_study() -> tuple[Path, float]:
 def large_study() -> Path:
     """Return a folder of `MANY` photographs and their results, all copies of one analysed eye.
 
-    The files are hard links.
+    The files are hard links. Each eye has a verdict and a correction, which is a mask for one in
+    ten. They lie in `_SITTINGS` logs.
     """
     root = Path(_SCRATCH.name, "large")
     first = Path(shutil.copy(folder_of("565x584") / "images/0.jpg", _SCRATCH.name))
     rv.run_batch(first, root / "seed", measure=rv.MeasureSettings())
     seed = open_ledger(root / "seed")
-    record = seed.record(next(seed.store.records()).id)
+    record = seed.record(seed.store.ids()[0])
     names = [f"p{number // 2:05}/{'OD' if number % 2 else 'OS'}" for number in range(MANY)]
     for name in names:
         pairs = [(first, root / f"in/{name}.jpg")]
@@ -61,9 +62,10 @@ def large_study() -> Path:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.hardlink_to(source)
     make_folder(root / "out")
-    ledger = open_ledger(root / "out")
-    for start in range(0, MANY, 1000):
-        ledger.add([_copy(record, root, name) for name in names[start : start + 1000]])
+    for sitting in range(_SITTINGS):
+        ledger = open_ledger(root / "out")
+        some = names[sitting * MANY // _SITTINGS : (sitting + 1) * MANY // _SITTINGS]
+        ledger.add([_graded(_copy(record, root, name), at) for at, name in enumerate(some)])
     rv.open_study(root / "out").update()
     return root
 
@@ -75,9 +77,16 @@ def _copy(record: Record, root: Path, name: str) -> Record:
         finding: file._replace(stamp=file_stamp(path_of(root / "out", name, finding)))
         for finding, file in record.files.items()
     }
+    own = uuid.uuid4().hex
     return replace(
-        record, id=uuid.uuid4().hex, file=f"{name}.jpg", stem=name, origin=origin, files=files
+        record, id=own, key=own, file=f"{name}.jpg", stem=name, origin=origin, files=files
     )
+
+
+def _graded(record: Record, number: int) -> Record:
+    """The correction repeats the model's answer, so that the eye need not be measured again."""
+    finding = "disc" if number % 10 else "vessels"
+    return record.edited(finding, record[finding].predicted).reviewed("accepted")
 
 
 def study() -> Iterator[Row]:
@@ -97,11 +106,8 @@ def study() -> Iterator[Row]:
     root = large_study()
     (opening, correcting), peak = isolated(__file__, root / "out")
     yield row(f"`open_study` and `table()`, {MANY:,} eyes", cost((opening, peak)))
-    yield row(f"`correct`, {MANY:,} eyes", f"{correcting:.3f} s")
-    yield row(
-        f"`update` after that, {MANY:,} eyes",
-        f"{seconds(rv.open_study(root / 'out').update, 1):.1f} s",
-    )
+    yield row(f"`correct` of a mask, {MANY:,} eyes with {2 * MANY:,} edits", f"{correcting:.3f} s")
+    yield row(f"`update` after one such edit, {MANY:,} eyes", f"{_update(root / 'out'):.1f} s")
     rerun = command("segment", root / "in", "-o", root / "out", "--measure")
     yield row(f"`segment --measure` with nothing to do, {MANY:,} eyes", cost(rerun))
     yield row(
@@ -124,6 +130,17 @@ def _correct(hrf: rv.Study) -> str:
         whole.append(time.perf_counter() - start)
         assert list(before["file"][before.compare(hrf.table()).index]) == [file]
     return f"{np.median(saving):.3f} s; {np.median(whole):.2f} s"
+
+
+def _update(folder: Path) -> float:
+    large, times = rv.open_study(folder), []
+    large.update()
+    for file in large.files[100:103]:
+        mask = large.eye(file).vessels.mask.copy()
+        mask[:100] = False
+        large.correct(file, vessels=mask)
+        times.append(seconds(large.update, 1))
+    return float(np.median(times))
 
 
 def _open_report(folder: Path) -> float:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import psutil
@@ -251,3 +252,15 @@ def test_a_cluster_gives_the_same_masks_and_a_death_there_costs_one_item(study, 
 
     outcomes = dict(filter(None, run_on_cluster(range(1, 7), task, cluster)))
     assert outcomes == {1: 1, 2: None, 3: 3, 4: 4, 5: 5, 6: 6}
+
+
+def test_a_cluster_that_scales_from_no_workers_starts():
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "dashboard_address": None, "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", **options) as local:
+        local.adapt(minimum=0, maximum=2, interval="50ms")
+        outcomes = run_on_cluster(
+            [1, 2, 3], lambda item: partial(abs, -item), local.scheduler_address
+        )
+        assert dict(filter(None, islice(outcomes, 1500))) == {1: 1, 2: 2, 3: 3}
+        outcomes.close()

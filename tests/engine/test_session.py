@@ -1,6 +1,7 @@
 """The viewer's session, with no window."""
 
 import os
+import shutil
 import time
 from contextlib import closing
 from pathlib import Path
@@ -8,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from phantoms import phantom, save, strokes_on
-from studies import rows
+from studies import in_process, rows
 
 import retinal_vessels as rv
 
 pytest.importorskip("platformdirs")
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.listing import Listing
-from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.scratch import data_folder, left_behind
+from retinal_vessels.plugin.session import Session, segmented
 
 
 @pytest.fixture
@@ -145,3 +147,52 @@ def test_the_list_keeps_its_order_through_reviews_and_removals(out):
         ] == [b, a]
         session.results.remove(a)
         assert listing.following(session.results.rows).beside(b, 1) is None
+
+
+def test_exporting_again_carries_every_change_and_keeps_a_colleagues_exclusion(out):
+    with closing(Session()) as session:
+        a, b = opening.add_cases(session, rv.open_dataset(out.parent / "in"), None)
+        for eye_id in (a, b):
+            opening.load(session, eye_id)
+            request = session.request(eye_id)
+            session.answer(request, segmented(request.eye, rv.load_model("default"), 0.5, False))
+
+        def exported(state, note):
+            session.review(a, state, note)
+            conflicts = opening.export(session, out)[1]
+            return rows(out)["a.png"]["review"], rows(out)["a.png"]["note"], conflicts
+
+        for verdict in (("excluded", "blink"), ("excluded", "lashes"), ("unseen", "")):
+            assert exported(*verdict) == (*verdict, [])
+        rv.open_study(out, grader="CD").review("a.png", "excluded", "cataract")
+        assert exported("accepted", "") == ("excluded", "cataract", ["a.png"])
+
+
+def test_a_window_rebuilds_a_lost_index_and_undoes_an_earlier_days_edit(out, monkeypatch):
+    in_process(monkeypatch)
+    with window_on(out) as session:
+        erase(session, session.results.rows.table.ids[0], slice(150))
+    before = rows(out)
+    shutil.rmtree(out / ".retinal-vessels")
+    with window_on(out):
+        pass
+    assert rows(out) == before
+    with window_on(out) as session:
+        settle(session)
+        a = session.results.rows.table.ids[0]
+        assert rows(out) == before and session.can_undo(a)
+        session.undo(a)
+    assert not rows(out)["a.png"]["corrected"] and rows(out)["a.png"]["length"]
+
+
+def test_an_autosave_of_the_last_release_is_offered_back_whole(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "saved/work-1.zip", tmp_path)
+    shutil.copy(tmp_path / "autosave-1.sqlite", data_folder("autosave"))
+    for _ in range(2):  # the second time, it is in today's format
+        (path,) = left_behind()
+        with closing(opening.session_from(path, recovered=True)) as session:
+            eye = session.eye(*session.loose.rows.table.ids)
+            assert (eye.disc, eye.record.note) == ((50, 40, 6), "blink")
+            assert np.array_equal(eye.get("strokes"), 2 * np.eye(100, 120))
+            assert np.array_equal(eye.photograph.pixels, phantom(0, 100).image)
+            assert (session.training.method, session.training.model.method) == ("gmm", "fcm")

@@ -18,9 +18,9 @@ from retinal_vessels.legacy import folders as legacy
 from retinal_vessels.legacy.earlier import Earlier
 from retinal_vessels.study.database import DamagedIndex
 from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.log import Log
+from retinal_vessels.study.log import EDITS, Log
 from retinal_vessels.study.slots import listed_record
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.store import FORMAT_VERSION, Store
 
 HIDDEN = ".retinal-vessels"
 RESULTS_FILE, REPORT_FILE, SETTINGS_FILE = "results.csv", "report.html", "settings.json"
@@ -53,7 +53,9 @@ def open_ledger(path: str | os.PathLike[str], *, has_results: bool = True) -> Le
         legacy.refuse_remains(folder)
         raise InputError(f"{path} is no study. Give the folder that segment wrote its results to.")
     log, hidden = Log(folder), folder / HIDDEN
-    writable = os.access(hidden if hidden.is_dir() else folder, os.W_OK)
+    is_current = legacy.store_version(hidden / _INDEX) >= FORMAT_VERSION
+    needed = (folder, hidden, folder / EDITS, *([hidden / _INDEX] if is_current else []))
+    writable = all(os.access(path, os.W_OK) for path in needed if path.exists())
     ledger = Ledger(_open_index(folder, log, writable=writable), log, writable=writable)
     ledger.has_results = has_results
     if writable:
