@@ -112,6 +112,7 @@ class Database:
     def _connect(self, uri: str) -> None:
         self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
         self._close = weakref.finalize(self, self._db.close)
+        self._db.execute("PRAGMA secure_delete = ON")  # so that no freed page keeps a name
 
     def _work_on_a_copy(self) -> None:
         original, close = self._db, self._close

@@ -28,6 +28,7 @@ from retinal_vessels.study.slots import Slot, describe_slot, slots_from
 FORMAT_VERSION = 2
 _OF_EDITS = ""  # in place of a record, for the contents that edits hold
 _ROWS_AT_ONCE = 2000  # so that reading the table never holds up an edit for long
+_WITH_NAMES = ("slots", "records", "rows", "lines", "comparisons", "shots", "notes")
 _SCHEMA = f"""
 CREATE TABLE slots (
     id TEXT PRIMARY KEY, name BLOB, key TEXT, recipe TEXT, revision INT, listed TEXT, local TEXT
@@ -251,10 +252,16 @@ class Store(Database):
         return [(self.recipe(key), count) for key, count in counts]
 
     def wipe_old_names(self) -> None:
-        """SQLite leaves what was deleted in its file, until all of that is written again."""
-        with self.locked():
-            if self.note("old names"):
-                self.all("VACUUM")
+        """Write afresh the tables that hold names, since SQLite leaves scraps in pages in use.
+
+        That spares the contents, which a VACUUM would write too, and which are twenty times larger.
+        """
+        with self.transaction():
+            for table in _WITH_NAMES if self.note("old names") else ():
+                self.all(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
+                self.all(f"DELETE FROM {table}")
+                self.all(f"INSERT INTO {table} SELECT * FROM kept")
+                self.all("DROP TABLE kept")
                 self.save_note("old names", False)
 
     def _save_first(self, record: Record, revision: int) -> None:
