@@ -214,7 +214,7 @@ class SvmModel(SupervisedModel[SvmSettings]):
     method = "svm"
 
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> KernelMachine:
-        needs_newton = sample.has_strokes or self.settings.kernel == "polynomial"
+        needs_newton = sample.painted.any() or self.settings.kernel == "polynomial"
         fit = fit_newton_svm if needs_newton and not self.settings.exact else fit_svm
         return fit(rows, sample.vessel, sample.weight, self.settings, progress)
 

@@ -1,7 +1,8 @@
 """Fitting the SVM by Newton's method, where scikit-learn's solver will not do.
 
 It solves the same problem as `svm.py`. On strokes that takes several times as long, which would
-delay every stroke: ``benchmarks/peers.py`` measures both. With the paper's polynomial kernel it has
+delay every stroke: ``benchmarks/peers.py`` measures both. On an imported mask it also holds the
+window for a second. With the paper's polynomial kernel it has
 not converged after 1,000 iterations, or 50 s on 15,000 pixels.
 """
 

@@ -26,14 +26,16 @@ class Sample:
     """Rows of features with their classes.
 
     `weight` is how much each row counts in the fit. `pixels` is how many labelled pixels each
-    stands for, which restores the classes' true shares after a balanced draw. `unpainted` holds
-    rows from all over the photographs that have only strokes.
+    stands for, which restores the classes' true shares after a balanced draw. `painted` rows came
+    as strokes, however dense. `unpainted` holds rows from all over the photographs whose strokes
+    leave most of the retina open.
     """
 
     features: Floats
     vessel: Mask
     weight: Floats
     pixels: Floats
+    painted: Mask
     unpainted: Floats
 
     def __len__(self) -> int:
@@ -46,7 +48,7 @@ class Sample:
     def take(self, rows: AnyArray) -> "Sample":
         columns: list[AnyArray] = [self.features, self.vessel, self.weight, self.pixels]
         features, vessel, weight, pixels = (column[rows] for column in columns)
-        return Sample(features, vessel, weight, pixels, self.unpainted)
+        return Sample(features, vessel, weight, pixels, self.painted[rows], self.unpainted)
 
     def thinned(self, labelled: int, unpainted: int, seed: int) -> "Sample":
         """Return about so many rows, as evenly split between the classes as they allow."""
@@ -85,7 +87,8 @@ def sample_example(
     weight = np.full(len(rows), 1 if complete else settings.stroke_weight, np.float32)
     step = max(1, len(features) // _UNPAINTED_ROWS)
     unpainted = features[:0] if complete else features[::step]
-    return Sample(features[rows], vessel[rows], weight, pixels, unpainted.copy())
+    painted = np.full(len(rows), not is_mask)
+    return Sample(features[rows], vessel[rows], weight, pixels, painted, unpainted.copy())
 
 
 def draw_samples(

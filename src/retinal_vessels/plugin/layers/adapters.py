@@ -11,6 +11,8 @@ from retinal_vessels.findings.discs import disc_of_mask, nearest_ellipse
 from retinal_vessels.measurement.regions import ZONES
 from retinal_vessels.plugin.layers.geometry import as_vectors
 
+_DISC_REACH = 2  # radii
+
 
 class Adapter(NamedTuple):
     """`draw` gives a layer's data, and `read` turns its edited contents into a correction.
@@ -51,7 +53,10 @@ def _disc(eye: Analysis) -> list[tuple[AnyArray, str]]:
     """Draw an ellipse, which is easy to drag, in the shape of the disc's outline."""
     disc, outline = eye.get("disc"), eye.get("disc_outline")
     if disc and outline is not None and not eye.record["disc"].correction:
-        shown = disc_of_mask(outline)
+        # Only its shape is wanted, so only its surroundings are searched.
+        top, left = (max(round(at - _DISC_REACH * disc[2]), 0) for at in disc[:2])
+        side = round(2 * _DISC_REACH * disc[2])
+        shown = disc_of_mask(outline[top : top + side, left : left + side])
         if shown and shown[2] > 0.97 * disc[2]:  # or else the rim cuts it
             disc = [*disc, shown[3]]
     return _as_shapes([nearest_ellipse(disc)] if disc else [])

@@ -11,6 +11,7 @@ from threading import Thread
 from typing import Any, ClassVar
 
 from napari import Viewer
+from napari.utils.events import Event
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication
 
@@ -20,6 +21,7 @@ from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.layers import browser, private, syncing
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
+from retinal_vessels.plugin.layers.garbage import Freezer
 from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Groups, Target
 from retinal_vessels.plugin.layers.styles import warm_up
@@ -60,6 +62,7 @@ class Link(Groups):
         self._loads: dict[str, Future[opening.Loaded]] = {}
         self._loader = ThreadPoolExecutor(1)
         self._sync_at = 0.0
+        self._freezer = Freezer(viewer.layers)
         self.sync_needed.connect(self._sync_soon)
         self._timer = QTimer(self, interval=_POLL_MS, timeout=self._poll)
         self._timer.start()
@@ -164,6 +167,7 @@ class Link(Groups):
             self.is_open = False
             del self._links[id(self.viewer)]
             atexit.unregister(self.close)
+            self._freezer.end()
             with suppress(RuntimeError):  # Qt has gone already
                 self._timer.stop()
             self._send_edits()
@@ -174,7 +178,13 @@ class Link(Groups):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DeferredDelete:
             self.close()
+        elif event.type() == QEvent.Type.Close:  # or the window itself could never be collected
+            self._freezer.end()
         return False
+
+    def _on_removing(self, event: Event) -> None:
+        super()._on_removing(event)
+        self._freezer.let_go(self.viewer.layers[event.index])
 
     @property
     def _browsed(self) -> Group | None:
@@ -204,6 +214,7 @@ class Link(Groups):
         self._timer.setInterval(_POLL_MS)
         if not self.is_open or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
             return  # a stroke must end on the picture that it began on
+        self._freezer.freeze()
         if self._steps:
             if next(self._steps[0], "finished"):
                 self._steps.popleft()

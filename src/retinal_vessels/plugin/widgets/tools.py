@@ -1,5 +1,6 @@
 """A widget's buttons for the tools."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -59,17 +60,22 @@ class CorrectionTools:
         )
 
     def pick(self, tool: str) -> None:
-        def take(_: None = None) -> None:
+        def take() -> None:
             self._hand.take(tool, self)
             self._stage.job.say(TOOLS[tool].advice)
             if TOOLS[tool].mode == "pick":
                 self.mask.prepare(tool)
 
+        def add_layer(_: None) -> Iterator[None]:
+            self._link.layer(role)
+            yield
+            take()
+
         role = TOOLS[tool].role
         if role in self._link.current()[0].group.layers:
             take()
         else:
-            self.job.start(lambda _: warm_up(role), take, after_others=True)
+            self.job.start(lambda _: warm_up(role), add_layer, after_others=True)
 
     def put_down(self) -> None:
         """Let a later click edit nothing, and select the photograph again."""
