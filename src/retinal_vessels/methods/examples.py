@@ -35,19 +35,23 @@ class Example:
 
     def read(self) -> tuple[Photograph, Mask, Mask, bool]:
         """Return the photograph, its vessel and background pixels, and whether those are all."""
+        photograph, labels = self.read_labels()
+        fov = photograph.fov
+        if labels.dtype == bool:
+            return photograph, labels.view(bool), ~labels.view(bool) & fov, True
+        return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
+
+    def read_labels(self) -> tuple[Photograph, Mask | Bytes]:
+        """Return the photograph, with its strokes or else the mask of the vessels in its FOV."""
         photograph = as_photograph(self.image, self.fov)
-        fov, is_file = photograph.fov, isinstance(self.labels, FILES)
-        name = source_name(self.labels) if isinstance(self.labels, FILES) else "the labels"
-        given = (
-            read_labels(self.labels) if isinstance(self.labels, FILES) else np.asarray(self.labels)
-        )
-        labels = _as_labels(given)
+        if isinstance(self.labels, FILES):
+            name, given = source_name(self.labels), read_labels(self.labels)
+        else:
+            name, given = "the labels", np.asarray(self.labels)
+        labels, fov, is_file = _as_labels(given), photograph.fov, isinstance(self.labels, FILES)
         require_size(name, labels, fov.shape)
         if labels.dtype != bool:
-            vessels, background = labels == VESSEL, labels == BACKGROUND
-            vessels &= fov
-            background &= fov
-            return photograph, vessels, background, False
+            return photograph, labels
         vessels = np.logical_and(labels, fov)
         if is_file:
             require_vessels(vessels, name)
@@ -56,7 +60,7 @@ class Example:
                 f"Only one class is marked in {name}, and too little of it for a complete mask. "
                 "Paint some vessels with label 1, and some background with label 2."
             )
-        return photograph, vessels, ~vessels & fov, True
+        return photograph, vessels
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` derives from the labels, which may have been painted on since."""

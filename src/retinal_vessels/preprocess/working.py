@@ -8,6 +8,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.labels import VESSEL
 from retinal_vessels.preprocess.enlarged import Enlarged
 from retinal_vessels.preprocess.resample import coverage, resize
 
@@ -66,12 +67,18 @@ class WorkingImage:
             touched[y, x] = True
         return touched
 
-    def classes(self, vessel: Mask, background: Mask, *, complete: bool) -> tuple[Mask, Mask]:
-        """Bring labels to this grid: a complete mask by majority, and strokes however thin."""
-        if complete:
-            vessel = self.coverage(vessel) > 127
+    def classes(self, labels: Mask | Bytes, fov: Mask) -> tuple[Mask, Mask]:
+        """Return this grid's vessels and background, from labels inside the photograph's `fov`.
+
+        A complete mask goes by majority, and strokes count however thin they are.
+        """
+        if labels.dtype == bool:
+            vessel = self.coverage(labels.view(bool)) > 127
             return vessel & self.fov, ~vessel & self.fov
-        vessel, background = (self.touched(np.flatnonzero(mask)) for mask in (vessel, background))
+        painted = np.flatnonzero(labels.view(bool))  # which is far quicker than on numbers
+        painted = painted[fov.take(painted)]
+        is_vessel = labels.take(painted) == VESSEL
+        vessel, background = self.touched(painted[is_vessel]), self.touched(painted[~is_vessel])
         return vessel & self.fov, background & ~vessel & self.fov
 
     def as_image(self, values: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.methods.examples import Example
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel, built_in_network
@@ -105,13 +106,13 @@ def _stroke_names(photograph: Photograph) -> list[str]:
 
 
 def _learn(network: NetworkModel, example: Example) -> _Lesson:
-    photograph, vessel, background, complete = example.read()
-    classes = vessel, background
+    photograph, labels = example.read_labels()
+    fov, complete = photograph.fov, labels.dtype == bool
     response = network_response(network, photograph)
-    vessel, background = response.grid.classes(*classes, complete=complete)
-    strokes = {}
-    if not complete:
-        painted = (np.flatnonzero(mask).astype(np.int32) for mask in classes)
-        strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
-    evidence = gather_evidence(response, vessel, background, complete=complete)
-    return _Lesson(evidence, strokes, sum(int(np.count_nonzero(mask)) for mask in classes))
+    evidence = gather_evidence(response, *response.grid.classes(labels, fov), complete=complete)
+    if complete:
+        return _Lesson(evidence, {}, int(np.count_nonzero(fov)))
+    classes = (labels == VESSEL) & fov, (labels == BACKGROUND) & fov
+    painted = [np.flatnonzero(mask).astype(np.int32) for mask in classes]
+    strokes = dict(zip(_stroke_names(photograph), painted, strict=True))
+    return _Lesson(evidence, strokes, sum(map(len, painted)))

@@ -70,14 +70,13 @@ def sample_example(
 
     `further` has more columns of features.
     """
-    photograph, vessel, background, is_mask = example.read()
+    photograph, labels = example.read_labels()
+    is_mask = labels.dtype == bool
     working = photograph.working(settings.diameter)
     features = pixel_features(photograph, "classifier", settings.features, settings.diameter)
     if further is not None:
         features = np.hstack([features, further])
-    vessel, background = (
-        mask[working.fov] for mask in working.classes(vessel, background, complete=is_mask)
-    )
+    vessel, background = (mask[working.fov] for mask in working.classes(labels, photograph.fov))
     if not is_mask and vessel.sum() > background.sum() >= _FEWEST_TO_COMPARE:
         dark = photograph.remember(("darkness", settings.diameter), partial(_darkness, working))
         _refuse_swapped(dark, vessel, background)

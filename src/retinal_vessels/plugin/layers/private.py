@@ -44,3 +44,8 @@ def can_undo(layer: Layer) -> bool:
 def drop_half_drawn_polygon(layer: Layer) -> None:
     with suppress(AttributeError, KeyError):
         layer._overlays["polygon"].points = []
+
+
+def skip_thumbnails(layer: Layer) -> None:
+    """napari draws a Vectors layer's thumbnail line by line, which takes longer than a trace."""
+    layer._max_vectors_thumbnail = 0

@@ -94,7 +94,7 @@ STYLES = {
     "optic disc": _outlines(COLOURS["disc"]),
     "fovea": _points(18, symbol="cross", face_color=COLOURS["fovea"]),
     "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
-    "tool": _lines(_WHITE, 0.6),
+    "tool": _lines(_WHITE, 1)._replace(sizes={}),
     "surround": _labels({1: "#000000"}, opacity=1),
 }
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -201,13 +202,12 @@ class Hand(QObject):
 
     def _forget(self, panel: Panel) -> None:
         self._panels.remove(panel)
-        if not self._link.is_open:
-            return
-        if self._held and self._held.panel is panel:
-            self.put_down()
-        if self._keys and not self._panels:
-            self._keys.deleteLater()
-            self._keys = None
+        with suppress(RuntimeError):  # the whole window is going, and has taken our timer with it
+            if self._link.is_open and self._held and self._held.panel is panel:
+                self.put_down()
+            if self._keys is not None and not self._panels:
+                self._keys.deleteLater()
+                self._keys = None
 
 
 def _uncover(target: Target, role: str) -> None:

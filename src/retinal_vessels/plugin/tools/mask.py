@@ -14,6 +14,7 @@ from retinal_vessels.painting import deleting
 from retinal_vessels.painting.brush import Pixels
 from retinal_vessels.painting.tracing.api import Tracer
 from retinal_vessels.plugin.jobs import JobBar
+from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.geometry import as_vectors
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.styles import warm_up
@@ -135,8 +136,8 @@ class MaskEditor:
         if target.is_open:
             # A line that leaves the photograph widens napari's axes, and that redraws every layer.
             inside = [line.clip(0, np.subtract(target.group.shape, 1)) for line in lines]
-            target.group.show("tool", as_vectors(inside))
-            target.group.layers["tool"].edge_width = self._click_slack(target) / 3
+            width = self._click_slack(target) / 3
+            private.skip_thumbnails(target.group.show("tool", as_vectors(inside), edge_width=width))
 
     def _click_slack(self, target: Target) -> float:
         """Return how far a click may stray, in the photograph's pixels."""

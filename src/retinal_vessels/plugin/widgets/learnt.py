@@ -43,7 +43,9 @@ class PaintedCounts:
         if uncounted := [strokes for strokes in everywhere if strokes.digest not in self._counts]:
             if uncounted != self._counting and not stage.job.busy:  # the result comes first
                 self._counting = uncounted
-                self._job.start(lambda _: {s.digest: _count(s) for s in uncounted}, self._take)
+                self._job.start(
+                    lambda _: {one.digest: _count(one) for one in uncounted}, self._take, quiet=True
+                )
             return
         self._counts = {strokes.digest: self._counts[strokes.digest] for strokes in everywhere}
         here = stage.eye.record["strokes"].value if stage.eye else None
@@ -122,4 +124,5 @@ class Learnt:
 
 def _count(strokes: Value) -> tuple[int, int]:
     labels = strokes.get()
-    return int(np.count_nonzero(labels == VESSEL)), int(np.count_nonzero(labels == BACKGROUND))
+    counts = np.bincount(labels[labels.view(bool)], minlength=BACKGROUND + 1)
+    return int(counts[VESSEL]), int(counts[BACKGROUND])
