@@ -64,25 +64,22 @@ class BatchWidget(Stage):
         # What is left at its default does not change the photographs that are there already.
         options: dict[str, Any] = {
             "model": self.model.read() if self.model.is_chosen else None,
-            "settings": None if settings == PhotographSettings() else settings,
+            "settings": settings,
             "threshold": None if threshold == THRESHOLD else threshold,
             "measure": self.form.read() if self.measure.value else None,
             "discs": self.discs.value if self.measure.value and _is_set(self.discs) else None,
             "overwrite": self.overwrite.value,
+            "grader": session.grader,
         }
-
         if getattr(options["model"], "is_for_one_photograph", False):
             raise InputError(
                 "That model learnt from one photograph's layers. Train it without them."
             )
 
         def start(opened: tuple[OpenStudy, list[str]]) -> None:
-            study, left_alone = opened
-            if left_alone:
-                self.job.warn(
-                    f"These were corrected in the study too, so its corrections count: "
-                    f"{', '.join(left_alone)}. Those of this window stay in its own list."
-                )
+            study, conflicting = opened
+            if conflicting:
+                self.job.warn(conflict_warning(output, conflicting))
             self.link.list_study(study)
             self.job.start(
                 lambda progress: run_batch(inputs, output, progress=progress, **options), finish
@@ -101,6 +98,12 @@ class BatchWidget(Stage):
     def _why_no_folders(self) -> str:
         chosen = _is_set(self.inputs) and _is_set(self.output)
         return "" if chosen else "Choose the photographs, and a folder for the results."
+
+
+def conflict_warning(folder: Path, names: list[str]) -> str:
+    return (
+        f"Edits here and in {folder} conflict for: {', '.join(names)}. Their rows say which counts."
+    )
 
 
 def _path(label: str, mode: Any, tooltip: str) -> FileEdit:

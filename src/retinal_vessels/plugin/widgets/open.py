@@ -8,6 +8,7 @@ from magicgui.widgets import PushButton
 from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.findings.record import UNSEEN
 from retinal_vessels.io.datasets import open_dataset
 from retinal_vessels.io.photographs import image_stem, read_image
 from retinal_vessels.plugin import opening
@@ -192,7 +193,8 @@ def _headline(eye: Analysis | None, link: Link) -> str:
     facts = [
         f"{line + 1} of {len(listing.order)}" if line >= 0 else "",
         f"{eye.laterality} eye" if eye.laterality else "",
-        row["review"],
+        row["review"]
+        + (f" by {row['grader']}" if row["review"] != UNSEEN and row["grader"] else ""),
         "corrected" if row["corrected"] else "",
         f"outlier in {unusual}" if unusual else "",
     ]

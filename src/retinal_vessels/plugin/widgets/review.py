@@ -15,6 +15,7 @@ from retinal_vessels.plugin.controls import ask_path, row
 from retinal_vessels.plugin.figures import capture_view, save_view
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.tools.table import VESSEL_TOOLS
+from retinal_vessels.plugin.widgets.batch import conflict_warning
 from retinal_vessels.plugin.widgets.clicks import bind_keys
 from retinal_vessels.plugin.widgets.eye_list import EyeList
 from retinal_vessels.plugin.widgets.script import script_button
@@ -114,13 +115,10 @@ class ReviewWidget(Stage):
         session = self.session
 
         def finish(outcome: tuple[int, list[str]]) -> None:
-            count, left_alone = outcome
-            self.job.say(f"Exported {count - len(left_alone)} to {folder}.")
-            if left_alone:
-                self.job.warn(
-                    f"These were corrected in {folder} too, so they were left as they are there: "
-                    f"{', '.join(left_alone)}. Export them to another folder."
-                )
+            count, conflicting = outcome
+            self.job.say(f"Exported {count} to {folder}.")
+            if conflicting:
+                self.job.warn(conflict_warning(folder, conflicting))
 
         self.job.start(lambda progress: opening.export(session, folder, progress), finish)
 
@@ -191,7 +189,7 @@ class ReviewWidget(Stage):
 
     def _ask_to_remove(self) -> None:
         question = (
-            "Remove this eye, with its results and corrections? Its photograph stays on disk."
+            "Remove this eye and its results? Its photograph and the history of its edits stay."
         )
         if QMessageBox.question(self.native, "Remove", question) == QMessageBox.StandardButton.Yes:
             self.remove_eye()

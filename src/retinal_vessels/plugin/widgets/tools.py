@@ -49,7 +49,7 @@ class CorrectionTools:
         )
         self.undo_button = self._keys[UNDO_KEY] = stage.button(
             "Undo",
-            f"Take back this eye's last correction or stroke. Key: {UNDO_KEY}.",
+            f"Take back your last correction, stroke or verdict of this eye. Key: {UNDO_KEY}.",
             self.undo,
             self._why_no_edit,
         )
