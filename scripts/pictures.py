@@ -8,13 +8,28 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image
 from qtpy.QtWidgets import QApplication
+from scipy import ndimage
+from skimage.morphology import skeletonize
 
 import retinal_vessels as rv
+from retinal_vessels.arrays import Bytes
 from retinal_vessels.plugin.launch import open_viewer
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
+
+
+def simulated_strokes(image: Bytes) -> Bytes:
+    """Paint some vessels that the built-in network finds, and some background between them."""
+    mask, strokes = rv.segment(image).mask, np.zeros(image.shape[:2], np.uint8)
+    for top in range(300, 1200, 200):
+        strokes[top : top + 10, 500:1000] = 2
+    strokes[ndimage.binary_dilation(mask, iterations=3)] = 0
+    lines = ndimage.binary_dilation(skeletonize(mask))
+    strokes[250:500, 450:800][lines[250:500, 450:800]] = 1
+    return strokes
 
 
 def main(scratch: Path) -> None:
@@ -35,17 +50,25 @@ def main(scratch: Path) -> None:
         picture.convert("RGB").save(FOLDER / f"{name}.jpg", quality=85)
 
     viewer.open_sample("napari-retinal-vessels", "retina")
-    panel.stage("Segment").run()
-    shoot("segment")
+    panel.stage("Gabor features")(contrast="flatten background", bank="tuned")
+    viewer.dims.set_current_step(0, 2)
+    shoot("gabor")
 
     train = panel.stage("Train classifier")
-    train.brushes.pick("Vessel")
-    train.brushes.trace((720, 505), (682, 645))
+    train.features.value = "tuned"
+    train.tools.pick("Vessel")
     wait()
-    train.uncertainty.value = True
-    viewer.scene.camera.center, viewer.scene.camera.zoom = (0, 640, 620), 1.1
+    strokes = viewer.layers["retina strokes"]
+    strokes.data = simulated_strokes(viewer.layers["retina"].data)
     shoot("paint")
-    train.uncertainty.value = False
+
+    panel.stage("Segment")(model="default")
+    panel.stage("Train classifier").tools.pick("Trace")
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (0, 680, 600), 2
+    wait()
+    train.tools.release("Trace", [(720, 505)])
+    train.tools.hover("Trace", (682, 645))
+    shoot("trace")
 
     viewer.reset_view()
     measure = panel.stage("Measure")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import tifffile
 from phantoms import dice, phantom, save, strokes_on
@@ -106,3 +108,10 @@ def test_three_grey_frames_are_three_photographs_or_are_refused(user, tmp_path):
     user.viewer.open(tmp_path / "frames.tif")
     user.open("Segment")()
     assert np.array_equal(user.mask(), [rv.segment(frame).mask for frame in frames])
+
+
+def test_the_manuals_test_passes(make_napari_viewer):
+    page = (Path(__file__).parents[2] / "docs/widgets.md").read_text("utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    names["test_fcm_finds_vessels"](make_napari_viewer)
