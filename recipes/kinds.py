@@ -29,17 +29,17 @@ from kinds_vote import fit_vote
 from torch import nn
 
 import retinal_vessels as rv
-from retinal_vessels.anatomy.kinds.architecture import KindsNet
 from retinal_vessels.anatomy.kinds.network import GRAPH
-from retinal_vessels.anatomy.kinds.targets import (
+from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
+from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.export import stored_weights
+from retinal_vessels.training.kinds.network import KindsNet
+from retinal_vessels.training.kinds.targets import (
     kinds_image,
 )
-from retinal_vessels.anatomy.kinds.training import KindsTask, export
-from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
-from retinal_vessels.networks.export import stored_weights
-from retinal_vessels.networks.patches import TrainingImage
-from retinal_vessels.networks.trainer import Schedule, seeded, train
-from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.kinds.task import KindsTask, export
+from retinal_vessels.training.patches import TrainingImage
+from retinal_vessels.training.trainer import Schedule, seeded, train
 
 
 @dataclass(frozen=True)

@@ -15,22 +15,22 @@ from scipy.spatial import KDTree
 from scipy.special import expit, logit
 
 import retinal_vessels as rv
-from retinal_vessels.anatomy.kinds.cameras import other_cameras
 from retinal_vessels.anatomy.kinds.links import find_links
 from retinal_vessels.anatomy.kinds.network import run_network
 from retinal_vessels.anatomy.kinds.pieces import MapReader, cut_pieces
-from retinal_vessels.anatomy.kinds.targets import (
+from retinal_vessels.anatomy.kinds.vote import vote
+from retinal_vessels.anatomy.model import AnatomyModel
+from retinal_vessels.arrays import Bytes
+from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
+from retinal_vessels.progress import silent
+from retinal_vessels.training.augmentation.kinds import other_cameras
+from retinal_vessels.training.kinds.targets import (
     STORED_DIAMETER,
     kinds_image,
     targets_from_labels,
     targets_from_weights,
 )
-from retinal_vessels.anatomy.kinds.vote import vote
-from retinal_vessels.anatomy.model import AnatomyModel
-from retinal_vessels.arrays import Bytes
-from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
-from retinal_vessels.networks.patches import TrainingImage
-from retinal_vessels.progress import silent
+from retinal_vessels.training.patches import TrainingImage
 from retinal_vessels.tree.tracing import trace_segments
 
 VESSEL_MODEL = "7a472f9:src/retinal_vessels/methods/network/default.rvm"

@@ -13,10 +13,10 @@ import torch
 from kinds_data import expert_planes, vessel_model, vote_lessons
 from kinds_vote import fit_vote
 
-from retinal_vessels.anatomy.kinds.training import DIAMETER
 from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
-from retinal_vessels.networks.trainer import Schedule
 from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.kinds.task import DIAMETER
+from retinal_vessels.training.trainer import Schedule
 
 SCHEDULE = Schedule(steps=1200, learning_rate=1e-3)
 PAIR_WEIGHT = 2

@@ -19,19 +19,19 @@ from not_retinas import not_a_retina
 from scipy import ndimage
 
 from retinal_vessels.anatomy.examples import AnatomyExample
-from retinal_vessels.anatomy.landmarks import architecture
 from retinal_vessels.anatomy.landmarks.crops import LOCATOR, OUTLINER, Crop, covers
 from retinal_vessels.anatomy.landmarks.disc import outline_near
-from retinal_vessels.anatomy.landmarks.eyes import Eye, read_eye
 from retinal_vessels.anatomy.landmarks.heat_maps import locate
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import laterality_of
-from retinal_vessels.anatomy.landmarks.tasks import Locating, Outlining
-from retinal_vessels.anatomy.landmarks.training import graphs
 from retinal_vessels.anatomy.model import AnatomyModel
-from retinal_vessels.networks.trainer import Schedule, seeded, train
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.landmarks import network as architecture
+from retinal_vessels.training.landmarks.eyes import Eye, read_eye
+from retinal_vessels.training.landmarks.fine_tuning import graphs
+from retinal_vessels.training.landmarks.tasks import Locating, Outlining
+from retinal_vessels.training.trainer import Schedule, seeded, train
 
 FIRST = {
     LOCATOR: Schedule(steps=1400, learning_rate=6e-3, seed=1),

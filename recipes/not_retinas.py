@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from retinal_vessels.anatomy.landmarks.eyes import SIZE, Eye
 from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.training.landmarks.eyes import SIZE, Eye
 
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)
 _NOWHERE = np.full(2, -2.0 * SIZE)

@@ -20,11 +20,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.networks.export import to_onnx
-from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.trainer import Schedule, Task, mixed_precision, seeded, train
 from retinal_vessels.preprocess.locator import INPUT, OUTPUTS, SIDE
 from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.export import to_onnx
+from retinal_vessels.training.trainer import MuonTask, Schedule, mixed_precision, seeded, train
 
 PICTURES, LOOKALIKES = 14_000, 1200
 BATCH = 10
@@ -44,7 +43,7 @@ class Locator(nn.Module):
         return logits.sigmoid(), self.likeness(pooled(features)), scale.exp()
 
 
-class Outlining(Task):
+class Outlining(MuonTask):
     def __init__(self, examples: np.ndarray, features: Features) -> None:
         self.examples, self.features = examples, features
         self.retinas = np.flatnonzero(examples["scale"] > 0)
@@ -68,9 +67,6 @@ class Outlining(Task):
         scale, error = estimates[scales > 0].T
         laplace = (scale - scales[scales > 0].log()).abs() / error.exp() + error
         return outlines + 0.05 * laplace.mean()
-
-    def optimiser(self, schedule: Schedule) -> torch.optim.Optimizer:
-        return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
 
 
 def as_planes(pictures: np.ndarray) -> Tensor:

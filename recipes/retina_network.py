@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.networks.layers import block, convolution
+from retinal_vessels.training.layers import block, convolution
 
 Weights = Mapping[str, Tensor]
 

@@ -24,18 +24,17 @@ from vessel_variety import other_eyes, two_versions
 
 import retinal_vessels as rv
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.methods.network.architecture import VesselNetwork
 from retinal_vessels.methods.network.model import GRAPH, NetworkModel
 from retinal_vessels.methods.network.scale import LARGEST, SMALLEST, STRIDE, working_image
 from retinal_vessels.methods.settings import NetworkSettings
-from retinal_vessels.networks.camera import blur
-from retinal_vessels.networks.draws import Draws
-from retinal_vessels.networks.export import stored_weights, with_weights
-from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.patches import TrainingImage, cut_patches, digest_of, training_image
-from retinal_vessels.networks.trainer import Schedule, Task, train
 from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import limited_threads
+from retinal_vessels.training.augmentation.camera import blur
+from retinal_vessels.training.augmentation.draws import Draws
+from retinal_vessels.training.export import stored_weights, with_weights
+from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of, training_image
+from retinal_vessels.training.trainer import MuonTask, Schedule, train
+from retinal_vessels.training.vessels.network import VesselNetwork
 
 LABELLED = ("HRF", "FIVES", "CHASE_DB1")
 UNLABELLED = {"GRAPE": 8, "IDRiD/discs/images": 6, "PALM/images": 19}  # every nth photograph
@@ -94,7 +93,7 @@ def without_colour(graph: bytes) -> VesselNetwork:
     return with_weights(VesselNetwork(), {**weights, name: grey})
 
 
-class OneAnswer(Task):
+class OneAnswer(MuonTask):
     """Learn the labels on two versions of each patch, and give both the same answer."""
 
     module: VesselNetwork
@@ -102,9 +101,6 @@ class OneAnswer(Task):
     def __init__(self, network: VesselNetwork, groups: Sequence[Sequence[TrainingImage]]) -> None:
         self.module, self.groups = network, groups
         self.identity = " ".join(map(digest_of, groups))
-
-    def optimiser(self, schedule: Schedule) -> torch.optim.Optimizer:
-        return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
 
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         shrunk = rng.random() < SHRUNK  # a smaller copy of a file is worked on at a smaller scale

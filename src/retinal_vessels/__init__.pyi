@@ -2,7 +2,6 @@ from .analysis.api import analyse as analyse
 from .analysis.eye import Analysis as Analysis
 from .anatomy.examples import AnatomyExample as AnatomyExample
 from .anatomy.model import load_anatomy_model as load_anatomy_model
-from .anatomy.training import train_anatomy as train_anatomy
 from .change.api import compare as compare
 from .change.result import Change as Change
 from .errors import InputError as InputError
@@ -43,6 +42,7 @@ from .study.project_file import load_project as load_project
 from .study.project_file import save_project as save_project
 from .study.study import Study as Study
 from .study.study import open_study as open_study
+from .training.api import train_anatomy as train_anatomy
 from .tree.disc import Disc as Disc
 
 __version__: str

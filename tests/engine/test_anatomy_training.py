@@ -8,8 +8,8 @@ import retinal_vessels as rv
 from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.landmarks.api import find_landmarks
 from retinal_vessels.anatomy.model import load_anatomy_model
-from retinal_vessels.anatomy.training import train_anatomy
 from retinal_vessels.cli.train import train
+from retinal_vessels.training.api import train_anatomy
 
 for module in ("torch", "onnxscript"):
     pytest.importorskip(module, reason="training a network needs the 'train' extra")

@@ -15,6 +15,7 @@ ROAD = [
     "methods",
     "tree",
     "anatomy",
+    "training",
     "measurement",
     "quality",
     "evaluation",
@@ -37,7 +38,7 @@ def imports(path):
             yield from ((prefix + alias.name).split(".") for alias in node.names)
 
 
-def test_imports_point_down_the_road_and_only_the_plugin_knows_qt():
+def test_imports_point_down_the_road_and_qt_and_torch_each_have_one_home():
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__main__.py"}:
         stage = path.relative_to(PACKAGE).parts[0]
         later = ROAD[ROAD.index(stage) + 1 :] if stage in ROAD else ROAD
@@ -46,6 +47,7 @@ def test_imports_point_down_the_road_and_only_the_plugin_knows_qt():
                 top == "retinal_vessels" and rest and {rest[0], f"{rest[0]}.py"} & set(later)
             ), (path, rest)
             assert stage == "plugin" or top not in ("napari", "magicgui", "qtpy"), path
+            assert stage == "training" or top not in ("torch", "onnx"), path
             assert top not in ("cv2", "PyQt6", "PySide6", "pickle"), path
 
 

@@ -13,7 +13,7 @@ from skimage import data as samples
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.examples import AnatomyExample
-from retinal_vessels.anatomy.kinds.api import artery_map, label_kinds, train_kinds
+from retinal_vessels.anatomy.kinds.api import artery_map, label_kinds
 from retinal_vessels.evaluation.anatomy import score_kinds
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
@@ -170,11 +170,16 @@ def test_fine_tuning_learns_from_partial_labels(retina, tmp_path):
     pixels, mask, values, kinds = retina
     opposite = np.uint8([0, VEIN, ARTERY, BOTH])[kinds]
     opposite[:400] = 0
-    for labels, message in ((None, "both"), (mask * ARTERY, "both"), (kinds[1:], "size")):
+    for labels, message in (
+        (None, "No photograph has"),
+        (mask * ARTERY, "both"),
+        (kinds[1:], "size"),
+    ):
         with pytest.raises(rv.InputError, match=message):
-            train_kinds([AnatomyExample(pixels, kinds=labels)])
+            rv.train_anatomy([AnatomyExample(pixels, kinds=labels)], "kinds")
 
-    train_kinds([AnatomyExample(pixels, kinds=opposite)], steps=4).save(path := tmp_path / "m.rvm")
+    model = rv.train_anatomy([AnatomyExample(pixels, kinds=opposite)], "kinds", steps=4)
+    model.save(path := tmp_path / "m.rvm")
     tuned = artery_map(rv.Photograph(pixels), path).values
     before, after = (resize(v, mask.shape)[opposite == ARTERY].mean() for v in (values, tuned))
     assert after > before + 2

@@ -60,9 +60,9 @@ def test_data_outside_the_graph_is_refused_wherever_it_is_named():
 
 def test_any_module_trains_exports_and_comes_back(monkeypatch):
     torch = pytest.importorskip("torch")
-    from retinal_vessels.networks.export import from_onnx, to_onnx
-    from retinal_vessels.networks.layers import convolution
-    from retinal_vessels.networks.trainer import Schedule, Task, seeded, train
+    from retinal_vessels.training.export import from_onnx, to_onnx
+    from retinal_vessels.training.layers import convolution
+    from retinal_vessels.training.trainer import Schedule, Task, seeded, train
 
     def build():
         with seeded(0):

@@ -77,8 +77,8 @@ def test_the_eight_bit_networks_give_the_same_sums_on_any_processor():
 
 def test_training_starts_from_the_network_that_ships(retina):
     torch = pytest.importorskip("torch", reason="training needs the 'train' extra")
-    from retinal_vessels.methods.network.architecture import VesselNetwork
-    from retinal_vessels.networks.export import from_onnx
+    from retinal_vessels.training.export import from_onnx
+    from retinal_vessels.training.vessels.network import VesselNetwork
 
     graph = rv.load_model("default").parts[GRAPH]
     image = image_planes(retina, np.ones(retina.shape[:2], bool), 32)

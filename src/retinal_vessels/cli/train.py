@@ -94,7 +94,7 @@ def train(
 def _check_settings(method: str, preset: str, settings: dict[str, Any]) -> None:
     """Refuse wrong settings before any photograph is read."""
     if method in _ANATOMY:
-        from retinal_vessels.anatomy.training import AnatomySettings
+        from retinal_vessels.training.api import AnatomySettings
 
         require_choice("preset", preset, [DEFAULT_PRESET])
         AnatomySettings.from_dict(settings)

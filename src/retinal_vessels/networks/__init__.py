@@ -1,1 +1,1 @@
-"""What every network shares. `runtime` needs ONNX Runtime alone, and the rest needs PyTorch."""
+"""Running a trained network."""

@@ -14,8 +14,6 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.threads import thread_count
 
-# TensorFloat-32 is off so that a GPU gives the CPU's result.
-_GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": 0}, "DmlExecutionProvider": {}}
 # Every way from an ONNX model to a tensor, as message -> field number -> message.
 _ROUTES = {
     "model": {7: "graph", 20: "training", 25: "function"},
@@ -72,7 +70,7 @@ def image_planes(pixels: Bytes, fov: Mask, stride: int, margin: int = 0) -> Byte
 
 
 def require_training_packages() -> None:
-    """Refuse to train without the packages that the rest of `networks` imports."""
+    """Refuse to train without the packages that `training` imports."""
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
         raise InputError(
             "Training a network needs PyTorch. Install napari-retinal-vessels with its "
@@ -120,8 +118,5 @@ def _open_session(graph: bytes, threads: int) -> Any:
     options.log_severity_level = 4
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")  # the one we can check
-    available = onnxruntime.get_available_providers()
-    gpus = [provider for provider in _GPU_PROVIDERS.items() if provider[0] in available]
-    return onnxruntime.InferenceSession(
-        graph, options, [*gpus, "CPUExecutionProvider"], enable_fallback=False
-    )
+    providers = ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)

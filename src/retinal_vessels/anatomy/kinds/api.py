@@ -1,23 +1,17 @@
 """Arteries and veins: a network maps them in the photograph, and a vote labels any vessel mask."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.kinds.links import find_links
 from retinal_vessels.anatomy.kinds.network import run_network, working_image
 from retinal_vessels.anatomy.kinds.pieces import MapReader, Pieces, cut_pieces
 from retinal_vessels.anatomy.kinds.vote import vote
-from retinal_vessels.anatomy.model import AnatomyModel, AnatomyModelLike, load_anatomy_model
+from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.networks.runtime import require_training_packages
 from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.drawing import Labeller, draw_labels
 from retinal_vessels.tree.segments import Segments
@@ -87,25 +81,3 @@ def _voted(pieces: Pieces, reader: MapReader) -> Labeller:
         return labels
 
     return label
-
-
-def train_kinds(
-    examples: Sequence[AnatomyExample],
-    *,
-    start: AnatomyModelLike = "default",
-    steps: int | None = None,
-    minutes: float | None = None,
-    seed: int = 0,
-    checkpoint: str | os.PathLike[str] | None = None,
-    progress: Progress = silent,
-) -> AnatomyModel:
-    """Fine-tune the model `start` on the examples that have `kinds`.
-
-    Labels may be partial. Training lasts for `minutes`, or else for `steps`, and resumes from the
-    file `checkpoint` if that exists. It needs the ``train`` extra.
-    """
-    require_training_packages()
-    from retinal_vessels.anatomy.kinds.training import fine_tune
-
-    model, path = load_anatomy_model(start, "kinds"), Path(checkpoint) if checkpoint else None
-    return fine_tune(model, examples, steps, minutes, seed, path, progress)

@@ -1,1 +1,1 @@
-"""The small U-Net: running it needs ONNX Runtime, and training it needs PyTorch."""
+"""The vessel network as a method. `training.vessels` trains it."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,7 @@ GRAPH = "network.onnx"
 _MARGIN = 16  # of surround, without which a rim that touches the frame looks like a vessel
 _FLIPS: tuple[tuple[int, ...], ...] = ((), (0,), (1,), (0, 1))
 _SHIPPED = Path(__file__).parent / "default.rvm"
+_TRAINER = "retinal_vessels.training.vessels.task:train_network"  # which imports PyTorch
 
 
 class NetworkModel(Model[NetworkSettings]):
@@ -38,8 +40,7 @@ class NetworkModel(Model[NetworkSettings]):
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         require_training_packages()
-        from retinal_vessels.methods.network.training import train_network
-
+        train_network = resolve_name(_TRAINER)
         path = Path(checkpoint) if checkpoint else None
         start = built_in_network().parts[GRAPH] if settings.start == "default" else None
         graph, card = train_network(examples, start, settings, progress, path)

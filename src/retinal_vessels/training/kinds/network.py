@@ -1,12 +1,10 @@
 """The artery/vein network, with its input normalisation inside it."""
 
-from itertools import pairwise
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.networks.layers import block, convolution
+from retinal_vessels.training.layers import UNet, convolution, enlarged, local_mean
 
 WIDTHS = (48, 64, 96, 128)
 _LUMA = (0.299, 0.587, 0.114)  # JPEG's, which is the plane that it keeps at full resolution
@@ -22,37 +20,30 @@ def normalise(image: Tensor) -> tuple[Tensor, Tensor]:
     fov = image[:, 3:]
     luma = sum(weight * image[:, band : band + 1] for band, weight in enumerate(_LUMA)) * fov
     half = F.avg_pool2d(torch.cat([image[:, :3] * fov, luma, fov], dim=1), 2)
-    half_fov = half[:, 4:]
+    half_luma, half_fov = half[:, 3:4], half[:, 4:]
     blurred = F.avg_pool2d(F.avg_pool2d(half, 2, 1, 1), 2, 1)
-    smooth = torch.cat([blurred[:, :3] / (blurred[:, 4:] + 1e-3) * half_fov, half[:, 3:4]], dim=1)
-    weight = F.avg_pool2d(half_fov, _CELL)
+    soft_colour = blurred[:, :3] / (blurred[:, 4:] + 1e-3) * half_fov
+    smooth = torch.cat([soft_colour, half_luma], dim=1)
 
-    def local_mean(values: Tensor, cells: int) -> Tensor:
-        stacked = torch.cat([F.avg_pool2d(values, _CELL), weight], dim=1)
-        for window in ((cells, 1), (1, cells)) * 2:
-            stacked = F.avg_pool2d(stacked, window, 1, (window[0] // 2, window[1] // 2))
-        return stacked[:, :-1] / (stacked[:, -1:] + 1e-6)
+    background = local_mean(smooth, half_fov, _CELL, 5)
+    detail = smooth - enlarged(background, _CELL) * half_fov
+    deviation = local_mean(detail.abs(), half_fov, _CELL, 13) + 0.004 * background + 0.3
+    gain = 0.5 / deviation
+    luma_background = enlarged(background[:, 3:], 2 * _CELL)
+    luma_gain = enlarged(gain[:, 3:], 2 * _CELL)
+    fine = ((luma - luma_background * fov) * luma_gain).clamp(-6, 6)
 
-    def enlarged(values: Tensor, factor: int = _CELL) -> Tensor:
-        return F.interpolate(values, scale_factor=factor, mode="bilinear")
-
-    background = local_mean(smooth, 5)
-    detail = smooth - enlarged(background) * half_fov
-    gain = 0.5 / (local_mean(detail.abs(), 13) + 0.004 * background + 0.3)
-    level, scale = (enlarged(values[:, 3:], 2 * _CELL) for values in (background, gain))
-    fine = ((luma - level * fov) * scale).clamp(-6, 6)
-
-    red, green, blue = (detail[:, :3] * enlarged(gain[:, :3])).split(1, dim=1)
+    red, green, blue = (detail[:, :3] * enlarged(gain[:, :3], _CELL)).split(1, dim=1)
     # Oxygenated blood absorbs little red light, so red's optical density is also given on green's
     # scale. A saturated red plane hides that sign, and the network is told where.
     to_density = gain[:, 1:2] * (background[:, 1:2] + 4) / (background[:, :1] + 4)
-    density = 2 * detail[:, :1] * enlarged(to_density)
+    density = 2 * detail[:, :1] * enlarged(to_density, _CELL)
     saturated = ((smooth[:, :1] - 235) / 10).clamp(min=0)
     colour = torch.cat([green, 2 * (red - green), blue - green, density, saturated, half_fov], 1)
     return torch.cat([fine, fov], dim=1), colour.clamp(-8, 8)
 
 
-class KindsNet(nn.Module):
+class KindsNet(UNet):
     """A U-Net that works from a quarter of the input's resolution down.
 
     Its `stem` finds lines in the brightness and is never trained, which saves a third of the work.
@@ -64,10 +55,8 @@ class KindsNet(nn.Module):
             nn.Conv2d(2, 32, 4, 2, 1), nn.ReLU(True), nn.Conv2d(32, 32, 3, 1, 1), nn.ReLU(True)
         ).requires_grad_(False)
         self.colour = convolution(6, 32, 4, 2)
-        self.down = nn.ModuleList(block(*pair) for pair in pairwise((64, *WIDTHS)))
-        steps = list(pairwise(WIDTHS))[::-1]
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
-        self.up = nn.ModuleList(block(fine, fine) for fine, _ in steps)
+        self.add_way_down((64, *WIDTHS))
+        self.add_way_up(WIDTHS)
         self.head = nn.Conv2d(WIDTHS[0], 8, 1)
 
     def forward(self, image: Tensor) -> Tensor:
@@ -76,11 +65,4 @@ class KindsNet(nn.Module):
         if self.training:  # this layout trains faster
             fine, colour = (x.contiguous(memory_format=torch.channels_last) for x in (fine, colour))
         values = torch.cat([F.max_pool2d(self.stem(fine), 2), self.colour(colour)], dim=1)
-        levels = []
-        for depth, down in enumerate(self.down):
-            values = down(F.max_pool2d(values, 2) if depth else values)
-            levels.append(values)
-        levels.pop()
-        for narrow, up in zip(self.narrow, self.up, strict=True):
-            values = up(levels.pop() + F.interpolate(narrow(values), scale_factor=2))
-        return F.pixel_shuffle(self.head(values), 2)
+        return F.pixel_shuffle(self.head(self.go_up(self.go_down(values))), 2)

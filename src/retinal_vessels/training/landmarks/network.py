@@ -1,13 +1,12 @@
 """The two networks: one finds the landmarks in a wide crop, and one outlines the disc close up."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.networks.layers import block, convolution, local_contrast
+from retinal_vessels.training.layers import UNet, block, convolution, fov_mean, local_contrast
 
 
 def normalise(image: Tensor) -> Tensor:
@@ -17,32 +16,29 @@ def normalise(image: Tensor) -> Tensor:
     fovea. Local contrast shows the vessels however the light falls.
     """
     colour, fov = image[:, :3], (image[:, 3:] > 250).float()
-    area = fov.mean((2, 3), keepdim=True) + 1e-4
-    mean = (colour * fov).mean((2, 3), keepdim=True) / area
+    mean = fov_mean(colour, fov)
     centred = (colour - mean) * fov
-    deviation = centred.abs().mean((2, 3), keepdim=True) / area + 0.02 * mean + 1
+    deviation = fov_mean(centred.abs(), fov) + 0.02 * mean + 1
     contrast = local_contrast(0.8 * colour[:, 1:2] + 0.2 * colour[:, :1], fov)
     return torch.cat([(centred * (0.6 / deviation)).clamp(-8, 8), contrast, fov], dim=1)
 
 
-class LandmarkNet(nn.Module):
+class LandmarkNet(UNet):
     """A U-Net that gives `maps` after rising `levels` again, and `facts` about the whole crop."""
 
     def __init__(
         self, widths: Sequence[int], *, stride: int, levels: int, maps: int, facts: int
     ) -> None:
         super().__init__()
-        steps, deepest = list(pairwise(widths)), widths[-1]
-        rising = steps[::-1][:levels]
+        deepest, rising = widths[-1], widths[-levels - 1 :]
         self.stem = block(5, widths[0], size=stride + 2, stride=stride)
         if stride % 2:  # so that each output lies over the middle of its pixels
             self.stem.get_submodule("0.conv").padding = (1, 1)  # type: ignore[assignment]
-        self.down = nn.ModuleList(block(fine, coarse) for fine, coarse in steps)
+        self.add_way_down(widths)
         self.deep = convolution(deepest, deepest)
         self.gist = nn.Sequential(nn.Conv2d(2 * deepest, deepest, 1), nn.ReLU())
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in rising)
-        self.up = nn.ModuleList(convolution(fine, fine) for fine, _ in rising)
-        self.map_head = nn.Conv2d(rising[-1][0], maps, 1)
+        self.add_way_up(rising, convolution)
+        self.map_head = nn.Conv2d(rising[0], maps, 1)
         self.fact_head = nn.Conv2d(deepest, facts, 1)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,17 +46,12 @@ class LandmarkNet(nn.Module):
         values = normalise(image.float())
         if self.training:
             values = values.contiguous(memory_format=torch.channels_last)
-        levels = [self.stem(values)]
-        for down in self.down:
-            levels.append(down(F.max_pool2d(levels[-1], 2)))
-        values = levels.pop()
-        values = values + self.deep(values)
-        pooled = [values.mean((2, 3), keepdim=True), values.amax((2, 3), keepdim=True) / 4]
+        finest = self.stem(values)
+        *between, deepest = self.go_down(F.max_pool2d(finest, 2))
+        deepest = deepest + self.deep(deepest)
+        pooled = [deepest.mean((2, 3), keepdim=True), deepest.amax((2, 3), keepdim=True) / 4]
         gist = self.gist(torch.cat(pooled, dim=1))
-        values = values + gist
-        for narrow, up in zip(self.narrow, self.up, strict=True):
-            coarse = F.interpolate(narrow(values), scale_factor=2, mode="bilinear")
-            values = up(levels.pop() + coarse)
+        values = self.go_up([finest, *between, deepest + gist], "bilinear")
         return 3 * self.map_head(values), self.fact_head(gist).flatten(1)
 
 

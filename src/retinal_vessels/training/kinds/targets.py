@@ -10,8 +10,8 @@ import torch
 from scipy import ndimage
 
 from retinal_vessels.arrays import Bytes, Floats, Mask
-from retinal_vessels.networks.patches import TrainingImage, training_image
 from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.training.patches import TrainingImage, training_image
 
 STORED_DIAMETER = 1024
 _REACH = 2.5  # labels count this far beside a vessel, which evens out thin and wide ones

@@ -11,20 +11,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.anatomy.examples import AnatomyExample
-from retinal_vessels.anatomy.kinds.architecture import KindsNet
-from retinal_vessels.anatomy.kinds.cameras import other_cameras
 from retinal_vessels.anatomy.kinds.network import GRAPH, STRIDE
-from retinal_vessels.anatomy.kinds.targets import STORED_DIAMETER, kinds_image, targets_from_labels
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.labels import load_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.networks.export import from_onnx, to_onnx
-from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.patches import TrainingImage, cut_patches, digest_of
-from retinal_vessels.networks.trainer import Schedule, Task, best_device, train
 from retinal_vessels.preprocess.photograph import as_photograph
 from retinal_vessels.progress import Progress, between, tracked
+from retinal_vessels.training.augmentation.kinds import other_cameras
+from retinal_vessels.training.export import from_onnx, to_onnx
+from retinal_vessels.training.kinds.network import KindsNet
+from retinal_vessels.training.kinds.targets import STORED_DIAMETER, kinds_image, targets_from_labels
+from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of
+from retinal_vessels.training.trainer import MuonTask, Schedule, best_device, train
 
 DIAMETER = 880  # between the smallest and the largest FOV that the network is run at
 _BATCH, _SIDE = 6, 256
@@ -33,7 +32,7 @@ _USUAL_STEPS, _ANY_STEPS = (1.2, 1.48), (0.85, 1.6)
 _FINE_STEPS, _FINE_RATE = 300, 6e-4
 
 
-class KindsTask(Task):
+class KindsTask(MuonTask):
     """Each batch draws evenly from the `groups` of training images.
 
     Finding the vessels is a second task, for which the labels must be complete. Places where an
@@ -55,17 +54,15 @@ class KindsTask(Task):
         self.scale = 768 / diameter
         self.identity = " ".join(map(digest_of, groups))
 
-    def optimiser(self, schedule: Schedule) -> torch.optim.Optimizer:
-        return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
-
     def batch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Return the network's input, and the targets at half its size."""
-        groups = (self.groups[index % len(self.groups)] for index in range(_BATCH))
         patches = []
-        for group in groups:
-            steps = np.exp(rng.uniform(*np.log(_USUAL_STEPS if rng.random() < 0.7 else _ANY_STEPS)))
+        for index in range(_BATCH):
+            group = self.groups[index % len(self.groups)]
+            smallest, largest = np.log(_USUAL_STEPS if rng.random() < 0.7 else _ANY_STEPS)
+            step = np.exp(rng.uniform(smallest, largest)) * self.scale
             source = group[int(rng.integers(len(group)))]
-            patches.append(cut_patches([source], np.array([steps * self.scale]), _SIDE, rng))
+            patches.append(cut_patches([source], np.array([step]), _SIDE, rng))
         colour, fov, targets = torch.cat(patches).split([3, 1, 3], dim=1)
         fov = (fov > 0.5).float()
         image = torch.cat([255 * other_cameras(colour, fov, rng), fov], dim=1)
@@ -87,8 +84,9 @@ def export(network: KindsNet) -> bytes:
 
 
 def fine_tune(
-    start: AnatomyModel,
     examples: Sequence[AnatomyExample],
+    start: AnatomyModel,
+    *,
     steps: int | None,
     minutes: float | None,
     seed: int,
@@ -96,8 +94,6 @@ def fine_tune(
     progress: Progress,
 ) -> AnatomyModel:
     """Train the network further. The weights of the vote stay as they are."""
-    if (steps is not None and steps < 1) or (minutes is not None and not minutes > 0):
-        raise InputError("The steps and the minutes of training must be more than zero.")
     schedule = Schedule(
         steps=steps or _FINE_STEPS, minutes=minutes, learning_rate=_FINE_RATE, seed=seed
     )

@@ -8,8 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from retinal_vessels.networks.camera import add_field_stop, blur, recolour, record, relight
-from retinal_vessels.networks.draws import Draws
+from retinal_vessels.training.augmentation.camera import (
+    add_field_stop,
+    blur,
+    recolour,
+    record,
+    relight,
+)
+from retinal_vessels.training.augmentation.draws import Draws
 
 
 def vary(colour: Tensor, fov: Tensor, vessel: Tensor, rng: np.random.Generator) -> Tensor:

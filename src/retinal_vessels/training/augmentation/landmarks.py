@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from retinal_vessels.networks.camera import blur, recolour, relight
-from retinal_vessels.networks.draws import Draws
+from retinal_vessels.training.augmentation.camera import blur, recolour, relight
+from retinal_vessels.training.augmentation.draws import Draws
+from retinal_vessels.training.layers import fov_mean
 
 Effect = Callable[[Tensor, Tensor, Draws], Tensor]
 
@@ -59,14 +60,14 @@ def _flatten(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
     pooled = F.avg_pool2d(torch.cat([colour * fov, fov], dim=1), 4)
     pooled = blur(pooled, draw.uniform(0.8, 2.5), 5)
     shading = F.interpolate(pooled[:, :3] / (pooled[:, 3:] + 1e-4), draw.side, mode="bilinear")
-    ratio = (_mean(colour, fov) + 0.01) / (shading + 0.01)
+    ratio = (fov_mean(colour, fov) + 0.01) / (shading + 0.01)
     return colour * ratio ** (1.8 * draw.uniform(0, 1) ** 1.5)
 
 
 def _expose(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
     """Change the tone curve and expose brightly, often until red is clipped, as on slide film."""
     colour = colour ** torch.exp(draw.uniform(-0.4, 0.6))
-    return colour * draw.uniform(0.4, 0.95) / (_mean(colour[:, :1], fov) + 0.01)
+    return colour * draw.uniform(0.4, 0.95) / (fov_mean(colour[:, :1], fov) + 0.01)
 
 
 def _defocus(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
@@ -76,8 +77,5 @@ def _defocus(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
 
 
 def _add_noise(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
-    return colour + draw.normal(draw.side, 3) * draw.uniform(0, 0.04) * _mean(colour, fov).sqrt()
-
-
-def _mean(colour: Tensor, fov: Tensor) -> Tensor:
-    return (colour * fov).mean((2, 3), keepdim=True) / (fov.mean((2, 3), keepdim=True) + 1e-4)
+    noise = draw.normal(draw.side, 3) * draw.uniform(0, 0.04)
+    return colour + noise * fov_mean(colour, fov).sqrt()

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from retinal_vessels.anatomy.examples import AnatomyExample
-from retinal_vessels.anatomy.landmarks import architecture
 from retinal_vessels.anatomy.landmarks.crops import CLOSE, LOCATOR, OUTLINER, WIDE
-from retinal_vessels.anatomy.landmarks.eyes import read_eye
 from retinal_vessels.anatomy.landmarks.predictor import INPUT, OUTPUTS
-from retinal_vessels.anatomy.landmarks.tasks import Locating, MuonTask, Outlining
 from retinal_vessels.anatomy.model import AnatomyModel
-from retinal_vessels.networks.export import from_onnx, to_onnx
-from retinal_vessels.networks.trainer import Schedule, Task, train
 from retinal_vessels.progress import Progress, between, tracked
+from retinal_vessels.training.export import from_onnx, to_onnx
+from retinal_vessels.training.landmarks.eyes import read_eye
+from retinal_vessels.training.landmarks.network import locator, outliner
+from retinal_vessels.training.landmarks.tasks import Locating, Outlining
+from retinal_vessels.training.trainer import MuonTask, Schedule, Task, train
 
 _STEPS, _RATE = 200, 4e-4
 _SIDES = {LOCATOR: WIDE, OUTLINER: CLOSE}
@@ -47,13 +47,10 @@ def fine_tune(
 ) -> AnatomyModel:
     """Train on from a model. The outliner learns only if some example has a disc mask."""
     eyes = [read_eye(each) for each in tracked(examples, between(progress, 0, 0.05), "Reading")]
-    tasks: dict[str, Task] = {
-        LOCATOR: Locating(from_onnx(architecture.locator(), start.parts[LOCATOR]), eyes)
-    }
+    tasks: dict[str, Task] = {LOCATOR: Locating(from_onnx(locator(), start.parts[LOCATOR]), eyes)}
     outlined = [eye for eye in eyes if eye.disc_mask is not None]
     if any(eye.disc is not None for eye in outlined):
-        outliner = from_onnx(architecture.outliner(), start.parts[OUTLINER])
-        tasks[OUTLINER] = Outlining(outliner, outlined)
+        tasks[OUTLINER] = Outlining(from_onnx(outliner(), start.parts[OUTLINER]), outlined)
     schedule = Schedule(steps=steps or _STEPS, minutes=minutes, learning_rate=_RATE, seed=seed)
     together = _Together(list(tasks.values()), start.fingerprint)
     effort = train(together, schedule, between(progress, 0.05, 0.95), checkpoint)

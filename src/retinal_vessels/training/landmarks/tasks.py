@@ -8,23 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.anatomy.landmarks.augmentation import vary
 from retinal_vessels.anatomy.landmarks.crops import CELL, SIZE_UNIT, Crop, absence, covers
-from retinal_vessels.anatomy.landmarks.eyes import Eye
-from retinal_vessels.anatomy.landmarks.framing import frame_close, frame_wide
 from retinal_vessels.arrays import AnyArray, Bytes
-from retinal_vessels.networks.muon import Muon
-from retinal_vessels.networks.trainer import Schedule, Task, best_device
+from retinal_vessels.training.augmentation.landmarks import vary
+from retinal_vessels.training.landmarks.eyes import Eye
+from retinal_vessels.training.landmarks.framing import frame_close, frame_wide
+from retinal_vessels.training.trainer import MuonTask, best_device
 
 _BATCH = 16
 _UNKNOWN = -1.0  # a target that no loss counts
 _SIGMA = 0.75  # of a landmark's target, in cells
 _RING = np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(16) * np.pi / 8])
-
-
-class MuonTask(Task):
-    def optimiser(self, schedule: Schedule) -> torch.optim.Optimizer:
-        return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
 
 
 class _EyeTask(MuonTask):

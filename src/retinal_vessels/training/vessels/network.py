@@ -5,11 +5,12 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from retinal_vessels.methods.network.scale import STRIDE
-from retinal_vessels.networks.export import to_onnx
-from retinal_vessels.networks.layers import UNet, local_contrast
-from retinal_vessels.networks.trainer import mixed_precision
+from retinal_vessels.training.export import to_onnx
+from retinal_vessels.training.layers import UNet, block, local_contrast
+from retinal_vessels.training.trainer import mixed_precision
 
 WIDTHS = (32, 48, 64, 96, 128)
 
@@ -25,10 +26,30 @@ def normalise(image: Tensor) -> Tensor:
     return torch.cat([local_contrast(luminance, fov), fov], dim=1)
 
 
+class _HalfSizeUNet(UNet):
+    """Works from half the input's resolution down, and draws four output pixels from each cell.
+
+    Wide layers at half size run much faster on a CPU than narrow ones at full size.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = block(2, WIDTHS[0], size=4, stride=2)
+        self.add_way_down(WIDTHS)
+        self.add_way_up(WIDTHS)
+        self.head = nn.Conv2d(WIDTHS[0], 4, 1)
+
+    def forward(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits and the last features."""
+        finest = self.stem(values)
+        features = self.go_up([finest, *self.go_down(F.max_pool2d(finest, 2))])
+        return F.pixel_shuffle(self.head(features), 2), features
+
+
 class VesselNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.network = UNet(2, 1, WIDTHS)
+        self.network = _HalfSizeUNet()
         nn.init.constant_(self.get_parameter("network.head.bias"), -2)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,15 +12,14 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from retinal_vessels.networks.draws import Draws
+from retinal_vessels.training.augmentation.draws import Draws
+from retinal_vessels.training.layers import fov_mean
 
 
 def relight(colour: Tensor, fov: Tensor, draw: Draws) -> Tensor:
     """Shade unevenly, and add the haze of a cataract."""
-    area = fov.mean((2, 3), keepdim=True) + 1e-4
-    mean = (colour * fov).mean((2, 3), keepdim=True) / area
     haze = draw.chance(0.35) * (draw.uniform(0, 0.7) + 0.08 * draw.field(80, 250)).clamp(0, 0.8)
-    colour = torch.lerp(colour, mean * draw.uniform(0.8, 1.4, 3), haze * fov)
+    colour = torch.lerp(colour, fov_mean(colour, fov) * draw.uniform(0.8, 1.4, 3), haze * fov)
     return colour * torch.exp(draw.uniform(0, 0.2) * draw.field(120, 400))
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.arrays import AnyArray, Bytes
-from retinal_vessels.networks.draws import Draws
+from retinal_vessels.training.augmentation.draws import Draws
 
 _CENTRES = 20_000
 

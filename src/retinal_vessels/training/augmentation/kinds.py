@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from retinal_vessels.networks.camera import save_as_file
-from retinal_vessels.networks.draws import Draws
+from retinal_vessels.training.augmentation.camera import save_as_file
+from retinal_vessels.training.augmentation.draws import Draws
 
 _BLACK = 0.02  # keeps the logarithm finite
 

@@ -65,13 +65,11 @@ def train_anatomy(
     path = Path(checkpoint) if checkpoint else None
     options = {**chosen.to_dict(), "start": start, "checkpoint": path, "progress": progress}
     if method == "disc":
-        from retinal_vessels.anatomy.landmarks.training import fine_tune
-
-        model = fine_tune(labelled, **options)
+        from retinal_vessels.training.landmarks.fine_tuning import fine_tune
     else:
-        from retinal_vessels.anatomy.kinds.api import train_kinds
+        from retinal_vessels.training.kinds.task import fine_tune
 
-        model = train_kinds(labelled, **options)
+    model = fine_tune(labelled, **options)
     model.card["version"] = __version__
     progress(1, "Done")
     return model

@@ -3,8 +3,8 @@
 import numpy as np
 
 from retinal_vessels.anatomy.landmarks.crops import CLOSE, CLOSE_RADII, WIDE, Crop
-from retinal_vessels.anatomy.landmarks.eyes import SIZE, Eye
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.training.landmarks.eyes import SIZE, Eye
 
 _MIDDLE = np.full(2, (SIZE - 1) / 2)
 

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import atomic_write, reading
 from retinal_vessels.progress import Progress, silent
+from retinal_vessels.training.muon import Muon
 
 _WARM_UP = 0.03
 _CHECKPOINT_SECONDS = 30
@@ -42,6 +43,13 @@ class Task(ABC):
             weight_decay=schedule.weight_decay,
             fused=True,
         )
+
+
+class MuonTask(Task):
+    """A task that learns with `Muon` in place of AdamW."""
+
+    def optimiser(self, schedule: "Schedule") -> torch.optim.Optimizer:
+        return Muon(self.module.parameters(), schedule.learning_rate, schedule.weight_decay)
 
 
 @dataclass(frozen=True, kw_only=True)

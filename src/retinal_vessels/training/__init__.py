@@ -1,0 +1,1 @@
+"""Training the networks. All that imports PyTorch is here, and only `api` loads without it."""

@@ -1,0 +1,1 @@
+"""The artery/vein network, and what it learns."""

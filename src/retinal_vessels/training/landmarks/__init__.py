@@ -1,0 +1,1 @@
+"""The networks for the disc and the fovea, and what they learn."""

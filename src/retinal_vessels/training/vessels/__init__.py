@@ -1,0 +1,1 @@
+"""The vessel network, and what it learns."""
