@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,19 @@ from skimage.measure import block_reduce
 import retinal_vessels as rv
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.io.datasets import Case
+from retinal_vessels.measurement.calibre import fitting
+from retinal_vessels.measurement.columns import MAIN_COLUMNS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import shapes
+from columns import columns
 
 WIDTHS = (3, 4.5, 7, 12, 18, 25)
 TURNS = range(0, 180, 15)
 ENDS = ("round", "flat")
 COMPARED = (
-    *("density", "length_density", "median_calibre", "median_tortuosity", "fractal_dimension"),
-    *("median_curvature", "mean_tortuosity_density", "median_angle"),
-    *("segments", "bifurcations", "crossings", "end_points"),
+    *("density", "fractal_dimension", "length_density", "median_calibre", "median_tortuosity"),
+    *("squared_curvature_tortuosity", "branching_coefficient", "median_angle", "bifurcations"),
 )
 
 
@@ -70,17 +73,17 @@ def drawn_junctions() -> Iterator[Row]:
 
 
 def rotation() -> Iterator[Row]:
-    columns = {}
-    for name, count in {"DRIVE/test": 10, "STARE": 10, "CHASE_DB1": 5, "HRF": 2}.items():
+    by_set = {}
+    for name, count in {"DRIVE/test": 10, "HRF": 2}.items():
         changes = []
         for case in cases(name)[:count]:
             masks = case.labels, fov_of(case)
             upright = summary_of(*masks)
             for turn in (15, 45, 70):
                 changes.append(summary_of(*(rotated(mask, turn) for mask in masks)) / upright - 1)
-        columns[f"{name}, first {count}"] = pd.DataFrame(changes).abs()
+        by_set[f"{name}, first {count}"] = pd.DataFrame(changes).abs()
     for quantity in COMPARED:
-        cells = {title: table[quantity] for title, table in columns.items()}
+        cells = {title: table[quantity] for title, table in by_set.items()}
         yield {
             "Summary": f"`{quantity}`",
             **{title: f"{cell.median():.1%} ({cell.max():.1%})" for title, cell in cells.items()},
@@ -88,7 +91,7 @@ def rotation() -> Iterator[Row]:
 
 
 def agreement() -> Iterator[Row]:
-    columns = {}
+    by_set = {}
     for name in ("DRIVE/test", "STARE"):
         rows = []
         for case in cases(name):
@@ -96,11 +99,11 @@ def agreement() -> Iterator[Row]:
             masks = case.labels, rv.segment(case.image).mask, case.second_labels
             rows.append([summary_of(mask, fov) for mask in masks])
         expert, default, second = (pd.DataFrame(list(part)) for part in zip(*rows, strict=True))
-        columns[f"{name}, `default`"] = default, expert
-        columns[f"{name}, second observer"] = second, expert
+        by_set[f"{name}, `default`"] = default, expert
+        by_set[f"{name}, second observer"] = second, expert
     for quantity in COMPARED:
         row: Row = {"Summary": f"`{quantity}`"}
-        for title, (found, expert) in columns.items():
+        for title, (found, expert) in by_set.items():
             a, b = found[quantity], expert[quantity]
             row[title] = f"{icc(np.column_stack([a, b])):.2f}, {a.mean() / b.mean() - 1:+.1%}"
         yield row
@@ -119,6 +122,38 @@ def box_counts() -> Iterator[Row]:
             "`fractal_dimension`": f"{np.mean(ours):.2f}",
             "Plain count, 1 to 128 px": f"{np.mean(plain):.2f}",
         }
+
+
+def special_rules() -> Iterator[Row]:
+    """What each rule of the tracing and the fit is worth, with it and without it."""
+
+    def tips_after_turning(gap: int) -> str:
+        settings, changes = rv.MeasureSettings(gap=gap), []
+        for case in cases("DRIVE/test")[:5]:
+            masks = case.labels, rotated(case.labels, 15)
+            upright, turned = (rv.measure(mask, settings=settings).summary for mask in masks)
+            changes.append(turned["end_points"] / upright["end_points"] - 1)
+        return f"{np.median(changes):+.0%}"
+
+    def beside_a_step() -> str:
+        drawn = columns((12, 20, 9, 16, 25), reflex=0.2, step=0.25)
+        found = rv.measure(drawn.mask, photograph=drawn.image, fov=np.ones_like(drawn.mask))
+        return f"{drawn.errors(found)[0]:+.0%}"
+
+    yield {
+        "Rule": "Joining hairlines over a `gap`",
+        "Test": "`end_points` when DRIVE's labels are turned by 15°",
+        "With": tips_after_turning(rv.MeasureSettings().gap),
+        "Without": tips_after_turning(0),
+    }
+    with patch.object(fitting, "find_ledges", lambda profiles, *_: (0, 0)):
+        without = beside_a_step()
+    yield {
+        "Rule": "A step in the background",
+        "Test": "Calibre of a simulated vessel along a bright edge",
+        "With": beside_a_step(),
+        "Without": without,
+    }
 
 
 def icc(ratings: AnyArray) -> float:
@@ -142,3 +177,8 @@ def summary_of(mask: Mask, fov: Mask) -> pd.Series:
 
 def fov_of(case: Case) -> Mask:
     return case.fov if case.fov_file else rv.Photograph(case.image).fov
+
+
+def main_columns() -> Iterator[Row]:
+    for column in rv.columns(MAIN_COLUMNS).itertuples():
+        yield {"Column": f"`{column.name}`", "Definition": column.definition}

@@ -1,4 +1,4 @@
-"""Today's code beside the first release, which is taken from the repository's history."""
+"""Today's code beside the last release, which is taken from the repository's history."""
 
 import os
 import shutil
@@ -12,23 +12,23 @@ from unittest.mock import patch
 from command_line import repeated
 from common import SIZES, Row, command, folder_of, isolated
 
-FIRST = "7a472f9"
+LAST = "e40cc9e"
 HERE = Path(__file__).parent
 SMALL, LARGE = SIZES[0], SIZES[2]
 _SCRATCH = TemporaryDirectory()
 
 
 @cache
-def _first_release() -> Path:
-    archive = Path(_SCRATCH.name, "first.zip")
-    subprocess.run(["git", "archive", FIRST, "-o", archive], cwd=HERE.parent, check=True)
+def _last_release() -> Path:
+    archive = Path(_SCRATCH.name, "last.zip")
+    subprocess.run(["git", "archive", LAST, "-o", archive], cwd=HERE.parent, check=True)
     shutil.unpack_archive(archive, _SCRATCH.name)
     return Path(_SCRATCH.name)
 
 
-def _as_first(work: Callable[[], object]) -> object:
-    """Have the processes that `work` starts import the first release."""
-    with patch.dict(os.environ, PYTHONPATH=str(_first_release() / "src")):
+def _as_last(work: Callable[[], object]) -> object:
+    """Have the processes that `work` starts import the last release."""
+    with patch.dict(os.environ, PYTHONPATH=str(_last_release() / "src")):
         return work()
 
 
@@ -36,7 +36,7 @@ def _row(job: str, size: str, then: float, now: float) -> Row:
     return {
         "Job": job,
         "Photograph": size,
-        FIRST: f"{then:.3f} s",
+        LAST: f"{then:.3f} s",
         "Now": f"{now:.3f} s",
         "Faster by": f"{then / now:.2f}x",
     }
@@ -48,14 +48,8 @@ def release_python() -> Iterator[Row]:
 
     jobs = ("`segment`", "`measure`, a bare mask", "`measure`, a result of `segment`", "`evaluate`")
     for size in (SMALL, LARGE):
-        then = {}
-        for job in jobs:
-            then[job] = _as_first(partial(timed, job, size))
-            yield _row(job, size, then[job], timed(job, size))
-        both = then[jobs[0]] + then[jobs[2]]
-        yield _row(
-            "`analyse`, against `segment` and `measure`", size, both, timed("`analyse`", size)
-        )
+        for job in (*jobs, "`analyse`"):
+            yield _row(job, size, _as_last(partial(timed, job, size)), timed(job, size))
 
 
 def release_commands() -> Iterator[Row]:
@@ -70,7 +64,7 @@ def release_commands() -> Iterator[Row]:
                 f"`segment --measure`, {count} files": ("segment", study, "--measure"),
             }.items():
                 run = partial(_into_new_folder, *arguments)
-                yield _row(job, size, _as_first(run), run())
+                yield _row(job, size, _as_last(run), run())
 
 
 def _into_new_folder(*arguments: object) -> float:
@@ -80,8 +74,8 @@ def _into_new_folder(*arguments: object) -> float:
 
 def release_widgets() -> Iterator[Row]:
     for size in (SMALL, LARGE):
-        first = partial(isolated, str(_first_release() / "benchmarks/viewer.py"), folder_of(size))
-        then, now = _as_first(first)[0], isolated(str(HERE / "viewer.py"), folder_of(size))[0]
+        first = partial(isolated, str(_last_release() / "benchmarks/viewer.py"), folder_of(size))
+        then, now = _as_last(first)[0], isolated(str(HERE / "viewer.py"), folder_of(size))[0]
         for action in filter(then.__contains__, now):
             stalls = f"{then[action][1] * 1000:.0f} ms, now {now[action][1] * 1000:.0f} ms"
             yield _row(action, size, then[action][0], now[action][0]) | {"Longest stall": stalls}

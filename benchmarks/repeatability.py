@@ -15,20 +15,15 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import retinal_vessels as rv
-from retinal_vessels.arrays import Bytes
+from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.io.labels import read_kinds
-from retinal_vessels.measurement.columns import FIELD_COLUMNS as HEADLINES
+from retinal_vessels.measurement.columns import FIELD_COLUMNS
+from retinal_vessels.tree.editing import pixels_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from columns import SHAPES, columns
 
-MAIN = ("crae", "crve", "avr", *HEADLINES)
-OTHERS = (
-    *(f"{part}_{name}" for part in ("artery", "vein", "fov") for name in HEADLINES),
-    *("crae_dd", "crve_dd", "disc_diameter", "disc_fovea_distance", "length", "length_density"),
-    *("median_curvature", "mean_tortuosity_density", "median_angle", "segments", "bifurcations"),
-    *("crossings", "complex_junctions", "end_points", "zone_b_density", "zone_c_density"),
-)
+MAIN = ("crae", "crve", "avr", "calibre_ratio", *FIELD_COLUMNS)
 LENGTHS = ["crae", "crve", "median_calibre"]
 SMALLEST_FOV = 700
 
@@ -59,7 +54,7 @@ def resaving() -> Iterator[Row]:
     large = [*cases("HRF")[::15], *cases("FIVES")[::7]]
     gave = sorted((data() / "GAVE/images").iterdir())[::4]
     sets = {
-        "STARE": [case.image_file for case in cases("STARE")],
+        "STARE": [case.image_file for case in cases("STARE")[::2]],
         "GAVE, HRF, FIVES": [*gave, *(case.image_file for case in large)],
     }
     for name, files in sets.items():
@@ -83,22 +78,6 @@ def resaving() -> Iterator[Row]:
             }
 
 
-def retest() -> Iterator[Row]:
-    files = sorted((data() / "RIDB").iterdir())
-    table = pd.DataFrame([row_of(file) for file in files])
-    eyes = np.array([file.stem.split("_")[1] for file in files])
-    for quantity in (*MAIN, *OTHERS):
-        between, within = variances(table[quantity], eyes)
-        mean = table[quantity].mean()
-        yield {
-            "Summary": f"`{quantity}`",
-            "Measured": int(table[quantity].count()),
-            "ICC": f"{between / (between + within):.2f}",
-            "Within an eye": f"{np.sqrt(within) / mean:.2%}",
-            "Between eyes": f"{np.sqrt(max(between, 0)) / mean:.2%}",
-        }
-
-
 def narrowing() -> Iterator[Row]:
     quantities, changes = ["crae", "artery_median_calibre", "crve", "vein_median_calibre"], []
     for case in [case for case in cases("HRF") if case.name.endswith("_h")][:6]:
@@ -110,6 +89,38 @@ def narrowing() -> Iterator[Row]:
             "Median change": f"{values.median():+.1%}",
             "Range": f"{values.min():+.1%} to {values.max():+.1%}",
         }
+
+
+def small_vessel_loss() -> Iterator[Row]:
+    sets = {"DRIVE test": cases("DRIVE/test")[:6], "HRF": cases("HRF")[:3]}
+    for name, chosen in sets.items():
+        ratios, falls = [], []
+        for case in chosen:
+            eye = rv.analyse(case.image)
+            before, mask = eye.row(), eye.vessels.mask
+            thinned = without_thinnest(eye, 0.25)
+            known = {"photograph": eye.photograph, "disc": eye.disc, "fovea": eye.fovea}
+            after = rv.measure(thinned, fov=eye.fov, **known).summary
+            lost = 1 - thinned.sum() / mask.sum()
+            ratios.append((1 - after["density"] / before["density"]) / lost)
+            falls.append(before["fractal_dimension"] - after["fractal_dimension"])
+        yield {
+            "Photographs": f"{len(chosen)} of {name}",
+            "Fall of `density`, over the share of area lost": _spread(ratios),
+            "Fall of `fractal_dimension`": _spread(falls),
+        }
+
+
+def without_thinnest(eye: rv.Analysis, share: float) -> Mask:
+    """Erase the thinnest segments of an eye's mask, until `share` of its area has gone."""
+    tree, mask = eye.measure().tree, eye.vessels.mask
+    order = np.argsort(tree.segments.widths)
+    areas = np.cumsum((tree.segments.widths * tree.lines.lengths)[order])
+    return mask & ~pixels_of(tree, order[areas < share * areas[-1]].tolist(), mask)[0]
+
+
+def _spread(values: list[float]) -> str:
+    return f"{np.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
 def glaucoma() -> Iterator[Row]:
@@ -138,16 +149,8 @@ def glaucoma() -> Iterator[Row]:
 def row_of(image: Any) -> pd.Series:
     """Return the numbers in a photograph's row, which are NaN where it has none."""
     row = rv.analyse(image, warn=False).row()
-    return pd.Series({name: row.get(name) for name in (*MAIN, *OTHERS)}, dtype=float)
-
-
-def variances(values: pd.Series, groups: Any) -> tuple[float, float]:
-    """Return the variance between groups and within them, by one-way analysis of variance."""
-    parts = values.groupby(groups).agg(["count", "mean", "var"]).query("count > 0")
-    sizes, total = parts["count"], parts["count"].sum()
-    within = ((sizes - 1) * parts["var"]).sum() / (total - len(parts))
-    among = (sizes * (parts["mean"] - values.mean()) ** 2).sum() / (len(parts) - 1)
-    return (among - within) * (len(parts) - 1) / (total - (sizes**2).sum() / total), within
+    names = *MAIN, "artery_median_calibre", "vein_median_calibre"
+    return pd.Series({name: row.get(name) for name in names}, dtype=float)
 
 
 def expert_kinds(name: str) -> Bytes:

@@ -20,7 +20,7 @@ from retinal_vessels.anatomy.kinds.network import run_network
 from retinal_vessels.anatomy.kinds.pieces import MapReader, cut_pieces
 from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.anatomy.model import AnatomyModel
-from retinal_vessels.arrays import Bytes
+from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
 from retinal_vessels.progress import silent
 from retinal_vessels.training.augmentation.kinds import other_cameras
@@ -144,13 +144,21 @@ def altered(planes: Bytes, rng: np.random.Generator) -> Bytes:
     return (255 * colour).round().byte().permute(1, 2, 0).contiguous().numpy()
 
 
-def model_labels(eye: Eye, model: AnatomyModel, diameter: int) -> Bytes:
-    """Return a training image's targets, from two views of the photograph and the vote."""
+def two_view_logits(eye: Eye, model: AnatomyModel, diameter: int) -> Floats:
+    """Return the artery map's logits, as the mean of two views of the photograph."""
     mirrored = Eye(*(x.swapaxes(0, 1).copy() for x in (eye.pixels, eye.fov, eye.vessels)))
     first, second = (
         run_network(x.photograph.working(diameter), model).values for x in (eye, mirrored)
     )
-    logits = logit((np.array([first, second.T]) + 0.5) / 256).mean(axis=0)
+    return logit((np.array([first, second.T]) + 0.5) / 256).mean(axis=0)
+
+
+def model_labels(eye: Eye, model: AnatomyModel, diameter: int) -> Bytes:
+    return voted_labels(eye, two_view_logits(eye, model, diameter), model)
+
+
+def voted_labels(eye: Eye, logits: Floats, model: AnatomyModel) -> Bytes:
+    """Return a training image's targets, from an artery map's logits and the vote."""
     values = np.rint(255 * expit(logits)).astype(np.uint8)
     mask = eye.vessels > 127
     pieces = cut_pieces(trace_segments(mask, eye.fov > 0), MapReader(values, mask.shape))

@@ -39,6 +39,8 @@ class Cache:
 
 
 def _size(value: Any) -> int:
+    if isinstance(value, list) and value and isinstance(value[0], int | list):
+        return 64 * len(value)  # plain numbers, which would take long to walk
     if isinstance(value, tuple | list):
         return sum(map(_size, value))
     if is_dataclass(value):

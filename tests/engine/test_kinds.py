@@ -46,7 +46,7 @@ def share(kinds, where, kind):
 def test_a_vessel_keeps_its_kind_along_its_course_and_into_a_branch():
     trunk, branch = line((200, 10), (200, 390), 7), line((200, 120), (110, 230), 3)
     vein = line((218, 10), (350, 390), 8)
-    values = map_of(trunk | line((200, 120), (173, 153), 3), vein)
+    values = map_of(trunk | line((200, 120), (146, 186), 3), vein)
     values[96:104, 140:150] = 90
     kinds = label_kinds(values, trunk | branch | vein)
     assert np.array_equal(kinds, ARTERY * (trunk | branch) + VEIN * vein)

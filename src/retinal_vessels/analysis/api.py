@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models
-from retinal_vessels.analysis.running import up_to_date
+from retinal_vessels.analysis.running import up_to_date, with_found
 from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import UnreadableWarning
@@ -22,8 +22,10 @@ from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.segmentation import THRESHOLD
+from retinal_vessels.threads import limited_threads, parallel_map, thread_count
 
 WITHOUT_PICTURES = [name for name in STEPS if name != "overlay"]
+_BESIDE_VESSELS = [n for n, step in STEPS.items() if step.needs == ("fov",) and n != "vessels"]
 
 
 def analyse(
@@ -68,8 +70,32 @@ def analyse(
     given: Any = image.image if isinstance(image, Photograph) else image
     file = given if isinstance(given, FILES) else None
     record = Record(source_name(file) if file else "", Origin().described(photograph, file), recipe)
-    eye = up_to_date(Analysis(record, photograph, models), WITHOUT_PICTURES, progress)
+    eye = up_to_date(Analysis(record, photograph, models), ["fov"], progress)
+    if thread_count() > 1:
+        progress(0.1, "Finding the vessels and the anatomy")
+        eye = _side_by_side(eye)
+    eye = up_to_date(eye, WITHOUT_PICTURES, progress)
     if eye.record.refusal and warn:
         warnings.warn(eye.record.refusal, UnreadableWarning, stacklevel=2)
     progress(1, "Done")
     return eye
+
+
+def _side_by_side(eye: Analysis) -> Analysis:
+    """Find and trace the vessels on half of the threads, and the anatomy on the others.
+
+    Small networks gain little from a second thread, and tracing gains nothing.
+    """
+    threads = thread_count() // 2
+
+    def run(steps: list[str]) -> Analysis:
+        with limited_threads(threads):
+            found = up_to_date(eye, steps)
+            if "vessels" in steps and not found.record.refusal:
+                found.segments()
+            return found
+
+    vessels, anatomy = parallel_map(run, (["vessels"], _BESIDE_VESSELS))
+    if vessels.record.refusal:
+        return vessels
+    return vessels.with_record(with_found(vessels.record, anatomy.record))

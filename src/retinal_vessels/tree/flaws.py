@@ -8,5 +8,5 @@ class Cleaning:
     """`MeasureSettings` describes the three."""
 
     spur_length: float = 0.5
-    hole_width: float = 0.5
+    hole_width: float = 0.35
     gap: int = 3
