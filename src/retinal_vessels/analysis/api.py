@@ -1,6 +1,8 @@
 """The whole analysis of one photograph."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -22,10 +24,10 @@ from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.segmentation import THRESHOLD
-from retinal_vessels.threads import limited_threads, parallel_map, thread_count
+from retinal_vessels.threads import parallel_map
 
 WITHOUT_PICTURES = [name for name in STEPS if name != "overlay"]
-_BESIDE_VESSELS = [n for n, step in STEPS.items() if step.needs == ("fov",) and n != "vessels"]
+_INDEPENDENT = [name for name, step in reversed(STEPS.items()) if step.needs == ("fov",)]
 
 
 def analyse(
@@ -70,9 +72,9 @@ def analyse(
     given: Any = image.image if isinstance(image, Photograph) else image
     file = given if isinstance(given, FILES) else None
     record = Record(source_name(file) if file else "", Origin().described(photograph, file), recipe)
-    eye = up_to_date(Analysis(record, photograph, models), ["fov"], progress)
-    if thread_count() > 1:
-        progress(0.1, "Finding the vessels and the anatomy")
+    eye = up_to_date(Analysis(record, photograph, models), ["fov", "vessels"], progress)
+    if not eye.record.refusal:
+        progress(0.3, "Finding the anatomy")
         eye = _side_by_side(eye)
     eye = up_to_date(eye, WITHOUT_PICTURES, progress)
     if eye.record.refusal and warn:
@@ -82,20 +84,13 @@ def analyse(
 
 
 def _side_by_side(eye: Analysis) -> Analysis:
-    """Find and trace the vessels on half of the threads, and the anatomy on the others.
+    """Trace the vessels, and run each step that needs only the photograph, on a thread of its own.
 
     Small networks gain little from a second thread, and tracing gains nothing.
     """
-    threads = thread_count() // 2
+    from retinal_vessels.measurement.calibre.widths import luminance
 
-    def run(steps: list[str]) -> Analysis:
-        with limited_threads(threads):
-            found = up_to_date(eye, steps)
-            if "vessels" in steps and not found.record.refusal:
-                found.segments()
-            return found
-
-    vessels, anatomy = parallel_map(run, (["vessels"], _BESIDE_VESSELS))
-    if vessels.record.refusal:
-        return vessels
-    return vessels.with_record(with_found(vessels.record, anatomy.record))
+    steps = [partial(up_to_date, eye, [name]) for name in _INDEPENDENT]
+    tasks: list[Callable[[], Any]] = [eye.segments, *steps, partial(luminance, eye.photograph)]
+    _, *found, _ = parallel_map(lambda task: task(), tasks)
+    return eye.with_record(with_found(eye.record, *(each.record for each in found)))
