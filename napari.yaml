@@ -34,6 +34,9 @@ contributions:
     - id: napari-retinal-vessels.review
       title: Review
       python_name: retinal_vessels.plugin.widgets.review:ReviewWidget
+    - id: napari-retinal-vessels.visits
+      title: Visits
+      python_name: retinal_vessels.plugin.widgets.visits:VisitsWidget
     - id: napari-retinal-vessels.read
       title: Read a DRIVE photograph with its labels
       python_name: retinal_vessels.plugin.readers:get_reader
@@ -68,6 +71,8 @@ contributions:
       display_name: Open
     - command: napari-retinal-vessels.review
       display_name: Review
+    - command: napari-retinal-vessels.visits
+      display_name: Visits
     - command: napari-retinal-vessels.workflow
       display_name: Workflow
   readers:

@@ -39,6 +39,13 @@ TABLES = {
         "glaucoma",
     ),
     "retests": ("retest", "stated_errors", "kind_changes", "turning", "hidden_zone"),
+    "change": (
+        "change_retest",
+        "change_narrowing",
+        "change_copies",
+        "change_identity",
+        "change_times",
+    ),
     "kinds": ("kinds", "kinds_avr"),
     "retina": ("pages", "refusals", "wide_fields", "locating_times", "grades", "degraded"),
     "annotation": ("traces", "annotator"),

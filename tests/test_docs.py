@@ -64,10 +64,13 @@ def test_examples_run(page, drive, eye, cli, slurm, tmp_path, monkeypatch):
         "expert.png": eye.truth,
         "strokes.png": strokes_on(eye),
         "study/eye.png": eye.image,
+        "cohort/007_OD_1.png": eye.image,
+        "cohort/007_OD_2.png": eye.image[:, 4:],
     }.items():
         save(tmp_path / name, array)
     shutil.copy(ROOT / "tests/saved/project-1.rvproj", "clinic.rvproj")
     Path("discs.csv").write_text("file,x,y,radius\neye.png,90,150,15\n")
+    Path("cohort.csv").write_text("file,group\n007_OD_1.png,treated\n007_OD_2.png,treated\n")
     names = {}
     for kind, code in examples(page):
         if kind == "python":

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import retinal_vessels as rv
-from retinal_vessels.io.cells import as_dates
+from retinal_vessels.findings.details import details_of
+from retinal_vessels.findings.patterns import NamePattern, details_in_path
+from retinal_vessels.io.cells import as_date, date_orders
 from retinal_vessels.io.spreadsheets import read_sheet
-from retinal_vessels.study.visits.details import described_by_sheet, details_of
-from retinal_vessels.study.visits.patterns import NamePattern
+from retinal_vessels.study.visits.describing import described_by_names, described_by_sheet
 
 FILES = [["a.jpg"], ["b.jpg"]]
 EXPECTED = {
@@ -22,7 +23,7 @@ def described(path, text=None):
     if text is not None:
         (path := path / "sheet.csv").write_bytes(text.encode())
     sheet = read_sheet(path)
-    return described_by_sheet(sheet, details_of(sheet), FILES)
+    return described_by_sheet(sheet, details_of(sheet), FILES, 2)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def described(path, text=None):
 )
 def test_sheets_as_people_save_them(text, tmp_path):
     found = described(tmp_path, text)
-    assert found.details == EXPECTED and not found.remarks
+    assert found.values == EXPECTED and not found.remarks
 
 
 def test_a_workbook_is_read_as_excel_shows_it(tmp_path):
@@ -53,7 +54,7 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path):
     sheet["XFD1048576"].number_format = "0.0"
     workbook.save(tmp_path / "sheet.xlsx")
     expected = {position: one | {"visit": "1"} for position, one in EXPECTED.items()}
-    assert described(tmp_path / "sheet.xlsx").details == expected
+    assert described(tmp_path / "sheet.xlsx").values == expected
     with pytest.raises(rv.InputError, match=r"Save it as \.xlsx"):
         described(tmp_path / "sheet.xls")
 
@@ -68,7 +69,7 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path):
         ("eye\na.jpg,1", "Write OD or OS"),
         ("axial_length\na.jpg,2350", "about 24 mm"),
         ("pixel_size\na.jpg,0", "pixel size of 0"),
-        ("Pixel size [mm]\na.jpg,0.006", "Give those lengths in µm"),
+        ("Axial length [cm]\na.jpg,23", "Give it in mm"),
         ("visit\na.jpg,1\nb.jpg,1\n./a,2", r"a.jpg \(lines 2 and 4\). The rows disagree"),
         ("visit\nc.jpg,1", "No row of sheet.csv"),
     ],
@@ -80,7 +81,7 @@ def test_what_could_be_misread_is_refused(text, message, tmp_path):
 
 def test_whatever_does_not_fit_is_named(tmp_path):
     found = described(tmp_path, "file,person,code\na.jpg,7,01\na.jpg,7,01\nc.jpg,8,2\n,9,3")
-    assert found.details == {0: {"person": "7", "code": "01"}}
+    assert found.values == {0: {"person": "7", "code": "01"}}
     twice, without_file, without_row = found.remarks
     assert "a.jpg (lines 2 and 3)" in twice and "b.jpg" in without_row
     assert "c.jpg" in without_file and "line 5" in without_file
@@ -90,23 +91,28 @@ def test_whatever_does_not_fit_is_named(tmp_path):
 @given(st.lists(st.dates(date(1970, 1, 1), date(2060, 1, 1)), min_size=1, max_size=4), st.data())
 def test_a_date_is_read_rightly_or_refused(days, data):
     form = data.draw(st.sampled_from(["%d/%m/%Y", "%m/%d/%y", "%y-%m-%d", "%Y%m%d", "%b %d, %Y"]))
+    cells = [day.strftime(form) for day in days]
     try:
-        assert as_dates([day.strftime(form) for day in days], [""] * len(days)) == days
+        assert [as_date(cell, date_orders(cells), "") for cell in cells] == days
     except rv.InputError as error:
         assert "could be" in str(error) and form not in ("%Y%m%d", "%b %d, %Y")
 
 
+def named(pattern, *paths):
+    found = described_by_names(NamePattern(pattern), [[path] for path in paths])
+    told = [(one["pattern"], tuple(one["dates"]), paths[at]) for at, one in found.values.items()]
+    return [details_in_path(*arguments) for arguments in told], found.remarks
+
+
 def test_details_from_names():
-    files = [["P_07_od_2.jpg", "/data/treated/P_07_od_2.jpg"], ["notes.png", "/data/notes.png"]]
-    found = NamePattern("{Group}/{person}_{eye}_{visit}").describe(files)
-    assert found.details == {
-        0: {"Group": "treated", "person": "P_07", "eye": "right", "visit": "2"}
-    }
-    assert "notes.png" in found.remarks[0]
-    dated = NamePattern("{person}-{date}-{}.tif").describe([["007-2024-03-04-x.tif"]])
-    assert dated.details == {0: {"person": "007", "date": "2024-03-04"}}
-    with pytest.raises(rv.InputError, match="more than one way: P_07_od_2"):
-        NamePattern("{person}_{visit}").describe(files)
+    paths = "/data/treated/P_07_od_2.jpg", "/data/notes.png"
+    details, remarks = named("{Group}/{person}_{eye}_{visit}", *paths)
+    assert details == [{"Group": "treated", "person": "P_07", "eye": "right", "visit": "2"}]
+    assert "notes.png" in remarks[0]
+    details, _ = named("{person}-{date}-{}.tif", "007-03-04-2024-x.tif", "8-25-04-2024-x.tif")
+    assert details[0] == {"person": "007", "date": "2024-04-03"}
+    with pytest.raises(rv.InputError, match=r"more than one way: .*P_07_od_2"):
+        named("{person}_{visit}", *paths)
     for pattern in ("person_eye", "{person", "{person}_{person}"):
         with pytest.raises(rv.InputError, match="pattern"):
             NamePattern(pattern)

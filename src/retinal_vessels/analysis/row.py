@@ -4,6 +4,7 @@ from typing import Any
 
 from retinal_vessels.anatomy.landmarks.api import laterality_of
 from retinal_vessels.errors import ImpossibleScale
+from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.io.files import path_from
@@ -12,6 +13,7 @@ from retinal_vessels.measurement.scale import Scale, find_scale, require_possibl
 from retinal_vessels.measurement.settings import MeasureSettings
 
 NOT_MEASURED = "Not measured since its last change. Run segment again, or open the study to review."
+_TEXT_DETAILS = (*WHO_AND_WHEN, "camera")
 _MAKERS = {"disc_model": "disc", "kinds_model": "artery_map"}
 
 
@@ -34,7 +36,9 @@ def row_of(record: Record, folder: str | None = None, scale: Scale | None = None
         "model": record["vessels"].maker,
         **(quality.columns() if (quality := record.quality) else {}),
     }
-    row |= {name: value for name, value in record.details.items() if name not in row}
+    for name, value in record.details.items():
+        if name != "pixel_size":  # which the scale gives, in the row's unit
+            row[name] = "" if value is None and name in _TEXT_DETAILS else value
     values, measured, remark = record.values, record.get("measurements"), ""
     if ok and record.recipe.measure:
         values |= _anatomy(record, values.get("reason", ""))
@@ -62,6 +66,12 @@ def require_possible_scale(record: Record) -> None:
     require_possible(_settings(record), record.get("measurements") or {})
 
 
+def findings_digest(record: Record) -> str:
+    """Return a text that changes whenever a comparison with the eye would. Empty if unmeasured."""
+    run = record.runs.get("measure")
+    return f"{record.origin.digest[:12]}-{run.inputs}-{run.version}" if run else ""
+
+
 def trunks_of(record: Record) -> list[list[Any]]:
     """Return the ``trunks`` finding, in pixels. It is empty where the row has no numbers."""
     return [] if record.failure or record.rejection else record.get("trunks") or []
@@ -87,7 +97,10 @@ def _needs_scale(record: Record, measured: dict[str, Any]) -> bool:
 
 
 def _settings(record: Record) -> MeasureSettings:
-    return record.recipe.measure or MeasureSettings()
+    settings = record.recipe.measure or MeasureSettings()
+    if own := record.details.get("pixel_size"):
+        return settings.changed(pixel_size=own[0], unit=own[1])
+    return settings
 
 
 def _anatomy(record: Record, measuring_reason: str) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Change:
             "reason": self.reason,
         }
 
-    def piece_at(self, point: tuple[float, float]) -> Piece | None:
+    def piece_at(self, point: ArrayLike) -> Piece | None:
         """Return the compared piece that is nearest to a y, x point of the first photograph."""
         distances = [np.hypot(*(piece.line - np.asarray(point)).T).min() for piece in self.pieces]
         return self.pieces[np.argmin(distances)] if distances else None

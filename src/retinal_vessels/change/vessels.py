@@ -9,8 +9,11 @@ from scipy.spatial import KDTree
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.measurement.calibre.widths import luminance
+from retinal_vessels.preprocess.scale import WIDE
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.lines import Lines
+
+_RADII_ACROSS = 14  # of the optic disc, in a 45° field
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +64,8 @@ class Vessels:
 
 
 def vessels_of(eye: Analysis) -> Vessels:
-    tree, photograph = eye.measure().tree, eye.photograph
-    lines = tree.lines
+    measured, photograph = eye.measure(), eye.photograph
+    tree, lines = measured.tree, measured.tree.lines
     return Vessels(
         lines=lines,
         calibre=tree.profile,
@@ -74,6 +77,13 @@ def vessels_of(eye: Analysis) -> Vessels:
         mask=eye.get("vessels"),
         fov=eye.fov,
         disc=eye.disc,
-        diameter=photograph.diameter,
-        bright=photograph.bright_vessels,
+        diameter=_diameter(eye),
+        bright=bool(measured.calibres and measured.calibres.profiles.inverted),
     )
+
+
+def _diameter(eye: Analysis) -> float:
+    """Return the width of a 45° field. Where the disc shows an ordinary one, no network runs."""
+    width = eye.photograph.fov_width
+    fields = width / (_RADII_ACROSS * eye.disc.radius) if eye.disc else np.inf
+    return width if 1 / WIDE < fields < WIDE else eye.photograph.diameter

@@ -31,7 +31,7 @@ KindsLabels = Annotated[
 Preset = Annotated[str, typer.Option(help=f"One of: {', '.join(PRESETS)}.")]
 DiscTable = Annotated[
     Path | None,
-    typer.Option(help="A CSV of optic discs in pixels, with the columns file, x, y and radius."),
+    typer.Option(help="A sheet of optic discs in pixels, with the columns file, x, y and radius."),
 ]
 PixelSize = Annotated[
     str | None, typer.Option(metavar="NUMBER|disc", help=MeasureSettings.help("pixel_size"))

@@ -57,6 +57,19 @@ def segment(
         bool,
         typer.Option("--measure", help="Find the disc, fovea, arteries and veins, and measure."),
     ] = False,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(
+            help="A CSV or Excel sheet with the column file, and any of person, eye, visit, date, "
+            "camera, pixel_size, axial_length and your own."
+        ),
+    ] = None,
+    names: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATTERN", help="The same from each file's path, as in {person}_{eye}_{visit}."
+        ),
+    ] = None,
     discs: DiscTable = None,
     pixel_size: PixelSize = None,
     unit: Unit = None,
@@ -103,6 +116,8 @@ def segment(
             best=best,
             measure=scale if measure else None,
             discs=discs,
+            sheet=sheet,
+            names=names,
             disc_model=disc_model,
             kinds_model=kinds_model,
             overrule=overrule,
@@ -112,13 +127,14 @@ def segment(
             grader=grader,
             progress=progress,
         )
-    remarks = [*result.failed, *(r for r in result.records if r.status == "ok" and r.message)]
+    from retinal_vessels.findings.record import MIX_UP, REJECTED
+
+    doubtful = [r for r in result.records if r.status == "ok" and r.message]
+    remarks = sorted([*result.failed, *doubtful], key=lambda record: MIX_UP not in record.message)
     for record in remarks[:_MOST_LISTED]:
         note(f"{record.file}: {record.message}")
     if len(remarks) > _MOST_LISTED:
         note(f"results.csv has the messages of {len(remarks) - _MOST_LISTED} more photographs.")
-    from retinal_vessels.findings.record import REJECTED
-
     if poor := sum(REJECTED in record.message for record in result.records):
         note(f"Rejected for their quality: {poor} of {len(result.records)} photographs.")
     if others := result.passed_over.get("files that are no images"):

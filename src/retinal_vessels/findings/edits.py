@@ -15,7 +15,8 @@ UNSEEN, ACCEPTED, EXCLUDED = REVIEW_STATES = "unseen", "accepted", "excluded"
 FIRST, MODEL = "first", "model"  # the reading that the folder's files show, and the one of nobody
 SHARED = "all"  # the reading of a setting, which holds in every other
 UNKNOWN = "unknown"  # the grader of an earlier release's work, and of an edited result file
-REVIEW, DETAILS = "review", "details"
+REVIEW = "review"
+NAMES, DISCS, SHEET = DETAILS = "names", "disc table", "sheet"  # each overrules those before it
 OUTPUTS = "outputs"  # digests of the values that an earlier release had from models and tables
 TABLE, FILE, USUAL = "table", "file", "usual"  # the last is taken over from other photographs
 

@@ -54,6 +54,11 @@ class Place(NamedTuple):
         return str(file_of(self.source)) if self.elsewhere else self.path
 
     @property
+    def whole(self) -> str:
+        """Its path, and that within a zip."""
+        return "/".join(filter(None, (self.path, self.member)))
+
+    @property
     def parts(self) -> tuple[str, ...]:
         """Its folders and its name, those in a zip too."""
         member = (self.member or "").replace("\\", "/")

@@ -11,6 +11,7 @@ from retinal_vessels.findings.edits import ACCEPTED as ACCEPTED
 from retinal_vessels.findings.edits import (
     DETAILS,
     FIRST,
+    NAMES,
     REVIEW,
     REVIEW_STATES,
     SHARED,
@@ -21,6 +22,7 @@ from retinal_vessels.findings.edits import (
 from retinal_vessels.findings.edits import EXCLUDED as EXCLUDED
 from retinal_vessels.findings.edits import UNSEEN as UNSEEN
 from retinal_vessels.findings.origin import Origin
+from retinal_vessels.findings.patterns import details_in_path
 from retinal_vessels.findings.recipe import DEFAULTS, MEASURING, MODEL_FIELDS, Choices, Recipe
 from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import JSON, Value
@@ -28,6 +30,7 @@ from retinal_vessels.measurement.columns import without_numbers
 from retinal_vessels.quality.grade import REJECT, Quality
 
 REJECTED = "Rejected for its quality"
+MIX_UP = "Possible mix-up"
 NOT_FINISHED = "Not finished. Run the batch again."
 
 
@@ -73,7 +76,11 @@ class Record:
     ----------
     key, edits, reading
         What the log calls its photograph, all that people have done to that, and the reading in
-        which it is seen. Its corrections, verdict, settings and `details` follow from those.
+        which it is seen. Its corrections, verdict, settings and what is `told` follow from those.
+    told
+        The values of its edits that give `details`, by their kind.
+    mix_up
+        Why it may not show the eye that its details say. Only a study's index knows that.
     stem, files
         The start of its result files' paths, and what each of those is known to hold.
     accepted_mask
@@ -102,7 +109,8 @@ class Record:
     key: str = ""
     edits: tuple[Edit, ...] = ()
     reading: str = FIRST
-    details: Mapping[str, Any] = field(default_factory=dict)
+    told: Mapping[str, Any] = field(default_factory=dict)
+    mix_up: str = field(default="", compare=False)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __getitem__(self, name: str) -> Finding:
@@ -126,6 +134,17 @@ class Record:
     def corrected(self) -> list[str]:
         """The findings in which a person has overruled the analysis."""
         return [n for n in CORRECTABLE if self[n].correction and not FINDINGS[n].drawn]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Its person, eye, visit and scale, and the user's own columns. None is an empty cell."""
+        details: dict[str, Any] = {}
+        for kind, told in self.told.items():
+            if kind == NAMES:
+                path = self.origin.place.whole if self.origin.place else self.file
+                told = details_in_path(told["pattern"], tuple(told["dates"]), path)
+            details |= {n: details.get(n) if value is None else value for n, value in told.items()}
+        return details
 
     @property
     def has_work(self) -> bool:
@@ -199,7 +218,7 @@ class Record:
         if self.failure:
             return " ".join([self.failure, *messages])
         remarks, quality = self.get("remarks") or {}, self.quality
-        messages += [remarks.get("problem", ""), remarks.get("doubt", "")]
+        messages = [self.mix_up, *messages, remarks.get("problem", ""), remarks.get("doubt", "")]
         if quality and quality.grade == REJECT:
             caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
             messages.append(self.rejection or caveat)
@@ -244,8 +263,12 @@ class Record:
                 findings[name] = findings.get(name, _NOTHING)._replace(correction=edit.value)
                 if edit.basis:
                     findings["kinds_basis"] = Finding(correction=edit.basis)
-        verdict, details = (name in present and present[name].get() for name in (REVIEW, DETAILS))
-        verdict = verdict or {"state": UNSEEN, "note": "", "mask": ""}
+        told = {kind: present[kind].get() for kind in DETAILS if kind in present}
+        verdict = (REVIEW in present and present[REVIEW].get()) or {
+            "state": UNSEEN,
+            "note": "",
+            "mask": "",
+        }
         settings = tuple((n, e.value) for n, e in present.items() if n in DEFAULTS and e.value)
         models = tuple(getattr(self.recipe, name) for name in MODEL_FIELDS)
         return replace(
@@ -256,7 +279,7 @@ class Record:
             review=verdict["state"],
             note=verdict["note"],
             accepted_mask=verdict["mask"],
-            details=details or {},
+            told={kind: value for kind, value in told.items() if value},
         )
 
     def edited(self, name: str, value: Value | None, **fields: Any) -> "Record":

@@ -67,26 +67,29 @@ def as_side(cell: Cell, where: str) -> str | None:
     return SIDE_WORDS[word]
 
 
-def as_dates(cells: Sequence[Cell], places: Sequence[str]) -> list[date | None]:
-    """Read a column of dates. One like 25/03/2024 settles the order of day and month for all."""
-    readings = [_date_readings(cell, where) for cell, where in zip(cells, places, strict=True)]
-    in_doubt = [set(found) for found in readings if "" not in found]
-    orders = set(_ORDERS).intersection(*in_doubt) or set(_ORDERS)
-    dates = []
-    for cell, where, found in zip(cells, places, readings, strict=True):
-        first, *others = dict.fromkeys(
-            day for order, day in found.items() if order in {"", *orders}
+def date_orders(cells: Iterable[Cell]) -> tuple[str, ...]:
+    """Return the orders of day, month and year that a column allows. 25/03/2024 leaves one."""
+    in_doubt = [found for found in map(_date_readings, cells) if found and "" not in found]
+    return tuple(order for order in _ORDERS if all(order in one for one in in_doubt)) or _ORDERS
+
+
+def as_date(cell: Cell, orders: Sequence[str], where: str) -> date | None:
+    readings = _date_readings(cell)
+    days = list(dict.fromkeys(readings[order] for order in ("", *orders) if order in readings))
+    if not days:
+        raise InputError(
+            f"{where} has {as_text(cell)!r} where a date is needed. Write it as in 2024-03-25, "
+            "or in Excel give the column a date format."
         )
-        if others:
-            raise InputError(
-                f"{where} has the date {cell}, which could be {first} or {others[0]}: the order of "
-                f"day, month and year is not clear. Write dates with the year first, as in {first}."
-            )
-        dates.append(first)
-    return dates
+    if len(days) > 1:
+        raise InputError(
+            f"{where} has the date {cell}, which could be {days[0]} or {days[1]}: its order of "
+            "day, month and year is ambiguous. Write it year first, as in 2024-03-25."
+        )
+    return days[0]
 
 
-def _date_readings(cell: Cell, where: str) -> dict[str, date | None]:
+def _date_readings(cell: Cell) -> dict[str, date | None]:
     """Return what a cell can mean, by the order of its parts. The key is "" if its form says."""
     if isinstance(cell, date):
         return {"": cell}
@@ -103,11 +106,6 @@ def _date_readings(cell: Cell, where: str) -> dict[str, date | None]:
             day, month, year = (dict(zip(order, parts, strict=True))[part] for part in "dmy")
             key = "" if named or year_first else order
             readings[key] = date(_year(year), _month(month), int(day[:3]))
-    if not readings:
-        raise InputError(
-            f"{where} has {as_text(cell)!r} where a date is needed. Write it as in 2024-03-25, "
-            "or in Excel give the column a date format."
-        )
     return readings
 
 

@@ -117,4 +117,23 @@ BOOKKEEPING = (
     Column("kinds_model", "", "The fingerprint of the model that told arteries from veins."),
     Column("measure_version", "", "The version of the measuring. Rows with different ones cannot be compared."),
 )
+# Of visits.csv and changes.csv.
+OF_VISITS = (
+    Column("photographs", "", "The number of the visit's photographs that the row rests on."),
+    Column("eyes", "", "The number of the person's eyes that the row rests on."),
+    Column("mix_ups", "", "The number of those photographs that may show another eye."),
+    Column("files", "", "The names of those photographs."),
+    Column("first_visit", "", "The visit that the change is from: the eye's earliest that can be compared."),
+    Column("first_files", "", "The photographs of that visit."),
+    Column("days", "days", "The time since that visit."),
+    Column("artery_change", "%", "The change in calibre of the arteries that both visits show, at the same blur and magnification."),
+    Column("vein_change", "%", "The change in calibre of the veins that both visits show, at the same blur and magnification."),
+    Column("ratio_change", "%", "The change in the calibre of those arteries over that of those veins."),
+    Column("tortuosity_change", "%", "The change in arc over chord of the stretches that both visits show, as a mean weighted by length."),
+    *(Column(f"{name}_change_error", "%", f"The standard error of {name}_change.") for name in ("artery", "vein", "ratio", "tortuosity")),
+    Column("arteries", "", "The number of arteries that were matched."),
+    Column("veins", "", "The number of veins that were matched."),
+    Column("same_eye", "", "Whether the visit's vessels match those of the first."),
+    Column("match", "", "The share of the wider vessels in the common view that lie on each other."),
+)
 # fmt: on

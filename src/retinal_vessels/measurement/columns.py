@@ -26,6 +26,7 @@ _IN_FOV = "In the whole field of view."
 _SIDE = "(?:superior|inferior|nasal|temporal)"
 _ON_REQUEST = re.compile(rf"(region_\d+|{_SIDE}|etdrs_centre|etdrs_(?:inner|outer)_{_SIDE})_(.+)")
 _OF_A_REGION = {column.name: column for column in (*table.OF_REGIONS, *table.OF_VESSELS)}
+_OF_VISITS = {column.name: column for column in table.OF_VISITS}
 _POWERS = {1: "{}", 2: "{}²", -1: "1/{}", -2: "1/{}²"}
 
 
@@ -33,6 +34,8 @@ def describe(name: str) -> Column | None:
     """Return what a column of a study's table means. None for a column of the user's own."""
     if name in _standard():
         return _standard()[name]
+    if name in _OF_VISITS:
+        return _OF_VISITS[name]
     found = _ON_REQUEST.fullmatch(name)
     if not found or found[2] not in _OF_A_REGION:
         return None

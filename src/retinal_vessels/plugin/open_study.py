@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from threading import Event, RLock, Thread
 
 from retinal_vessels.analysis.eye import Analysis
@@ -21,12 +22,15 @@ from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.plugin.listing import Rows, outdated_rows
 from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.progress import Cancelled
+from retinal_vessels.progress import Cancelled, Progress
 from retinal_vessels.study.batch import update
 from retinal_vessels.study.folder import REBUILDING
 from retinal_vessels.study.job import analysed, merged, models_used
 from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.tables import is_behind, write_tables
+from retinal_vessels.study.visits.comparing import compare_visits
+from retinal_vessels.study.visits.describing import describe_study
 
 _EYES_IN_MEMORY = 6
 _POLL_SECONDS = 0.5  # between checks for what other writers have changed
@@ -59,6 +63,7 @@ class OpenStudy:
         self._tasks: dict[str, Future[None]] = {}  # the last for each record, and for the tables
         self._save_at, self._table_pause, self._table_error = math.inf, _TABLE_PAUSE, ""
         self._lock, self._saving, self._wake, self._closed = RLock(), RLock(), Event(), Event()
+        self._comparing = RLock()
         self._analysis_pool, self._table_pool = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._submit(self._table_pool, "opening", self._look_round)
         Thread(target=self._keep_saving, daemon=True).start()
@@ -105,6 +110,14 @@ class OpenStudy:
                 self._found[record_id] = {**self._found.get(record_id, {}), **choices}
             self._remember(eye.with_record(merged(eye.record, found, choices)))
             self._save_soon(record_id, delay)
+
+    def describe(self, sheet: Path | None, names: str | None, progress: Progress) -> str:
+        """Give the photographs their details, compare them, and say what did not fit."""
+        remark = describe_study(self.ledger, sheet, names)
+        with self._comparing:
+            compare_visits(Runner(self.ledger, progress=progress))
+        self.save()
+        return remark
 
     def use_photograph(self, record_id: str, original: Photograph | None) -> Analysis:
         """Keep a photograph that has been read, for all later work on its eye."""
@@ -180,20 +193,20 @@ class OpenStudy:
     def _look_round(self) -> None:
         """Take in edited files, and rebuild an index that was lost, while the first eye shows."""
 
-        def check(fraction: float, message: str) -> None:
-            if self._closed.is_set():
-                raise Cancelled
-
         if self.has_tables:
             self._closed.wait(_POLL_SECONDS)
             with suppress(Cancelled, InputError, OSError):  # the next update says what is wrong
                 self.ledger.first.notice_edits()
                 if self.ledger.store.note(REBUILDING):
-                    update(self.ledger, progress=check)
+                    update(self.ledger, progress=self._stop_if_closed)
         self.save()
         for record_id in outdated_rows(self.rows.table):
             self.analyse_soon(record_id)
         self._tables_soon()
+
+    def _stop_if_closed(self, fraction: float, message: str) -> None:
+        if self._closed.is_set():
+            raise Cancelled
 
     def _save_soon(self, record_id: str, delay: float) -> None:
         self._changed.add(record_id)
@@ -305,6 +318,8 @@ class OpenStudy:
         self._closed.wait(self._table_pause)
         started = time.monotonic()
         try:
+            with self._comparing, suppress(Cancelled):  # the next update does the rest
+                compare_visits(Runner(self.ledger, workers=1, progress=self._stop_if_closed))
             write_tables(self.ledger)
             self._table_error = ""
             self._table_pause = _TABLE_PAUSE + 5 * (time.monotonic() - started)

@@ -29,11 +29,14 @@ from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import folder as folders
 from retinal_vessels.study.admission import Admission
-from retinal_vessels.study.discs import Circle, MatchedDiscs, match_discs, read_discs
+from retinal_vessels.study.discs import MatchedDiscs, match_discs, read_discs
 from retinal_vessels.study.inputs import Input, Inputs, PassedOver, find_photographs
 from retinal_vessels.study.ledger import FilesNotWritten, Ledger
 from retinal_vessels.study.runner import Runner
+from retinal_vessels.study.slots import Slot
 from retinal_vessels.study.tables import write_tables
+from retinal_vessels.study.visits.comparing import compare_visits
+from retinal_vessels.study.visits.describing import Description, known_by_slot, save_details
 
 
 class Outcome(NamedTuple):
@@ -47,7 +50,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchResult:
-    """An outcome for each input, in order of name. `remark` names unused rows of the disc table."""
+    """An outcome for each input, in order of name. `remark` says what a table did not fit."""
 
     output: Path
     records: list[Outcome]
@@ -82,6 +85,8 @@ def run_batch(
     best: bool | None = None,
     measure: MeasureSettings | None = None,
     discs: str | os.PathLike[str] | None = None,
+    sheet: str | os.PathLike[str] | None = None,
+    names: str | None = None,
     disc_model: AnatomyModelLike | None = None,
     kinds_model: AnatomyModelLike | None = None,
     overrule: bool | None = None,
@@ -94,8 +99,9 @@ def run_batch(
     """Segment files, folders, zips and patterns into the study `output`, doing only what is stale.
 
     A photograph that is already there keeps its model and settings, but for those that you give.
-    `measure` runs the whole analysis, and `discs` is a CSV of optic discs that overrule the found
-    ones. `overrule` analyses even what is refused as no retina or rejected for its quality.
+    `measure` runs the whole analysis, and `discs` is a table of optic discs that overrule the found
+    ones. A `sheet`, or a pattern for the `names`, gives each photograph its person, eye and visit.
+    `overrule` analyses even what is refused as no retina or rejected for its quality.
     `overwrite` runs every step again, and never touches a correction. The work runs on `workers`
     processes, by default one a core, or on a dask `scheduler`. Settings and discs are logged as
     edits of the `grader`, by default the login name.
@@ -110,12 +116,15 @@ def run_batch(
         settings, measure, threshold=threshold, best=best, overrule=overrule, **named
     )
     listed = read_discs(Path(discs)) if discs else {}
+    description = Description(sheet, names, discs, measure)
     folder = Path(os.path.abspath(output))  # noqa: PTH100
     progress(0, "Looking for photographs")
     found = None
     if not folders.is_study(folder):  # so that wrong inputs leave no folder behind
         found = photographs_in(inputs)
-        match_discs(listed, [known_by(entry) for entry in found[0]] if listed else [])
+        files = [known_by(entry) for entry in found[0]] if listed or description else []
+        match_discs(listed, files)
+        description.of(files, len(files))
         folders.make_folder(folder, overwrite=overwrite)
     ledger = folders.open_ledger(folder).seen_by(grader)
     with closing(ledger.store):
@@ -126,15 +135,19 @@ def run_batch(
             for chosen in filter(None, models.values()):
                 ledger.models.add(chosen)
             admission = Admission(ledger, photographs)
-            matched = _match_discs(listed, photographs, admission)
+            files, others = _files(photographs, admission) if listed or description else ([], [])
+            matched = match_discs(listed, files, [slot.file for slot in others])
+            details, remark = description.of([*files, *map(known_by_slot, others)], len(files))
             ledger.store.save_note("passed over", passed_over)
             ids = _admit(ledger, admission, choices, matched, overwrite=overwrite)
+            save_details(ledger, [*ids, *(slot.id for slot in others)], details)
             wanted = set(ledger.store.ids() if ledger.store.note(folders.REBUILDING) else ids)
             runner.run([slot for slot in admission.slots if slot.id in wanted], failures=False)
             folders.end_rebuilding(ledger.store)
             ledger.notice_edits([slot for slot in admission.slots if slot.id not in wanted])
+            compare_visits(runner)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
-    return BatchResult(folder, outcomes, passed_over, matched.remark)
+    return BatchResult(folder, outcomes, passed_over, f"{matched.remark} {remark}".strip())
 
 
 def update(
@@ -152,7 +165,9 @@ def update(
         for reading in dict.fromkeys((FIRST, ledger.reading)):
             seen = ledger.seen_by(reading=reading)
             seen.catch_up()
-            Runner(seen, workers, scheduler, restore, progress).run(admission.slots)
+            runner = Runner(seen, workers, scheduler, restore, progress)
+            runner.run(admission.slots)
+            compare_visits(runner)
         folders.end_rebuilding(ledger.store)
 
 
@@ -173,7 +188,7 @@ def writing(ledger: Ledger) -> Iterator[None]:
 
 def known_by(entry: Input) -> list[str]:
     """Return a file's name and its whole path, by which a table may refer to it."""
-    return [entry.name, "/".join(filter(None, (entry.place.path, entry.place.member)))]
+    return [entry.name, entry.place.whole]
 
 
 def photographs_in(
@@ -190,18 +205,17 @@ def photographs_in(
     return photographs, passed_over
 
 
-def _match_discs(
-    listed: dict[str, Circle], photographs: Sequence[Input], admission: Admission
-) -> MatchedDiscs:
-    if not listed:
-        return MatchedDiscs()
+def _files(
+    photographs: Sequence[Input], admission: Admission
+) -> tuple[list[list[str]], list[Slot]]:
+    """Return what a table may call each input, and the study's other photographs."""
     known, moved = admission.match.known, {s.id: to.name for s, to in admission.match.moves}
     names = [
         [*([moved.get(slot.id, slot.file)] if slot else []), *known_by(entry)]
         for entry, slot in zip(photographs, known, strict=True)
     ]
     among_inputs = {slot.id for slot in known if slot}
-    return match_discs(listed, names, [s.file for s in admission.slots if s.id not in among_inputs])
+    return names, [slot for slot in admission.slots if slot.id not in among_inputs]
 
 
 def _admit(

@@ -77,17 +77,19 @@ def _is_up_to_date(seen: Origin, known: Origin) -> bool:
     return bool(same_file and says_more and seen.stamp) and seen.stamp == seen.present_stamp
 
 
-def _failed(record: Record, error: Exception) -> Record:
+def message_of(error: Exception) -> str:
     if isinstance(error, InputError):
-        message = str(error)
-    elif isinstance(error, MemoryError):
-        message = "Out of memory. Use fewer workers."
-    else:
-        message = f"Unexpected {type(error).__name__}: {error}"
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer workers."
+    return f"Unexpected {type(error).__name__}: {error}"
+
+
+def _failed(record: Record, error: Exception) -> Record:
     with suppress(InputError):  # a file that cannot be decoded is still known by its bytes
         if (place := record.origin.place) and place.stamp != record.origin.stamp:
             stamp, digest = place.stamp, file_digest(place.source)
             if record.origin.file_digest not in ("", digest):
                 record = without_photograph(record)
             record = replace(record, origin=replace(record.origin, stamp=stamp, file_digest=digest))
-    return replace(record, error=message)
+    return replace(record, error=message_of(error))

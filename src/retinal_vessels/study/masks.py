@@ -1,5 +1,6 @@
 """Measuring many masks into one folder. Those of a study are measured as the study has them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,15 @@ from retinal_vessels.analysis.api import WITHOUT_PICTURES
 from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import up_to_date
+from retinal_vessels.analysis.table import SCALE_COLUMNS
 from retinal_vessels.errors import InputError
-from retinal_vessels.findings.edits import TABLE, is_repeated
+from retinal_vessels.findings.details import Details
+from retinal_vessels.findings.edits import DISCS, TABLE, is_repeated
 from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Place
 from retinal_vessels.findings.recipe import given_choices
 from retinal_vessels.findings.table import SUFFIXES
+from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.files import Source, stamp_of
 from retinal_vessels.io.labels import read_kinds, read_values, read_vessels
@@ -22,7 +26,8 @@ from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.tables import write_csv, write_json, write_table
 from retinal_vessels.measurement.api import measure
 from retinal_vessels.measurement.result import Measurements
-from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.measurement.scale import Scale, find_scale
+from retinal_vessels.measurement.settings import FROM_DISC, MeasureSettings
 from retinal_vessels.progress import Progress, silent, tracked
 from retinal_vessels.study.batch import known_by
 from retinal_vessels.study.discs import Circle, match_discs, read_discs
@@ -30,7 +35,10 @@ from retinal_vessels.study.folder import is_study, open_ledger
 from retinal_vessels.study.inputs import Input, Inputs, find_inputs
 from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.result_files import path_of
+from retinal_vessels.study.rows import PackedRow, Table
+from retinal_vessels.study.visits.describing import Description
 
+Row = dict[str, Any]
 MEASUREMENTS_FILE = "measurements.csv"
 _COMPANIONS = tuple(suffix for name, suffix in SUFFIXES.items() if name != "vessels")
 
@@ -44,7 +52,7 @@ def measure_masks(
     discs: Path | None = None,
     overrule: bool = False,
     progress: Progress = silent,
-) -> tuple[list[dict[str, Any]], str]:
+) -> tuple[list[Row], str]:
     """Write each mask's tables, and one table with a row for each mask. No study is changed.
 
     Return those rows, and a remark on the rows of the disc table that match no mask.
@@ -56,30 +64,47 @@ def measure_masks(
     owners, places = _records_of(masks), {entry.place for entry in found}
     paths = [known_by(entry) + _photograph_paths(owners.get(entry)) for entry in masks]
     matched = match_discs(read_discs(discs) if discs else {}, paths)
-    rows: list[dict[str, Any]] = []
-    names = Names()
-    for index, entry in enumerate(tracked(masks, progress, "Measuring")):
-        row, disc = {"file": entry.name, "status": "ok", "message": ""}, matched.circles.get(index)
+    details, remark = Description(discs=discs, settings=settings).of(paths, len(paths))
+    scales = details[DISCS].values if details else {}
+
+    def measured(index: int, scale: Scale | None = None) -> tuple[Row, Measurements | None]:
+        entry, disc, own = masks[index], matched.circles.get(index), scales.get(index)
+        row = {"file": entry.name, "status": "ok", "message": ""}
         try:
             if entry in owners:
                 ledger, record_id = owners[entry]
-                eye = _analysed(ledger.eye(record_id), settings, fov, disc, overrule=overrule)
-                measured, own = eye.measurements, eye.row()
-                row = {**own, "file": entry.name, "photograph": own["file"]}
+                eye = _analysed(ledger.eye(record_id), settings, fov, disc, own, overrule=overrule)
+                eye = replace(eye, camera_scale=scale)
+                row = {**eye.row(), "file": entry.name, "photograph": eye.file}
                 del row["mask"], row["source"]
-            else:
-                measured = _measured(entry, places, settings, fov, disc)
-                row |= measured.row()
+                return row, eye.measurements
+            found, sizes = _measured(entry, places, settings, fov, disc, own or {})
+            found = replace(found, scale=scale or found.scale)
+            return row | found.row() | sizes, found
         except InputError as error:
-            rows.append({**row, "status": "failed", "message": str(error)})
-            continue
-        stem = names.claim_stem(entry.name)
-        for kind, table in measured.tables().items():
-            write_table(output / f"{stem}_{kind}.csv", table)
+            return {**row, "status": "failed", "message": str(error)}, None
+
+    cameras: Sequence[Scale | None] = [None] * len(masks)
+    if settings and settings.pixel_size == FROM_DISC and len(masks) > 1:
+        indices = tracked(range(len(masks)), progress, "Finding each camera's scale")
+        cameras = _camera_scales([measured(index)[0] for index in indices])
+    rows, names = [], Names()
+    for index, entry in enumerate(tracked(masks, progress, "Measuring")):
+        row, tables = measured(index, cameras[index])
         rows.append(row)
+        if tables:
+            stem = names.claim_stem(entry.name)
+            for kind, table in tables.tables().items():
+                write_table(output / f"{stem}_{kind}.csv", table)
     write_csv(output / MEASUREMENTS_FILE, rows, list({name: 0 for row in rows for name in row}))
     write_json(output / "measure_settings.json", (settings or MeasureSettings()).to_dict())
-    return rows, matched.remark
+    return rows, f"{matched.remark} {remark}".strip()
+
+
+def _camera_scales(rows: list[Row]) -> list[Scale | None]:
+    """Return each row's scale from the median disc of its camera, as a study's table has it."""
+    table = Table.of([(row["file"], PackedRow.of(row)) for row in rows], SCALE_COLUMNS).finished()
+    return [table.camera_scale(index) for index in range(len(rows))]
 
 
 def _records_of(masks: list[Input]) -> dict[Input, tuple[Ledger, str]]:
@@ -105,6 +130,7 @@ def _analysed(
     settings: MeasureSettings | None,
     fov: Path | None,
     disc: Circle | None,
+    details: Details | None,
     *,
     overrule: bool,
 ) -> Analysis:
@@ -113,6 +139,8 @@ def _analysed(
         raise InputError(record.failure)
     choices = given_choices(None, settings or MeasureSettings(), overrule=overrule or None)
     record = replace(record, error="").with_choices(choices)
+    if details:
+        record = record.edited(DISCS, Value.of(JSON, details), source=TABLE)
     for name, given in (("fov", fov), ("disc", disc)):
         if value := as_correction(name, given, record.origin.shape or (0, 0)):
             tabled = record.edited(name, value, source=TABLE)
@@ -129,20 +157,29 @@ def _measured(
     settings: MeasureSettings | None,
     fov: Path | None,
     disc: Circle | None,
-) -> Measurements:
+    details: Details,
+) -> tuple[Measurements, Row]:
+    """Measure a mask that is no study's. Also return the columns that tell its camera."""
     mask, kinds = read_vessels(entry.place.source), _beside(entry.place, "kinds", places)
     require_vessels(mask, entry.name)
     if kinds is None and read_values(entry.place.source).ndim == 3:
         with suppress(InputError):  # a mask in red and blue gives its own arteries and veins
             read_kinds(entry.place.source)
             kinds = entry.place.source
-    return measure(
+    if size := details.get("pixel_size"):
+        settings = (settings or MeasureSettings()).changed(pixel_size=size[0], unit=size[1])
+    found = measure(
         mask,
         fov=fov or _beside(entry.place, "fov", places),
         disc=disc,
         kinds=kinds,
         settings=settings,
     )
+    scale = find_scale(
+        found.settings, found.pixel_summary, axial_length=details.get("axial_length")
+    )
+    camera = {name: value for name, value in details.items() if name != "pixel_size"}
+    return replace(found, scale=scale), camera | {"height": mask.shape[0], "width": mask.shape[1]}
 
 
 def _beside(mask: Place, finding: str, places: set[Place]) -> Source | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.findings.record import NOT_FINISHED, UNSEEN
+from retinal_vessels.findings.record import EXCLUDED, MIX_UP, NOT_FINISHED, UNSEEN
 from retinal_vessels.study.rows import Table
 
 MAIN_MEASURES = {
@@ -47,9 +47,12 @@ def is_rejected(table: Table) -> AnyArray:
 
 
 def review_order(table: Table) -> AnyArray:
-    """Return the rows with the unseen first: the rejected, those with a message, and outliers."""
+    """Return mix-ups first, and then the unseen: the rejected, those with a message, outliers."""
     distances, names = outliers(table)
     messages = table.texts("message")
     waiting, doubtful = messages == NOT_FINISHED, messages != ""
     seen = table.texts("review") != UNSEEN
-    return np.lexsort((-distances * (names != ""), ~is_rejected(table), ~doubtful, waiting, seen))
+    mixed_up = np.array([MIX_UP in message for message in messages], bool)
+    mixed_up &= table.texts("review") != EXCLUDED
+    unusual = distances * (names != "")
+    return np.lexsort((-unusual, ~is_rejected(table), ~doubtful, waiting, seen, ~mixed_up))

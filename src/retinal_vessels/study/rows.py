@@ -124,6 +124,10 @@ def _unpack(
         values = next(texts) if is_text else next(remaining)
         if name in columns and (is_text or columns[name].dtype != object):
             columns[name][indices] = values
+        elif name in columns:  # a column of the user's own may have text in other rows
+            columns[name][indices] = [
+                "" if cell is None else str(cell) for cell in _cells(np.asarray(values))
+            ]
 
 
 def _whole(column: AnyArray) -> AnyArray:

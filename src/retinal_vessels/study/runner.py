@@ -1,10 +1,10 @@
 """Doing what is stale in some records of a study."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from retinal_vessels.analysis.running import has_stale_steps, is_stale, to_run_again
 from retinal_vessels.analysis.steps import STEPS
@@ -20,7 +20,9 @@ from retinal_vessels.study.slots import Slot
 from retinal_vessels.study.workers import run_locally
 from retinal_vessels.threads import thread_count
 
-_DIED = "The worker died on this photograph, perhaps for want of memory. Try fewer workers."
+T = TypeVar("T")
+R = TypeVar("R")
+DIED = "The worker died on this photograph, perhaps for want of memory. Try fewer workers."
 _FEW_MEASUREMENTS = 4  # that take less time than starting workers does
 
 
@@ -54,6 +56,21 @@ class Runner:
         done = self._run_jobs(record_ids, failures=failures)
         self._run_jobs(done, failures=False)  # for edits that the first jobs did not know of
 
+    def outcomes(
+        self, items: Sequence[T], task: Callable[[T, int], Callable[[], R]], *, here: bool
+    ) -> Generator[tuple[T, R | None] | None, None, None]:
+        """Run the job that `task` makes of each item and its threads. Yield as `run_locally` does.
+
+        Unless there is a scheduler, little work is done `here`, in this process.
+        """
+        workers = 1 if here else max(1, min(self.workers or thread_count(), len(items)))
+        threads = 1 if self.scheduler else max(1, thread_count() // workers)
+        if self.scheduler and items:
+            return run_on_cluster(items, lambda item: task(item, threads), self.scheduler)
+        if here:
+            return ((item, task(item, threads)()) for item in items)
+        return run_locally(items, lambda item: task(item, threads), workers, threads)
+
     def _with_lost_files(self, record: Record) -> Record:
         """Order the steps to run again whose findings lay only in files that have gone."""
         lost = set(outdated_files(record, self.ledger.folder)).intersection(self.restore)
@@ -85,29 +102,20 @@ class Runner:
                 heavy += is_stale("vessels", record) or is_stale("landmarks", record)
         stale = sorted(names, key=names.__getitem__)
         here = len(stale) == 1 or (heavy <= 1 and len(stale) <= _FEW_MEASUREMENTS)
-        workers = 1 if here else max(1, min(self.workers or thread_count(), len(stale)))
-        threads = 1 if self.scheduler else max(1, thread_count() // workers)
         started: dict[str, Record] = {}
 
-        def task(record_id: str) -> Callable[[], Record]:
+        def task(record_id: str, threads: int) -> Callable[[], Record]:
             with ledger.store.transaction():
                 current = ledger.store.record(record_id, ledger.reading) or Record("", id=record_id)
                 before = started[record_id] = replace(current.compact(), edits=())
             return partial(run_job, before, ledger.models.own(before.recipe.models), threads)
 
-        outcomes: Any
-        if self.scheduler and stale:
-            outcomes = run_on_cluster(stale, task, self.scheduler)
-        elif here:
-            outcomes = ((record_id, task(record_id)()) for record_id in stale)
-        else:
-            outcomes = run_locally(stale, task, workers, threads)
         finished = 0
-        with closing(outcomes):
+        with closing(self.outcomes(stale, task, here=here)) as outcomes:
             for outcome in outcomes:
                 if outcome:
                     before = started.pop(outcome[0])
-                    self._keep(before, outcome[1] or replace(before, error=_DIED))
+                    self._keep(before, outcome[1] or replace(before, error=DIED))
                     finished += 1
                 self.progress(finished / len(stale), f"{finished} of {len(stale)} photographs")
         return stale

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retinal_vessels.analysis.row import row_of
+from retinal_vessels.analysis.row import findings_digest, row_of
 from retinal_vessels.analysis.running import with_found
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST, MODEL, Edit, edit_from_json, edit_to_json
@@ -129,6 +129,8 @@ class Store(Database):
             saved = {name: self._parse(record_id, text) for name, text in texts.items()}
             first, own = saved[FIRST], saved.get(reading, Record(""))
             edits = [*self.edits(first.key), *first.drafts]
+            query = "SELECT mix_up FROM shots WHERE id = ? AND reading = ?"
+            first = replace(first, mix_up=self.one(query, record_id, reading) or "")
         if reading == FIRST:
             return first.with_edits(edits)
         record = replace(first, reading=reading, findings=own.findings, runs=own.runs)
@@ -154,11 +156,17 @@ class Store(Database):
             self.all("INSERT OR IGNORE INTO layouts (json) VALUES (?)", row.layout)
             layout = self.one("SELECT id FROM layouts WHERE json = ?", row.layout)
             self.put("rows", record.id, record.reading, revision, settled, name, layout, *row[1:])
+            if record.told:
+                query = (
+                    "INSERT INTO shots VALUES (?1, ?2, ?3, '') "
+                    "ON CONFLICT (id, reading) DO UPDATE SET findings = ?3"
+                )
+                self.all(query, record.id, record.reading, findings_digest(record))
 
     def delete(self, record_id: str) -> None:
         with self.transaction():
             self._forget_name(record_id)
-            for table in ("slots", "records"):
+            for table in ("slots", "records", "shots"):
                 self.all(f"DELETE FROM {table} WHERE id = ?", record_id)
             self.all("DELETE FROM contents WHERE record = ?", record_id)
             self._next_revision()
@@ -199,6 +207,15 @@ class Store(Database):
         """Return a photograph's edits, the oldest first."""
         found = self.all("SELECT json FROM edits WHERE key = ? ORDER BY rowid", key)
         return sorted((self._parse_edit(text) for (text,) in found), key=lambda edit: edit.time)
+
+    def last_values(self, finding: str) -> dict[str, Any]:
+        """Return the JSON value of each record's latest edit of one kind, by the record's id."""
+        query = "SELECT slots.id, json FROM edits JOIN slots USING (key) WHERE finding = ?"
+        found = self.all(f"{query} ORDER BY edits.rowid", finding)
+        return {at: json.loads(text).get("value") for at, text in dict(found).items()}
+
+    def has_details(self) -> bool:
+        return bool(self.one("SELECT 1 FROM shots LIMIT 1"))
 
     def add_edits(self, key: str, edits: Iterable[Edit], log: str = "") -> None:
         """Add edits that a `log` holds, or that are yet to be written to one."""

@@ -30,6 +30,9 @@ from retinal_vessels.study.rows import Table
 from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.store import Store
 from retinal_vessels.study.tables import study_table, with_camera_scale
+from retinal_vessels.study.visits.changes import change_rows
+from retinal_vessels.study.visits.comparing import compare_visits, known_comparisons
+from retinal_vessels.study.visits.describing import describe_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,13 +147,43 @@ class Study:
         finally:
             self._save_project()
 
-    def table(self, reading: str | None = None) -> "pd.DataFrame":
+    def describe(
+        self, *, sheet: str | os.PathLike[str] | None = None, names: str | None = None
+    ) -> str:
+        """Give the photographs their person, eye, visit and other details.
+
+        They come from a CSV or Excel `sheet`, or from a pattern for the `names` such as
+        ``{person}_{eye}_{visit}``. Return a remark that names whatever did not fit, or "".
+        """
+        remark = describe_study(self._ledger, sheet, names)
+        self._save_project()
+        return remark
+
+    def table(self, reading: str | None = None, *, by: str = "photograph") -> "pd.DataFrame":
         """Return a row for each photograph. ``"model"`` is the `reading` without any correction.
 
         In the first reading, numbers that a correction has outdated are empty until `update`.
-        In another, and in any that you name, they are measured now.
+        In another, and in any that you name, they are measured now. `by` ``"visit"`` gives the
+        mean for each person, eye and visit, and ``"person"`` that of the two eyes at each visit.
         """
-        return self._table(reading).to_frame()
+        require_choice("grouping", by, ("photograph", "visit", "person"))
+        if by == "photograph":
+            return self._table(reading).to_frame()
+        from retinal_vessels.study.visits.tables import person_table, visit_table
+
+        table = self._table(reading or self.reading)
+        return visit_table(table) if by == "visit" else person_table(table)
+
+    def changes(self, reading: str | None = None) -> "pd.DataFrame":
+        """Return a row for each eye and later visit. Whatever is stale is compared now."""
+        from retinal_vessels.study.visits.tables import change_table
+
+        table = self._table(reading or self.reading)
+        ledger = self._ledger.seen_by(reading=reading)
+        compare_visits(Runner(ledger))
+        return change_table(
+            [row for e in known_comparisons(ledger) for row in change_rows(e)], table
+        )
 
     def agreement(self, reading: str) -> "pd.DataFrame":
         """Compare another reading with this one, on the eyes that were graded in both.
@@ -192,6 +225,7 @@ class Study:
         ledger.catch_up()
         if reading or ledger.reading != FIRST:
             Runner(ledger).finish(ledger.store.unsettled(ledger.reading), failures=False)
+        known_comparisons(ledger)  # so that the marks of mix-ups follow exclusions
         return study_table(ledger)
 
     def _find(self, file: str | os.PathLike[str]) -> str:

@@ -10,11 +10,13 @@ from typing import Any
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.row import trunks_of
 from retinal_vessels.analysis.table import SCALE_COLUMNS, TRUNK_COLUMNS, trunk_rows
+from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import atomic_write, stamp_of
 from retinal_vessels.io.tables import csv_header, csv_lines, write_table
-from retinal_vessels.measurement.columns import columns
+from retinal_vessels.measurement.column_table import OF_VISITS
+from retinal_vessels.measurement.columns import columns, describe
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.study.folder import (
     COLUMNS_FILE,
@@ -32,7 +34,10 @@ from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.report import write_report
 from retinal_vessels.study.rows import Table
 from retinal_vessels.study.store import Store
+from retinal_vessels.study.visits.changes import Row, change_rows
+from retinal_vessels.study.visits.comparing import known_comparisons
 
+VISITS_FILE, CHANGES_FILE = "visits.csv", "changes.csv"  # only once people are known
 _LINES_AT_ONCE = 500
 
 
@@ -64,18 +69,23 @@ def write_tables(ledger: Ledger) -> None:
     with waiting_for(folder, "tables"):
         ledger.catch_up()
         state, written = _state(ledger), _written(ledger)
-        untouched = written.get("stamps") == [stamp_of(folder / name) for name in TABLE_FILES]
+        untouched = written.get("stamps") == _stamps(folder)
         knows_nothing = not (written or len(store)) and results.exists()
         if (untouched and written["state"] == state) or store.note(REBUILDING) or knows_nothing:
             return
-        table = study_table(ledger)
+        comparisons = known_comparisons(ledger)
+        state, table = _state(ledger), study_table(ledger)  # since marking a mix-up is a change
+        changes = [row for eye in comparisons for row in change_rows(eye)]
         write_report(report, table, store)  # first, since Excel may hold the table
         _make_lines(store, table)
         if "unit" in table.columns:
             with atomic_write(folder / TRUNKS_FILE) as stream:
-                stream.writelines(_lines(store, table, "trunks", TRUNK_COLUMNS))
+                stream.writelines(
+                    _lines(store, table, "trunks", (*TRUNK_COLUMNS, *_details(table)))
+                )
         units = sorted(set(table.texts("unit")) - {""})
-        described = columns(table.columns, units[0] if len(units) == 1 else "length")
+        names = [*table.columns, *(column.name for column in OF_VISITS if comparisons)]
+        described = columns(names, units[0] if len(units) == 1 else "length")
         write_table(folder / COLUMNS_FILE, described)
         digest = hashlib.sha256()
         with atomic_write(results) as stream:
@@ -91,8 +101,42 @@ def write_tables(ledger: Ledger) -> None:
             ):
                 _keep_copy(results)
         write_list(ledger, digest.hexdigest())
-        stamps = [stamp_of(folder / name) for name in TABLE_FILES]
-        store.save_note("tables", {"state": state, "stamps": stamps})
+        _write_visits(ledger, table, changes)
+        store.save_note("tables", {"state": state, "stamps": _stamps(folder)})
+
+
+def _write_visits(ledger: Ledger, table: Table, changes: list[Row]) -> None:
+    """Write the tables of visits and changes, or take them away if no person is known any more."""
+    frames = {}
+    if (table.texts("person") != "").any():
+        from retinal_vessels.study.visits.tables import change_table, visit_table
+
+        frames = {VISITS_FILE: visit_table(table), CHANGES_FILE: change_table(changes, table)}
+    for name in (VISITS_FILE, CHANGES_FILE):
+        path, ours = Path(ledger.folder, name), ledger.store.note(name)
+        found = file_digest(path) if path.exists() and (ours or frames) else None
+        if name in frames:
+            frame = frames[name].astype(object).where(frames[name].notna(), None)
+            content = b"".join(
+                [csv_header(frame.columns), *csv_lines(frame.itertuples(index=False))]
+            )
+            digest = hashlib.sha256(content).hexdigest()
+            if found not in (None, ours, digest):  # perhaps the user's own sheet, by this name
+                _keep_copy(path)
+            with atomic_write(path) as stream:
+                stream.write(content)
+            ledger.store.save_note(name, digest)
+        elif found and found == ours:
+            path.unlink()
+
+
+def _details(table: Table) -> list[str]:
+    """Return the columns that pass through to every table."""
+    return [name for name in table.columns if name in WHO_AND_WHEN or not describe(name)]
+
+
+def _stamps(folder: Path) -> list[str]:
+    return [stamp_of(folder / name) for name in (*TABLE_FILES, VISITS_FILE, CHANGES_FILE)]
 
 
 def _written(ledger: Ledger) -> dict[str, Any]:
@@ -102,7 +146,8 @@ def _written(ledger: Ledger) -> dict[str, Any]:
 def _state(ledger: Ledger) -> list[object]:
     store = ledger.store
     last_change = store.one("SELECT max(revision) FROM slots")
-    return [last_change, len(store), digest_of(repr(store.note("passed over") or {}).encode())]
+    passed_over = digest_of(repr(store.note("passed over") or {}).encode())
+    return [last_change, len(store), passed_over, store.one("SELECT count(*) FROM comparisons")]
 
 
 def _make_lines(store: Store, table: Table) -> None:
@@ -116,11 +161,15 @@ def _make_lines(store: Store, table: Table) -> None:
     for start in range(0, len(stale), _LINES_AT_ONCE):
         rows = stale[start : start + _LINES_AT_ONCE]
         lines = csv_lines(table.select(rows).rows())
+        details = {name: table.columns[name] for name in ("file", *_details(table))}
         with store.transaction():
-            for row, line in zip(rows, lines, strict=True):
+            for row, line, (_, *own) in zip(
+                rows, lines, Table(table.ids, details).select(rows).rows(), strict=True
+            ):
                 if record := store.record(table.ids[row]):
                     trunks = trunk_rows(record.file, trunks_of(record), sizes[row], units[row])
-                    store.put("lines", record.id, made_from[row], line, b"".join(csv_lines(trunks)))
+                    text = b"".join(csv_lines([*trunk, *own] for trunk in trunks))
+                    store.put("lines", record.id, made_from[row], line, text)
 
 
 def _lines(store: Store, table: Table, of: str, header: Iterable[str]) -> Iterator[bytes]:
@@ -132,8 +181,8 @@ def _lines(store: Store, table: Table, of: str, header: Iterable[str]) -> Iterat
         yield b"".join(lines.get(at, b"") for at in ids)
 
 
-def _keep_copy(results: Path) -> None:
+def _keep_copy(table: Path) -> None:
     """Keep a table to which somebody has added, since it is about to be replaced."""
-    name = f"results_edited_{time.strftime('%Y%m%d-%H%M%S')}"
-    with atomic_write(results.with_stem(name)) as copy:
-        copy.write(results.read_bytes())
+    name = f"{table.stem}_edited_{time.strftime('%Y%m%d-%H%M%S')}"
+    with atomic_write(table.with_stem(name)) as copy:
+        copy.write(table.read_bytes())

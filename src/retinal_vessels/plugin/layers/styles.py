@@ -95,6 +95,9 @@ STYLES = {
     "fovea": _points(18, symbol="cross", face_color=COLOURS["fovea"]),
     "strokes": _labels({VESSEL: _YELLOW, BACKGROUND: _BLUE}, opacity=0.9),
     "tool": _lines(_WHITE, 1)._replace(sizes={}),
+    "visit": Style("image", {"rgb": True}),
+    "change": _lines(_WHITE, 1.6),
+    "compared piece": _points(16, face_color="transparent", border_color=_WHITE),
     "surround": _labels({1: "#000000"}, opacity=1),
 }
 

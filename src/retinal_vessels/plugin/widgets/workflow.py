@@ -41,6 +41,7 @@ STAGES = {
     "Segment": Place("segment:SegmentWidget", "Segment with a ready model", ONE, 1),
     "Measure": Place("measure:MeasureWidget", "Measure", ONE, 1),
     "Review": Place("review:ReviewWidget", "Review", STUDY),
+    "Visits": Place("visits:VisitsWidget", "Visits", STUDY),
 }
 _TITLE_STYLE = f"QPushButton {{ padding: 3px }} {CHECKED_STYLE}"
 

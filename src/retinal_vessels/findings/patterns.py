@@ -1,14 +1,16 @@
 """Details that stand in the files' paths, as in ``{person}_{eye}_{visit}``."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.io.cells import SIDE_WORDS
+from retinal_vessels.findings.details import Details, details_of
+from retinal_vessels.io.cells import SIDE_WORDS, Cell
 from retinal_vessels.io.naming import composed
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.spreadsheets import Row, Sheet, key_of
-from retinal_vessels.study.visits.details import Described, details_of
-from retinal_vessels.study.visits.matching import Files, listed
 
 _FIELD = re.compile(r"\{([^\W\d][\w -]*|)\}")
 _DATE = r"\d{8}|\d{1,4}[-._ ](?:\d{1,2}|[a-z]{3,9})[-._ ]\d{1,4}"
@@ -37,31 +39,13 @@ class NamePattern:
         self._depth = pattern.count("/") + 1
         self._shortest, self._longest = self._expression("+?"), self._expression("+")
 
-    def describe(self, files: Files) -> Described:
-        """Read each file's path. One that can be divided in two ways is not read."""
-        rows = []
-        unfit: list[str] = []
-        doubtful: list[str] = []
-        for position, (name, *paths) in enumerate(files):
-            readings = next(filter(None, map(self._readings, [*paths, name])), [])
-            if len(readings) == 1:
-                rows.append(Row(position, f"The name {name}", name, dict(readings[0])))
-            else:
-                (doubtful if readings else unfit).append(name)
-        remarks = [
-            listed(f"These names do not fit {self.text}", unfit),
-            listed(f"These names fit {self.text} in more than one way", doubtful),
-        ]
-        if files and not rows:
-            raise InputError(
-                f"{' '.join(filter(None, remarks))} Change the pattern, or give a sheet."
-            )
+    def details(self, reading: dict[str, Cell], orders: Sequence[str], where: str) -> Details:
+        """Return what one of a path's `readings` says."""
         headings = {key_of(name): name for name in self._fields if name}
-        details = details_of(Sheet(self.text, headings, rows, "."))
-        found = {row.line: one for row, one in zip(rows, details, strict=True)}
-        return Described(found, [remark for remark in remarks if remark])
+        return details_of(Sheet(self.text, headings, [Row(0, where, "", reading)], "."), orders)[0]
 
-    def _readings(self, path: str) -> list[dict[str, str]]:
+    def readings(self, path: str) -> list[dict[str, Cell]]:
+        """Return the parts of a path: none if it does not fit, and two sets if that is in doubt."""
         ending = "/".join(composed(path).replace("\\", "/").split("/")[-self._depth :])
         ending = image_stem(ending) or ending
         if not (shortest := self._shortest.fullmatch(ending)):
@@ -82,3 +66,16 @@ class NamePattern:
         fields = [f"({forms.get(key_of(name), f'[^/]{repeat}')})" for name in self._fields]
         parts = zip(map(re.escape, self._literals), [*fields, ""], strict=True)
         return re.compile("".join(literal + field for literal, field in parts), re.IGNORECASE)
+
+
+@lru_cache(256)
+def details_in_path(pattern: str, orders: tuple[str, ...], path: str) -> Details:
+    """Return what a path says by a pattern, or nothing if it cannot be read in one way."""
+    parser = _parsed(pattern)
+    if len(readings := parser.readings(path)) == 1:
+        with suppress(InputError):  # the file has been renamed since the pattern was given
+            return parser.details(readings[0], orders, "")
+    return {}
+
+
+_parsed = lru_cache(16)(NamePattern)
