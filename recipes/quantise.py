@@ -17,10 +17,10 @@ from onnx import numpy_helper
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds import network as kinds
-from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
+from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
-from retinal_vessels.methods.model import MODEL_FORMAT
 from retinal_vessels.methods.network import model as vessels
+from retinal_vessels.methods.registry import read_rvm
 
 # isort: split
 # Only after our package, which switches its telemetry off.
@@ -103,18 +103,15 @@ def main(data: Path, trained: Path, output: Path) -> None:
         for name, nth in CALIBRATION.items()
         for case in list(rv.open_dataset(data / name))[::nth]
     ]
-    with MODEL_FORMAT.read(trained) as (header, _):
-        method = header["method"]
-    if method == "kinds":
-        model = load_anatomy_model(trained, method)
+    model = read_rvm(trained)
+    if isinstance(model, AnatomyModel):
         images = (kinds.network_input(kinds.working_image(each)) for each in photographs)
         graph = quantise(model.parts[kinds.GRAPH], images)
-        AnatomyModel(method, model.parts | {kinds.GRAPH: graph}, model.card).save(output)
+        AnatomyModel("kinds", model.parts | {kinds.GRAPH: graph}, model.card).save(output)
     else:
-        network = rv.load_model(trained)
         images = (vessels.network_input(vessels.working_image(each)) for each in photographs)
-        graph = quantise(network.parts[vessels.GRAPH], images)
-        vessels.NetworkModel(network.settings, {vessels.GRAPH: graph}, network.card).save(output)
+        graph = quantise(model.parts[vessels.GRAPH], images)
+        vessels.NetworkModel(model.settings, {vessels.GRAPH: graph}, model.card).save(output)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from retinal_vessels.anatomy.model import ANATOMY_METHODS, AnatomyModel, load_anatomy_model
+from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
 from retinal_vessels.io.files import InMemory
-from retinal_vessels.methods.model import MODEL_FORMAT, Model
-from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_model
+from retinal_vessels.methods.model import Model
+from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_rvm
+from retinal_vessels.networks.stored import ANATOMY_METHODS
 
 AnyModel = Model[Any] | AnatomyModel
 _ANATOMY_FIELDS = {"disc_model": "disc", "kinds_model": "kinds"}
@@ -33,14 +34,6 @@ def built_in(name: str) -> AnyModel | None:
     return next((model for model in models if name_of(model) == name), None)
 
 
-def model_from_bytes(name: str, content: bytes) -> AnyModel:
-    source = InMemory(f"the stored model {name}", content)
-    if name.partition(" ")[0] not in ANATOMY_METHODS:
-        return read_model(source)
-    with MODEL_FORMAT.read(source) as (header, parts):
-        return AnatomyModel(header["method"], parts, header["card"])
-
-
 class Models:
     """Finds a model by name: among those given, the built-in ones, and those that `fetch` has."""
 
@@ -62,7 +55,7 @@ class Models:
         """Return None for one that is not at hand, such as an earlier release's built-in model."""
         model = self._known.get(name) or built_in(name)
         if not model and self._fetch and (content := self._fetch(name)):
-            model = model_from_bytes(name, content)
+            model = read_rvm(InMemory(f"the stored model {name}", content))
         self._known[name] = model
         return model
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.methods.settings import (
@@ -21,9 +21,11 @@ from retinal_vessels.settings import Settings
 if TYPE_CHECKING:
     from retinal_vessels.io.files import Source
     from retinal_vessels.methods.model import Model
+    from retinal_vessels.networks.stored import AnatomyModel
 
 DEFAULT_MODEL, DEFAULT_METHOD, DEFAULT_PRESET = "default", "svm", "tuned"
 PRESETS = (DEFAULT_PRESET, "paper")
+_SHIPPED_NETWORK = Path(__file__).parent / "network" / "default.rvm"
 
 
 @dataclass(frozen=True)
@@ -116,22 +118,31 @@ def load_model(model: "str | os.PathLike[str] | Model[Any]", **changes: Any) -> 
 
 
 def read_model(source: "Source") -> "Model[Any]":
-    """Read an ``.rvm`` file, and try it out."""
-    from retinal_vessels.methods.model import MODEL_FORMAT
+    """Read an ``.rvm`` file that finds vessels."""
+    model = read_rvm(source)
+    if model.method not in METHODS:
+        raise InputError(f"This model finds no vessels. Give it as --{model.method}-model.")
+    return cast("Model[Any]", model)
+
+
+def read_rvm(source: "Source") -> "Model[Any] | AnatomyModel":
+    """Read any model file. One for vessels is tried out, unless it came with the package."""
+    from retinal_vessels.networks.stored import ANATOMY_METHODS, MODEL_FORMAT, AnatomyModel
 
     with MODEL_FORMAT.read(source) as (header, parts):
-        if header["method"] in ("disc", "kinds"):
-            raise InputError(f"This model finds no vessels. Give it as --{header['method']}-model.")
+        if header["method"] in ANATOMY_METHODS:
+            return AnatomyModel(header["method"], parts, header["card"])
         method = find_method(header["method"])
-        saved = type(method.preset(DEFAULT_PRESET)).from_dict(header["settings"])
-        model = method.model(saved, parts, header["card"])
-        model.check()
+        settings = type(method.preset(DEFAULT_PRESET)).from_dict(header["settings"])
+        model = method.model(settings, parts, header["card"])
+        if source is not _SHIPPED_NETWORK:
+            model.check()
     return model
 
 
 @cache
 def _built_in(name: str) -> "Model[Any]":
     if name == DEFAULT_MODEL:
-        return resolve_name("retinal_vessels.methods.network.model:built_in_network")()
+        return read_model(_SHIPPED_NETWORK)
     method, preset = BUILT_IN[name]
     return METHODS[method].model(METHODS[method].preset(preset))

@@ -3,17 +3,18 @@
 import math
 import os
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.methods.examples import Example
-from retinal_vessels.methods.model import MODEL_FORMAT, Model
+from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.network.scale import STRIDE, working_image
+from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.methods.settings import NetworkSettings
 from retinal_vessels.networks.runtime import Network, image_planes, require_training_packages
 from retinal_vessels.preprocess.photograph import Photograph
@@ -23,7 +24,6 @@ from retinal_vessels.progress import Progress, tracked
 GRAPH = "network.onnx"
 _MARGIN = 16  # of surround, without which a rim that touches the frame looks like a vessel
 _FLIPS: tuple[tuple[int, ...], ...] = ((), (0,), (1,), (0, 1))
-_SHIPPED = Path(__file__).parent / "default.rvm"
 _TRAINER = "retinal_vessels.training.vessels.task:train_network"  # which imports PyTorch
 
 
@@ -76,8 +76,6 @@ def network_input(working: WorkingImage, flip: tuple[int, ...] = ()) -> Bytes:
     return image_planes(pixels, fov, STRIDE, _MARGIN)
 
 
-@cache
 def built_in_network() -> NetworkModel:
     """Return the network that ships with the package."""
-    with MODEL_FORMAT.read(_SHIPPED) as (header, parts):
-        return NetworkModel(NetworkSettings.from_dict(header["settings"]), parts, header["card"])
+    return cast(NetworkModel, load_model(DEFAULT_MODEL))
