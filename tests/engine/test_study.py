@@ -9,6 +9,7 @@ from skimage.data import retina
 from studies import no_network, rows, stamps
 
 import retinal_vessels as rv
+from retinal_vessels.analysis.models import shipped_fingerprint
 
 MEASURE = rv.MeasureSettings()
 DISC = (150, 90, 15)
@@ -258,3 +259,15 @@ def test_a_rerun_keeps_the_settings_that_it_does_not_name(out):
     rv.run_batch(file, out, measure=own)
     rv.run_batch(file, out, measure=MEASURE)
     assert rv.open_study(out).eye("a.png").record.recipe.measure == own
+
+
+def test_another_shipped_model_runs_only_the_step_that_uses_it(out, monkeypatch):
+    def changed(path):
+        return "other" if path == "quality/model.json" else shipped_fingerprint(path)
+
+    before = rv.open_study(out).eye("a.png").record.runs
+    monkeypatch.setattr("retinal_vessels.analysis.steps.shipped_fingerprint", changed)
+    study = rv.open_study(out)
+    study.update()
+    after = study.eye("a.png").record.runs
+    assert [step for step in after if after[step] != before[step]] == ["quality"]

@@ -1,9 +1,12 @@
 """The models that recipes name."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
+from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import InMemory
 from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_rvm
@@ -16,6 +19,12 @@ _ANATOMY_FIELDS = {"disc_model": "disc", "kinds_model": "kinds"}
 def name_of(model: AnyModel) -> str:
     """Return what recipes and tables call a model."""
     return f"{model.method} {model.fingerprint}"
+
+
+@cache
+def shipped_fingerprint(path: str) -> str:
+    """Return a digest of a fitted file, by its path in the package."""
+    return digest_of(files("retinal_vessels").joinpath(path).read_bytes())[:8]
 
 
 def default_for(field: str) -> AnyModel:

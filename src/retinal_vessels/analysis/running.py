@@ -46,7 +46,7 @@ def is_stale(
         stale = changed and step.without_photograph and bool(record["vessels"].value)
     elif changed or run is None or run.version == AGAIN:
         stale = True
-    elif run.version == step.version:
+    elif run.version == step.version and run.fitted in ("", step.fingerprint):
         stale = False
     else:
         stale = not (name in _SEGMENTING and models and _is_irreplaceable(record, models))
@@ -112,7 +112,7 @@ def with_predictions(record: Record, name: str, found: dict[str, Any]) -> Record
     """Return a record that holds what a step has found. Corrections stay as they are."""
     step = STEPS[name]
     maker = getattr(record.recipe, step.model) if step.model else f"{name} {step.version}"
-    run = Run(step.version, inputs_of(step, record))
+    run = Run(step.version, inputs_of(step, record), step.fingerprint)
     for finding in step.gives:
         given = found[finding]
         reason, value = given if isinstance(given, Remark) else ("", given)

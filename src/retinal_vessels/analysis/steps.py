@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from retinal_vessels.analysis.eye import MEASURED_FROM, Analysis
+from retinal_vessels.analysis.models import shipped_fingerprint
 from retinal_vessels.analysis.overlay import draw_anatomy, overlay, preview
 from retinal_vessels.anatomy.landmarks import api as landmarks
 from retinal_vessels.measurement.scale import require_possible
@@ -14,6 +15,8 @@ from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSetti
 from retinal_vessels.methods.api import segment
 from retinal_vessels.quality import api as quality
 from retinal_vessels.segmentation import Segmentation
+
+_SCENE = "preprocess/locator.onnx"  # gives the scale too, at which each later network works
 
 
 class Remark(NamedTuple):
@@ -33,6 +36,8 @@ class Step:
         Raise it whenever the same inputs would give other findings.
     needs, settings, model
         The findings and the fields of the recipe that it reads. `model` is the field for that.
+    fitted
+        The package's own fitted files that it uses, apart from its `model`.
     measuring
         It runs only if the recipe measures.
     describes
@@ -46,10 +51,16 @@ class Step:
     needs: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     model: str = ""
+    fitted: tuple[str, ...] = ()
     version: int = 1
     measuring: bool = False
     describes: bool = False
     without_photograph: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the `fitted` files, which makes the step stale as a new `version` does."""
+        return " ".join(map(shipped_fingerprint, self.fitted))
 
 
 def vessel_findings(result: Segmentation) -> dict[str, Any]:
@@ -126,13 +137,14 @@ def _draw(eye: Analysis, _: None) -> dict[str, Any]:
 
 
 STEPS: dict[str, Step] = {
-    "fov": Step(_find_fov, ("fov",), version=2),
+    "fov": Step(_find_fov, ("fov",), fitted=(_SCENE,), version=2),
     "vessels": Step(
         _find_vessels,
         ("vessels", "probability", "remarks"),
         needs=("fov",),
         settings=("threshold", "best", "settings"),
         model="model",
+        fitted=(_SCENE,),
         version=2,
     ),
     "quality": Step(
@@ -140,6 +152,7 @@ STEPS: dict[str, Step] = {
         ("quality",),
         needs=("fov",),
         settings=("settings",),
+        fitted=(_SCENE, "quality/model.json"),
         version=quality.ALGORITHM_VERSION,
     ),
     "share": Step(
@@ -164,12 +177,14 @@ STEPS: dict[str, Step] = {
         needs=("fov",),
         settings=("settings",),
         model="kinds_model",
+        fitted=(_SCENE,),
         measuring=True,
     ),
     "kinds": Step(
         _find_kinds,
         ("kinds",),
         needs=("fov", "artery_map", "vessels"),
+        fitted=("anatomy/kinds/default.rvm",),
         version=2,
         measuring=True,
         without_photograph=True,

@@ -51,10 +51,14 @@ class Finding(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The version of a step that ran, and a digest of its model, settings and inputs."""
+    """The version of a step that ran, and a digest of its model, settings and inputs.
+
+    `fitted` is the fingerprint of the shipped files that it used. Earlier releases kept none.
+    """
 
     version: int
     inputs: str
+    fitted: str = ""
 
 
 class ResultFile(NamedTuple):

@@ -61,7 +61,7 @@ def open_ledger(path: str | os.PathLike[str], *, has_results: bool = True) -> Le
     if writable:
         log.make()
         ledger.log_models()
-    release = [__version__, *(step.version for step in STEPS.values())]
+    release = [__version__, *([step.version, step.fingerprint] for step in STEPS.values())]
     if ledger.store.note("release") != release:
         ledger.store.outdate_rows()
         ledger.store.save_note("release", release)
