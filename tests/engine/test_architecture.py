@@ -1,10 +1,12 @@
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 import retinal_vessels as rv
+from retinal_vessels.analysis.steps import STEPS
 
 ROAD = [
     "io",
@@ -73,6 +75,23 @@ def test_no_module_imports_itself_in_a_circle():
         for name, path in modules.items()
     }
     assert len(list(TopologicalSorter(graph).static_order())) == len(modules)
+
+
+def fitted_files():
+    found = (path for path in PACKAGE.rglob("*") if path.suffix in (".rvm", ".onnx", ".json"))
+    return {path.relative_to(PACKAGE).as_posix() for path in found}
+
+
+def test_the_notice_lists_every_fitted_file():
+    notice = (Path(__file__).parents[2] / "LICENSES/README.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `(.+?)` \|", notice, re.MULTILINE)) == fitted_files()
+
+
+def test_every_fitted_file_of_the_analysis_has_a_fingerprint_in_staleness():
+    in_recipes = {"methods/network/default.rvm", "anatomy/landmarks/default.rvm"}
+    in_no_step = {"methods/refine/rules.json", "painting/tracing/weights.json"}
+    in_steps = {path for step in STEPS.values() for path in step.fitted}
+    assert in_steps | in_recipes | in_no_step == fitted_files()
 
 
 def test_the_session_needs_neither_napari_nor_qt():
