@@ -14,9 +14,11 @@ from retinal_vessels.change import api
 from retinal_vessels.change.names import NUMBERS
 from retinal_vessels.study.masks import measure_masks
 from retinal_vessels.study.ranking import review_order
+from retinal_vessels.study.rows import PackedRow, Table
 from retinal_vessels.study.tables import study_table
 from retinal_vessels.study.visits.changes import change_rows, comparisons_of
 from retinal_vessels.study.visits.eyes import Shot, gather
+from retinal_vessels.study.visits.tables import person_table, visit_table
 
 PHOTOGRAPHS = {
     "007_OS_1.png": {},
@@ -83,6 +85,7 @@ def test_change_follows_exclusions_and_a_mix_up_comes_first(folder, monkeypatch)
         study.update()
     later = read(folder, "changes.csv").iloc[0]
     assert (later["first_visit"], later["visit"], len(compared)) == ("2", "10", 1)
+    assert later["reason"].startswith("since visit 2")
     assert later["artery_change"] == pytest.approx(11, abs=2)
 
     kinds = visit(**PHOTOGRAPHS["007_OS_10.png"])[1]
@@ -147,6 +150,20 @@ def test_a_disc_tables_pixel_size_counts(folder):
         assert float(table["007_OS_1.png"]["disc_diameter"]) == 1600
 
 
+def test_visits_with_mixed_units_or_nothing_to_count():
+    def row(visit, unit, review="unseen"):
+        place = {"file": unit, "person": "p", "eye": "left", "visit": visit, "review": review}
+        numbers = {"unit": unit, "crae": 10.0, "avr": 0.5, "avr_error": 0.02}
+        return "id", PackedRow.of({"status": "ok", "message": "", **place, **numbers})
+
+    visits = visit_table(Table.of([row("1", "px"), row("1", "µm"), row("2", "px", "excluded")]))
+    assert visits["photographs"].tolist() == [2, 0] and visits["crae"].isna().all()
+    assert visits["avr_error"][0] == pytest.approx(0.02 / 2**0.5) and "units" in visits["reason"][0]
+    assert person_table(Table.of([row("2", "px", "excluded")]))["eyes"].tolist() == [0]
+    with pytest.raises(rv.InputError, match="No photograph has a person"):
+        visit_table(Table.of([]))
+
+
 def settled(shots):
     """Compare photographs whose `findings` start with the letter of the eye that they show."""
     (eye,), known = gather(shots), {}
@@ -171,6 +188,11 @@ def test_the_odd_ones_out_are_marked_at_a_linear_cost(eyes, times):
     found, known = settled(shots)
     assert set(found.mix_ups) == {one.file for one in shots if one.file[0] != "a"}
     assert len(known) < 3 * len(shots)
+
+
+def test_a_wrong_side_is_marked_even_without_a_person():
+    found, _ = settled([shot(1, "")._replace(person="", laterality="left")])
+    assert "shows a left one" in found.mix_ups["a1"]
 
 
 def test_two_that_disagree_are_both_marked():

@@ -84,7 +84,8 @@ def write_tables(ledger: Ledger) -> None:
                     _lines(store, table, "trunks", (*TRUNK_COLUMNS, *_details(table)))
                 )
         units = sorted(set(table.texts("unit")) - {""})
-        names = [*table.columns, *(column.name for column in OF_VISITS if comparisons)]
+        of_visits = OF_VISITS if any(found.eye.person for found in comparisons) else ()
+        names = [*table.columns, *(column.name for column in of_visits)]
         described = columns(names, units[0] if len(units) == 1 else "length")
         write_table(folder / COLUMNS_FILE, described)
         digest = hashlib.sha256()

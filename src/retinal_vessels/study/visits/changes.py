@@ -85,13 +85,16 @@ def change_rows(found: Comparisons) -> list[Row]:
     eye, visits = found.eye, [visit for visit in found.eye.visits if visit.name]
     names = {shot.file for shot in found.matching}
     start = next((n for n, v in enumerate(visits) if any(s.file in names for s in v.shots)), 0)
-    return [
-        _NO_CHANGE
-        | {"person": eye.person, "eye": eye.side, "visit": visit.name, "date": visit.date}
-        | {"first_visit": visits[start].name, "days": _days(visits[start], visit)}
-        | _change(found, visits[start], visit)
-        for visit in visits[start + 1 :]
-    ]
+    rows = []
+    for visit in visits[start + 1 :]:
+        row: Row = _NO_CHANGE | _change(found, visits[start], visit)
+        row |= {"person": eye.person, "eye": eye.side, "visit": visit.name, "date": visit.date}
+        row |= {"first_visit": visits[start].name, "days": _days(visits[start], visit)}
+        if start:
+            moved = f"since visit {visits[start].name}, as no earlier photograph can be compared"
+            row["reason"] = "; ".join(filter(None, [moved, row["reason"]]))
+        rows.append(row)
+    return rows
 
 
 def _wrong_side(shot: Shot) -> str:

@@ -43,10 +43,10 @@ def compare_visits(runner: Runner) -> None:
     """Run the comparisons that are stale, and try again those that failed."""
     runner.ledger.store.all("DELETE FROM comparisons WHERE key LIKE ?", f"{_FAILED}%")
     for _ in range(_MOST_ROUNDS):
-        pairs = [pair for eye in known_comparisons(runner.ledger) for pair in eye.wanted]
+        pairs = {pair.key: pair for eye in known_comparisons(runner.ledger) for pair in eye.wanted}
         if not pairs:
             return
-        _run(runner, pairs)
+        _run(runner, list(pairs.values()))
 
 
 def eyes_of(ledger: Ledger, known: Mapping[str, Row]) -> list[Eye]:

@@ -55,20 +55,14 @@ class Eye:
         return [shot for visit in self.visits for shot in visit.shots]
 
 
-def place_of(row: Mapping[str, Any]) -> tuple[str, str, str]:
-    """Return a row's person, eye and visit. The side it shows, and its date, stand in for those."""
-    side = row.get("eye") or row.get("laterality")
-    return row.get("person") or "", side or "", row.get("visit") or row.get("date") or ""
-
-
 def gather(shots: Iterable[Shot]) -> list[Eye]:
-    """Return the eyes of the photographs that have a person, in the order of their ids."""
-    found: dict[tuple[str, str], dict[str, list[Shot]]] = defaultdict(lambda: defaultdict(list))
+    """Return the eyes in order of their people. A photograph without one is an eye of its own."""
+    found: dict[tuple[str, ...], dict[str, list[Shot]]] = defaultdict(lambda: defaultdict(list))
     for shot in sorted(shots, key=lambda shot: (-shot.quality, shot.file)):
-        person, side, visit = place_of(shot._asdict())
-        if person:
-            found[person, side][visit].append(shot)
-    eyes = [_eye(*key, visits) for key, visits in found.items()]
+        if shot.person or shot.eye:
+            eye = shot.person, shot.eye or shot.laterality, "" if shot.person else shot.id
+            found[eye][shot.visit or shot.date].append(shot)
+    eyes = [_eye(person, side, visits) for (person, side, _), visits in found.items()]
     return sorted(eyes, key=lambda eye: (natural(eye.person), eye.person, eye.side != "right"))
 
 

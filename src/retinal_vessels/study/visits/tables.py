@@ -1,6 +1,7 @@
 """The tables with a row for each visit, each person and each change."""
 
 from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,12 @@ from retinal_vessels.study.visits import changes
 from retinal_vessels.study.visits.eyes import natural
 
 _PLACE = ["person", "eye", "visit"]
-_OF_THE_SCALE = ("unit", "camera", "axial_length", "pixel_size", "scale_source")
+_COUNTS = ("eyes", "photographs", "mix_ups")
+_SOURCES = ("unit", "camera", "axial_length", "pixel_size", "scale_source", "files")
 _OF_ONE_PHOTOGRAPH = {column.name for column in column_table.BOOKKEEPING} - {"vessel_share"}
 _MIXED_UNITS = "lengths are empty: the photographs' units differ"
+_NO_PHOTOGRAPH = "no photograph is measured and not excluded"
+Flags: TypeAlias = "pd.Series[bool]"
 
 
 def visit_table(table: Table) -> pd.DataFrame:
@@ -28,8 +32,7 @@ def visit_table(table: Table) -> pd.DataFrame:
     unmeasured = message.str.contains(REJECTED) | message.str.contains(NOT_MEASURED, regex=False)
     counted = (rows["status"] == "ok") & (rows["review"] != EXCLUDED) & ~unmeasured
     rows = rows.assign(photographs=counted, mix_ups=counted & message.str.contains(MIX_UP))
-    rows["files"] = rows["file"].where(counted, "")
-    return _joined(rows, _PLACE, counted, table)
+    return _joined(rows.assign(files=rows["file"]), _PLACE, counted, table)
 
 
 def person_table(table: Table) -> pd.DataFrame:
@@ -39,7 +42,7 @@ def person_table(table: Table) -> pd.DataFrame:
     # A photograph of unknown side may be of either eye, so it counts only where it is alone.
     sided = counted & (visits["eye"] != "")
     counted &= sided | ~sided.groupby([visits["person"], visits["visit"]]).transform("any")
-    visits.loc[~counted, ["photographs", "mix_ups", "files"]] = 0, 0, ""
+    visits.loc[~counted, ["photographs", "mix_ups"]] = 0
     return _joined(visits.assign(eyes=counted), ["person", "visit"], counted, table)
 
 
@@ -61,7 +64,7 @@ def _own_columns(table: Table) -> list[str]:
 
 
 def _placed(table: Table) -> pd.DataFrame:
-    """Return the rows that have a person, with their eye and visit as `place_of` gives them."""
+    """Return the rows that have a person. Laterality and date stand in for eye and visit."""
     if not (table.texts("person") != "").any():
         raise InputError("No photograph has a person. Give a sheet, or a pattern for the names.")
     side, visit, date = map(table.texts, ("eye", "visit", "date"))
@@ -73,46 +76,39 @@ def _placed(table: Table) -> pd.DataFrame:
     return pd.DataFrame(table.columns | place).query("person != ''").copy()
 
 
-def _joined(
-    rows: pd.DataFrame, keys: list[str], counted: "pd.Series[bool]", table: Table
-) -> pd.DataFrame:
-    measures = [name for name in table.columns if _is_measure(name, table)]
-    errors = [name for name in measures if name.endswith("_error")]
-    values = rows[measures].where(counted, axis=0).groupby([rows[key] for key in keys])
-    means = values.mean()
-    squares = (rows[errors].where(counted, axis=0) ** 2).groupby([rows[key] for key in keys])
-    means[errors] = np.sqrt(squares.sum(min_count=1)) / squares.count()
-
-    counts = rows.groupby(keys)[[n for n in ("eyes", "photographs", "mix_ups") if n in rows]].sum()
+def _joined(rows: pd.DataFrame, keys: list[str], counted: Flags, table: Table) -> pd.DataFrame:
+    """Join the rows that have the same `keys`. Only those that are `counted` give numbers."""
+    counts = rows.groupby(keys)[[name for name in _COUNTS if name in rows]].sum()
     about = _shared(rows, keys, ["date", *_own_columns(table)])
     about["date"] = about["date"].str[:10]  # the earliest
-    scale = _shared(rows[counted], keys, [n for n in (*_OF_THE_SCALE, "files") if n in rows])
-    scale = scale.reindex(means.index).fillna(
-        dict.fromkeys(scale.select_dtypes(exclude="number"), "")
+    sources = _shared(rows, keys, [name for name in _SOURCES if name in rows], counted)
+    unit = sources.pop("unit").to_frame() if "unit" in sources else sources[[]]
+    means = _means(
+        rows, keys, [name for name in table.columns if _is_measure(name, table)], counted
     )
-    mixed = scale["unit"].str.contains(", ") if "unit" in scale else np.zeros(len(scale), bool)
-    means.loc[mixed, [name for name in measures if power_of(name)]] = np.nan
-    none = np.where(counts["photographs"] == 0, "no photograph is measured and not excluded", "")
-    reason = pd.Series(np.where(mixed, _MIXED_UNITS, none), means.index, name="reason")
-    joined = pd.concat(
-        [
-            about,
-            counts,
-            scale.filter(["unit"]),
-            means,
-            scale.drop(columns="unit", errors="ignore"),
-            reason,
-        ],
-        axis=1,
-    ).reset_index()
+    mixed = unit["unit"].str.contains(", ") if "unit" in unit else np.zeros(len(means), bool)
+    means.loc[mixed, [name for name in means.columns if power_of(name)]] = np.nan
+    reasons = np.select([mixed, counts["photographs"] == 0], [_MIXED_UNITS, _NO_PHOTOGRAPH], "")
+    reason = pd.Series(reasons, means.index, name="reason")
+    return _in_order(pd.concat([about, counts, unit, means, sources, reason], axis=1).reset_index())
 
-    def order(row: int) -> list[object]:
-        person, side, visit, date = (cells[row] for cells in columns)
-        return [natural(person), person, side != "right", side, date, natural(visit)]
 
-    blank = [""] * len(joined)
-    columns = [list(joined.get(name, blank)) for name in (*_PLACE, "date")]
-    return joined.iloc[sorted(range(len(joined)), key=order)].reset_index(drop=True)
+def _means(rows: pd.DataFrame, keys: list[str], names: list[str], counted: Flags) -> pd.DataFrame:
+    """Return each group's means, and for a column of standard errors that of the mean."""
+    values, groups = rows[names].where(counted, axis=0), [rows[key] for key in keys]
+    means, errors = values.groupby(groups).mean(), [n for n in names if n.endswith("_error")]
+    squares = (values[errors] ** 2).groupby(groups)
+    means[errors] = np.sqrt(squares.sum(min_count=1)) / squares.count()
+    return means
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    places = rows.reindex(columns=[*_PLACE, "date"], fill_value="").itertuples(index=False)
+    ranks = [
+        (natural(person), person, side != "right", side, date, natural(visit))
+        for person, side, visit, date in places
+    ]
+    return rows.iloc[sorted(range(len(rows)), key=ranks.__getitem__)].reset_index(drop=True)
 
 
 def _is_measure(name: str, table: Table) -> bool:
@@ -121,18 +117,21 @@ def _is_measure(name: str, table: Table) -> bool:
     return bool(is_number and column and column.unit != "px" and name not in _OF_ONE_PHOTOGRAPH)
 
 
-def _shared(rows: pd.DataFrame, keys: list[str], names: list[str]) -> pd.DataFrame:
+def _shared(
+    rows: pd.DataFrame, keys: list[str], names: list[str], counted: "Flags | bool" = True
+) -> pd.DataFrame:
     """Return what each group's rows say: the mean of numbers, and each different text."""
-    columns = {}
+    groups = rows.groupby(keys)
+    group, index, columns = groups.ngroup().to_numpy(), groups.size().index, dict[str, Any]()
     for name in names:
         if pd.api.types.is_numeric_dtype(rows[name]):
-            columns[name] = rows.groupby(keys)[name].mean()
+            columns[name] = (
+                rows[name].where(rows[name].notna() & counted).groupby(group).mean().to_numpy()
+            )
             continue
-        texts = rows.loc[rows[name] != "", [*keys, name]].drop_duplicates().sort_values(name)
-        listed = (texts[name].astype(object) + ", ").groupby([texts[key] for key in keys]).sum()
-        columns[name] = listed.astype(str).str[:-2]
-    index = rows.groupby(keys).size().index
-    empty = {name: "" for name in names if not pd.api.types.is_numeric_dtype(rows[name])}
-    return pd.DataFrame({n: cells.reindex(index) for n, cells in columns.items()}, index).fillna(
-        empty
-    )
+        texts: list[set[str]] = [set() for _ in index]
+        said = ((rows[name] != "") & counted).to_numpy()
+        for number, text in zip(group[said], rows[name].to_numpy()[said], strict=True):
+            texts[number].add(text)
+        columns[name] = [", ".join(sorted(own)) for own in texts]
+    return pd.DataFrame(columns, index)
