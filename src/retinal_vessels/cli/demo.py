@@ -4,7 +4,7 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -50,22 +50,34 @@ def view(
         str | None,
         typer.Option(help="Grade afresh under this name, without seeing other readings."),
     ] = None,
+    masked: Annotated[
+        bool, typer.Option("--masked", help="Hide a study's names and numbers, and shuffle it.")
+    ] = False,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, help="List only so many of a study's eyes, drawn at random."),
+    ] = None,
 ) -> None:
     """Open napari with the workflow panel."""
     if path and not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
+    if masked or sample:
+        from retinal_vessels.study.folder import is_study
+
+        if not (path and is_study(path)):
+            raise InputError("--masked and --sample need a results folder. Name one.")
     if reason := _why_no_viewer():
         raise InputError(reason)
-    _open_viewer(path, grader, reading)
+    _open_viewer(path, grader=grader, reading=reading, masked=masked, sample=sample)
 
 
-def _open_viewer(path: Path | None, grader: str | None = None, reading: str | None = None) -> None:
+def _open_viewer(path: Path | None, **options: Any) -> None:
     from retinal_vessels.networks.runtime import import_onnxruntime
 
     import_onnxruntime()  # before Qt
     from retinal_vessels.plugin.launch import show_path
 
-    show_path(path, grader, reading)
+    show_path(path, **options)
 
 
 def _why_no_viewer() -> str:

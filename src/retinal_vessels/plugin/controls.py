@@ -105,20 +105,22 @@ class Fold(Container[Any]):
         self.toggled.emit(is_open)
 
 
-def fixed_lines(text: Text, lines: int, fewest: int = 1) -> Container[Any]:
+def fixed_lines(text: Text, lines: int) -> Container[Any]:
     """Return a box whose height does not follow its text, so that nothing moves. More scrolls.
 
-    In a crowded window it shrinks to the `fewest` lines.
+    In a crowded window it shrinks to one line.
     """
     text.native.setAlignment(Qt.AlignmentFlag.AlignTop)
     text.native.setStyleSheet("padding: 0; margin: 0")
     spacing = max(text.native.fontMetrics().lineSpacing(), _LINE_HEIGHT)
-    room = Room(lines * spacing + 4, least=fewest * spacing + 4)
+    room = Room(lines * spacing + 4, least=spacing + 4)
     room.setMaximumHeight(room.sizeHint().height())
     area = Scrolling(text)
     area.setMinimumHeight(1)
     room.layout().addWidget(area, 1)
-    return native(room)
+    box = native(room)
+    box.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+    return box
 
 
 def column(*widgets: Widget, labels: bool = False) -> Container[Any]:

@@ -11,7 +11,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.evaluation.scores import Scores
 from retinal_vessels.io.files import atomic_write
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.layers.styles import ERROR_COLOURS, LEGENDS, STYLES
+from retinal_vessels.plugin.layers.styles import ERROR_COLOURS, LEGENDS, STYLES, ZONE_ROLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,7 +86,12 @@ def save_evaluation(path: Path, scores: Mapping[str, Scores], errors: Bytes) -> 
 
 def _entries(role: str, layer: Layer) -> Legend:
     kind, style, _ = STYLES[role]
-    if not layer.visible or kind == "image" or not np.any(layer.data):
+    if (
+        not layer.visible
+        or kind == "image"
+        or role in ("tool", *ZONE_ROLES)
+        or not np.any(layer.data)
+    ):
         return []
     if role in LEGENDS:
         return [(label, colour, "s") for label, colour in LEGENDS[role].items()]

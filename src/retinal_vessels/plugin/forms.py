@@ -37,7 +37,7 @@ class SettingsForm(Container[Any]):
                 if spec.name not in self._hidden:
                     kind, value = settings.types()[spec.name], getattr(settings, spec.name)
                     control = _control(spec, kind, value, _NONE_MEANS.get(spec.name, "automatic"))
-                    control.label = spec.name.replace("_", " ")
+                    control.name, control.label = spec.name, spec.name.replace("_", " ")
                     control.tooltip = settings.help(spec.name)
                     self.controls[spec.name] = control
                     self.append(control)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from threading import Event, Lock
 from typing import Any, TypeVar
 
@@ -69,11 +70,13 @@ class JobBar(Container[Any]):
         self.bar = ProgressBar(max=1000, tooltip="Progress.")
         self.cancel_button = PushButton(text="Cancel", tooltip="Stop, and keep what there was.")
         self.status = Text()
+        self.secret = ""  # a file that no message may name
         self._running, self._status_bar = row(self.bar, self.cancel_button), status_bar
         box = fixed_lines(self.status, lines)
         box.native.findChild(Room).layout().addWidget(self._running.native)
         super().__init__(widgets=[box], labels=False)
         self.margins = (0, 0, 0, 0)
+        self.native.setSizePolicy(box.native.sizePolicy())
         self._running.visible = False
         self._one_at_a_time = Lock()  # a dropped job runs on until its next report
         self._jobs: deque[_Job] = deque()
@@ -124,11 +127,13 @@ class JobBar(Container[Any]):
             self._end(job)
 
     def say(self, text: str) -> None:
-        (self if self._status_bar is None else self._status_bar).status.value = text
+        self._shown.status.value = self._without_secret(text)
 
     def warn(self, text: str) -> None:
         self.say(text)
-        show_warning(text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}"))
+        show_warning(
+            self._shown.status.value.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")
+        )
 
     @contextmanager
     def reporting(self, *, quiet: bool = False) -> Iterator[None]:
@@ -137,6 +142,14 @@ class JobBar(Container[Any]):
             yield
         except (InputError, OSError) as error:
             (self.say if quiet else self.warn)(getattr(error, "strerror", None) or str(error))
+
+    @property
+    def _shown(self) -> "JobBar":
+        return self if self._status_bar is None else self._status_bar
+
+    def _without_secret(self, text: str) -> str:
+        name = PurePosixPath(self._shown.secret).name
+        return "This photograph cannot be used so." if name and name in text else text
 
     def _begin(self) -> None:
         if (job := self._jobs[0]).future is None:

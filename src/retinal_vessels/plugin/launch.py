@@ -4,9 +4,13 @@ from pathlib import Path
 
 import napari
 from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QApplication
 
+from retinal_vessels.plugin import opening
+from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.widgets.review import ReviewWidget
 from retinal_vessels.plugin.widgets.workflow import WorkflowWidget
 
 _ROOMY = QSize(1366, 768)  # napari's first window leaves the photograph little room
@@ -18,15 +22,41 @@ def open_viewer() -> tuple[napari.Viewer, WorkflowWidget]:
     return viewer, viewer.window.add_plugin_dock_widget("napari-retinal-vessels", "Workflow")[1]
 
 
-def show_path(path: Path | None, grader: str | None = None, reading: str | None = None) -> None:
+def open_masked(folder: Path, grading: Grading) -> tuple[napari.Viewer, ReviewWidget]:
+    """Return a new viewer with Review alone, since every other widget shows names or numbers."""
+    viewer = napari.Viewer(title="Retinal Vessels")
+    link = Link.of(viewer)
+    link.grading, session = grading, link.session
+    review = viewer.window.add_plugin_dock_widget("napari-retinal-vessels", "Review")[1]
+    review.chooser.visible = False
+    review.job.start(lambda _: opening.open_results(session, folder), link.list_study)
+    return viewer, review
+
+
+def show_path(
+    path: Path | None,
+    grader: str | None = None,
+    reading: str | None = None,
+    *,
+    masked: bool = False,
+    sample: int | None = None,
+) -> None:
     """Run napari in a process that is ours alone."""
     Session.grader, Session.reading = grader, reading or Session.reading
-    viewer, panel = open_viewer()
+    grading = Grading(masked, sample, Session.reading)
+    if masked and path:
+        viewer = open_masked(path, grading)[0]
+    else:
+        viewer, panel = open_viewer()
+        Link.of(viewer).grading = grading
+        if path:
+            panel.stage("Open").open(path)
     signature = Link.of(viewer).session.loose.ledger
     viewer.title += f": {signature.grader}, {signature.reading} reading"
-    screen, (*_, width, height) = panel.screen().availableSize(), viewer.window.geometry()
+    screen, (*_, width, height) = (
+        QApplication.primaryScreen().availableSize(),
+        viewer.window.geometry(),
+    )
     wanted = _ROOMY.boundedTo(screen)
     viewer.window.resize(max(width, wanted.width()), max(height, wanted.height()))
-    if path:
-        panel.stage("Open").open(path)
     napari.run()

@@ -10,6 +10,8 @@ from retinal_vessels.analysis.row import NOT_MEASURED
 from retinal_vessels.analysis.table import SCALE_COLUMNS
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, NOT_FINISHED, UNSEEN
+from retinal_vessels.findings.values import digest_of
+from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.ranking import MAIN_MEASURES, is_rejected, outliers, review_order
 from retinal_vessels.study.rows import Table
@@ -113,6 +115,7 @@ class Listing:
     descending: bool = False
     state: str = FILTERS[0]
     text: str = ""
+    grading: Grading = field(default_factory=Grading)
 
     def arranged(self, **changes: Any) -> "Listing":
         listing = replace(self, **changes)
@@ -143,6 +146,8 @@ class Listing:
 
     def _sorted(self) -> AnyArray:
         table = self.rows.table
+        if self.grading.is_shuffled:
+            return self._shuffled()
         by_name = np.argsort(table.texts("file"), kind="stable")
         if not self.column:
             named = Table(
@@ -155,6 +160,13 @@ class Listing:
         if values.dtype == float:  # what is unknown comes last, either way
             return by_name[np.argsort(direction * values, kind="stable")]
         return by_name[np.argsort(values, kind="stable")][::direction]
+
+    def _shuffled(self) -> AnyArray:
+        """Return the analysed eyes, or a sample of them, in an order that is the same each time."""
+        table, grading = self.rows.table, self.grading
+        lots = [digest_of(f"{grading.seed} {record_id}".encode()) for record_id in table.ids]
+        order = np.argsort(lots)
+        return order[table.texts("status")[order] == "ok"][: grading.sample]
 
     def _matching(self) -> AnyArray:
         table, states = self.rows.table, self.rows.states

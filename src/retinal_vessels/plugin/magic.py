@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton, Select
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton, Select, Widget
 from psygnal import Signal
 from qtpy.QtCore import QEventLoop, QTimer
 
@@ -37,6 +37,11 @@ class MagicStage(Stage):
 
         self.call_button = self.button(text, tooltip, run, self.why_no_photograph, *reasons)
         return self.call_button
+
+    def lay_out(self, *controls: Widget, **parts: Any) -> None:
+        for name, field in self._fields().items():
+            field.name = name
+        super().lay_out(*controls, **parts)
 
     def __call__(self, **values: Any) -> None:
         """Fill in any fields that are given, run, and return once the layers show the result.

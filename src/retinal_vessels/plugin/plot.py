@@ -2,17 +2,36 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import Container
 from napari import Viewer
 from napari.utils.theme import get_theme
+
+if TYPE_CHECKING:
+    from retinal_vessels.measurement.calibre.cross_sections import CrossSection
 
 
 def load_matplotlib() -> None:
     """Do matplotlib's slow import. A job calls this, so that the GUI thread need not."""
     import matplotlib.backends.backend_qtagg
     import matplotlib.figure  # noqa: F401
+
+
+def plot_section(axes: Any, section: "CrossSection", unit: str, *, bare: bool = False) -> None:
+    """Draw a vessel's profile with its edges. A `bare` plot has no numbers."""
+    axes.plot(section.offsets, section.intensities, ".", color="#56b4e9", label="seen")
+    axes.plot(section.offsets, section.fitted, color="#e69f00", label="fitted")
+    for edge in section.edges:
+        axes.axvline(edge, color="#009e73")
+    axes.legend(frameon=False)
+    if bare:
+        axes.set(xticks=[], yticks=[], xlabel="across the vessel", ylabel="brightness")
+        return
+    calibre = section.edges[1] - section.edges[0]
+    found = f"edges {calibre:.3g} {unit} apart" if calibre > 0 else "too thin to resolve"
+    axes.set_xlabel(f"across the vessel ({unit}): {found}", parse_math=False)
+    axes.set_ylabel("brightness")
 
 
 class Plot(Container[Any]):
@@ -43,7 +62,7 @@ class Plot(Container[Any]):
         figure.clear()
         figure.set_facecolor(paper)
         with rc_context(style):
-            yield figure.add_axes((0.17, 0.24, 0.8, 0.72))
+            yield figure.add_axes((0.17, 0.32, 0.8, 0.65))
         self.canvas.draw_idle()
 
     def erase(self) -> None:

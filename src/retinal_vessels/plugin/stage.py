@@ -39,6 +39,7 @@ class Stage(Container[Any]):
     """The base of the widgets. A subclass makes its controls and passes them to `lay_out`."""
 
     needs_photograph = True
+    is_for_masked = False  # whether it shows no names and no numbers to a masked grader
 
     def __init__(self, napari_viewer: Viewer, status_lines: int = 3) -> None:
         super().__init__(labels=False)
@@ -82,10 +83,12 @@ class Stage(Container[Any]):
         content = column(self.chooser, *controls)
         self.extend([self.job] if pinned is None else [pinned, self.job])
         self.margins = (6, 2, 6, 2)
+        content.changed.connect(lambda: self.changed.emit(self))
         layout = self.native.layout()
         layout.setSpacing(4)
-        layout.insertWidget(0, scrolling := Scrolling(content))
-        scrolling.verticalScrollBar().actionTriggered.connect(lambda _: self.claim_room())
+        self.scrolling = Scrolling(content)
+        layout.insertWidget(0, self.scrolling)
+        self.scrolling.verticalScrollBar().actionTriggered.connect(lambda _: self.claim_room())
         self.results_room = Room(0 if results is None else _RESULTS_HEIGHT)
         self.results_room.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         layout.addWidget(self.results_room)
@@ -96,6 +99,10 @@ class Stage(Container[Any]):
         QTimer(self.native, singleShot=True, timeout=self.claim_room).start()  # once it is docked
         align_labels(self.native)
         self.refresh()
+
+    def embed(self) -> None:
+        """Leave out what the Open widget above it shows."""
+        self.margins, self.chooser.visible = (0, 2, 0, 0), False
 
     def claim_room(self) -> None:
         """Take the height that the controls need from the other docks, which then scroll."""
@@ -135,7 +142,13 @@ class Stage(Container[Any]):
 
     def refresh(self) -> None:
         """Bring the controls up to date with the session."""
+        if self.link.grading.masked and not self.is_for_masked:
+            self.native.setEnabled(False)
+            self.job.say("This window is masked, so only Review works in it.")
+            return
         self.photograph.reset_choices()
+        if self.link.grading.masked and self.eye:
+            self.job.secret = self.eye.file
         if target := self.link.target:
             self.photograph.display(target.group.image)
         if self.needs_photograph and self._status_key != (key := target and target.key):

@@ -9,9 +9,10 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import Source
 from retinal_vessels.measurement.calibre.cylinder import CENTRE, render
-from retinal_vessels.measurement.calibre.widths import find_calibres
+from retinal_vessels.measurement.calibre.widths import Calibres, find_calibres
 from retinal_vessels.measurement.regions import FOV, find_regions
 from retinal_vessels.measurement.result import Measurements
+from retinal_vessels.measurement.trunks import Trunk
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 
 
@@ -46,20 +47,33 @@ def cross_section(
         calibres = find_calibres(measured.tree, picture, np.zeros_like(picture.fov), fov)
     if calibres is None:
         return None
-    profiles, fits = calibres.profiles, calibres.fits
-    pieces = np.flatnonzero(segments.lines.owner[profiles.middle] == segment)
+    pieces = np.flatnonzero(segments.lines.owner[calibres.profiles.middle] == segment)
     if not len(pieces):
         return None
-    widths = calibres.profile[profiles.middle[pieces]]
+    widths = calibres.profile[calibres.profiles.middle[pieces]]
+    typical = len(pieces) // 2
     if (known := ~np.isnan(widths)).any():
-        piece = pieces[np.nanargmin(np.abs(widths - widths[known].mean()))]
-    else:
-        piece = pieces[len(pieces) // 2]
+        typical = int(np.nanargmin(np.abs(widths - widths[known].mean())))
+    return _section(calibres, pieces[typical], widths[typical], measured.scale.size)
+
+
+def trunk_section(measured: Measurements, trunk: Trunk) -> CrossSection | None:
+    """Return a trunk's most typical profile. Its edges lie the trunk's own calibre apart."""
+    if (calibres := measured.calibres) is None:
+        return None
+    points = trunk.points[calibres.profiles.piece[trunk.points] >= 0]
+    if not len(points):
+        return None
+    typical = points[np.abs(measured.tree.profile[points] - trunk.calibre).argmin()]
+    return _section(calibres, calibres.profiles.piece[typical], trunk.calibre, measured.scale.size)
+
+
+def _section(calibres: Calibres, piece: int, calibre: float, size: float) -> CrossSection:
+    profiles, fits = calibres.profiles, calibres.fits
     fitted = render(fits.cylinders[[piece]], profiles.step[[piece]])[0][0] * fits.level[piece]
     curves = np.array([profiles.brightness[piece], fitted])[:, profiles.counts[piece] > 0]
     intensities, fitted = 255 - curves if profiles.inverted else curves
-    size, middle = measured.scale.size, fits.cylinders[piece, CENTRE]
-    half = calibres.profile[profiles.middle[piece]] / 2
+    middle, half = fits.cylinders[piece, CENTRE], calibre / 2
     y, x = profiles.centre[piece].tolist()
     offsets = profiles.offsets[piece, profiles.counts[piece] > 0] * size
     edges = float((middle - half) * size), float((middle + half) * size)

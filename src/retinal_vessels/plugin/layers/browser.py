@@ -6,9 +6,10 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image
 
+from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.group import Group
-from retinal_vessels.plugin.layers.styles import KEY, PHOTOGRAPH
+from retinal_vessels.plugin.layers.styles import KEY, PHOTOGRAPH, ZONE_ROLES
 from retinal_vessels.plugin.layers.syncing import draw_findings
 from retinal_vessels.plugin.opening import Loaded
 from retinal_vessels.plugin.session import Session
@@ -22,6 +23,14 @@ def new_group(viewer: Viewer) -> Group:
     return Group(viewer, Image(blank, rgb=True, metadata={KEY: {"role": PHOTOGRAPH}}), browsed=True)
 
 
+def masked(loaded: Loaded, eye: Analysis) -> Loaded:
+    """Leave out other people's labels, and blank the surround, into which cameras burn names."""
+    if loaded.pixels is None:
+        return loaded._replace(labels={})
+    inside = eye.fov[..., None] if loaded.pixels.ndim == 3 else eye.fov
+    return loaded._replace(pixels=loaded.pixels * inside, labels={})
+
+
 def photograph_was_replaced(session: Session, group: Group) -> bool:
     """Say whether the eye's file has turned out to hold another photograph than the layer does."""
     eye_id, digest = group.eyes.get(None), group.signatures.get(None)
@@ -33,14 +42,14 @@ def photograph_was_replaced(session: Session, group: Group) -> bool:
 def unneeded_roles(session: Session, group: Group, loaded: Loaded) -> list[str]:
     """Return the layers that cannot be filled for the next eye."""
     record, kept = session.eye(loaded.eye_id).record, {*ADAPTERS, *loaded.labels, "uncertainty"}
-    kept.add("tool")
+    kept |= {"tool", *ZONE_ROLES}
     probability = record["probability"].value
     if not record["vessels"].value or (probability and probability.at_hand):
         kept.add("probability")
     return [role for role in group.layers if role not in kept]
 
 
-def show_eye(session: Session, group: Group, loaded: Loaded) -> None:
+def show_eye(session: Session, group: Group, loaded: Loaded, *, masked: bool) -> None:
     """Put an eye in place of the last. The layers stay, since napari is slow to remove one."""
     eye, layers, image = session.eye(loaded.eye_id), group.viewer.layers, group.image
     pixels = loaded.pixels
@@ -49,8 +58,9 @@ def show_eye(session: Session, group: Group, loaded: Loaded) -> None:
     if not image.visible:
         image.visible = True
     image.data = pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
-    image.name = short_name(eye.file)
+    image.name = "eye" if masked else short_name(eye.file)
     group.forget_eyes()
+    group.hide("tool", *ZONE_ROLES)
     group.eyes[None], group.signatures[None] = loaded.eye_id, loaded.digest
     if image not in layers:
         layers.insert(min(map(layers.index, group.layers.values()), default=len(layers)), image)

@@ -19,12 +19,14 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.features.choice import Features
 from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin import opening
+from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.plugin.layers import browser, private, syncing
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.garbage import Freezer
 from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Groups, Target
 from retinal_vessels.plugin.layers.styles import warm_up
+from retinal_vessels.plugin.layers.zone import zoom_to_zone
 from retinal_vessels.plugin.listing import Listing
 from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.plugin.open_study import OpenStudy
@@ -50,6 +52,8 @@ class Link(Groups):
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer)
+        self.grading = Grading()
+        self.shows_zone = False  # in place of the whole eye, after each step
         self.listing = Listing()
         self.error = ""  # why saving fails, while it does
         self.unreadable: dict[str, str] = {}  # why the eye that is shown cannot be read
@@ -128,7 +132,7 @@ class Link(Groups):
             self._detach_browsed()
             Thread(target=last.close).start()
         session.results, self.wanted = results, None
-        self.listing = Listing().arranged(rows=session.listed.rows)
+        self.listing = Listing(grading=self.grading).arranged(rows=session.listed.rows)
         if results:
             session.note_strokes(results)
             self.study_opened.emit()
@@ -259,6 +263,8 @@ class Link(Groups):
             release_freed_memory()
             loaded = opening.load(session, eye_id)
             record = session.eye(eye_id).record
+            if self.grading.masked:
+                loaded = browser.masked(loaded, session.eye(eye_id))
             warm_up(*(role for role, one in ADAPTERS.items() if record[one.finding].value))
             return loaded
 
@@ -279,7 +285,9 @@ class Link(Groups):
         if unneeded := browser.unneeded_roles(self.session, group, loaded):
             self.run_steps(group.remove_in_steps(unneeded))
             return
-        browser.show_eye(self.session, group, loaded)
+        browser.show_eye(self.session, group, loaded, masked=self.grading.masked)
+        if self.shows_zone and (disc := self.session.eye(loaded.eye_id).disc):
+            zoom_to_zone(group, disc)
         if loaded.labels.keys() - group.layers.keys():
             self.run_steps(browser.add_labels(group, loaded))
         self.wanted = self.session.new_result = None

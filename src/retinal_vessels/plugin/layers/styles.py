@@ -18,6 +18,7 @@ MASKS = ("vessels", "new result", "expert", "second observer", "FOV", "found FOV
 # Opaque maps, of which only one is shown at a time.
 PREVIEWS = ("preprocessed", "Gabor orientations", "Gabor responses", "memberships", "feature")
 COVERS = (*PREVIEWS, "found FOV")  # what is hidden under a tool or a result
+ZONE_ROLES = ("trunk edges", "trunk labels")
 LayerData = tuple[Any, dict[str, Any], str]
 
 # Okabe and Ito's palette, which colour-blind users can tell apart.
@@ -25,6 +26,8 @@ _YELLOW, _BLUE = "#f0e442", "#0072b2"
 _WHITE, _GREEN, _STRAY = "#ffffff", "#00ff00", "#ff00ff"
 # A fundus is red, orange or yellow. These are none of them, and differ in lightness too.
 ERROR_COLOURS = {HIT: _WHITE, MISS: "#2050ff", FALSE_ALARM: _GREEN}
+_TRUNK_TEXT = {"string": "{label}", "color": _WHITE, "size": 9}
+_INVISIBLE = {"face_color": "transparent", "border_color": "transparent", "size": 1}
 LEGENDS = {
     "arteries and veins": dict(
         zip(("artery", "vein", "crossing"), KIND_COLOURS.values(), strict=True)
@@ -81,6 +84,7 @@ STYLES = {
     "expert": _labels({1: _GREEN}, opacity=0.6, visible=False),
     "second observer": _labels({1: _YELLOW}, opacity=0.6, visible=False),
     "clusters": Style("labels", {"visible": False}),
+    "CRAE and CRVE vessels": _lines(COLOURS["equivalent"], 8),  # a halo, under the vessel's kind
     "vessels": _labels({1: COLOURS["vessel"]}, opacity=0.55),
     "arteries and veins": _labels(KIND_COLOURS, opacity=0.9),
     "new result": _labels({1: _WHITE}, opacity=0.6),
@@ -89,7 +93,8 @@ STYLES = {
     "junctions": _points(4, border_color="black"),
     "selected vessel": _lines(_WHITE, 5, opacity=0.7),
     "zones B and C": _lines(COLOURS["zone"], 1, opacity=0.8),
-    "CRAE and CRVE vessels": _lines(COLOURS["equivalent"], 2.5),
+    "trunk edges": _lines(_WHITE, 1)._replace(sizes={}),
+    "trunk labels": Style("points", {"ndim": 2, "text": _TRUNK_TEXT, **_INVISIBLE}),
     "regions": _outlines(_YELLOW),
     "optic disc": _outlines(COLOURS["disc"]),
     "fovea": _points(18, symbol="cross", face_color=COLOURS["fovea"]),

@@ -42,6 +42,7 @@ class _EyeModel(QAbstractTableModel):
 
     def show(self, listing: Listing) -> None:
         names = [name for name in _TITLES if name == "state" or name in listing.rows.table.columns]
+        names = ["file", "state"] if listing.grading.masked else names
         if listing.order is self.listing.order and names == self.names and len(listing.order):
             self.listing = listing
             self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, len(names) - 1))
@@ -64,6 +65,9 @@ class _EyeModel(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         rows, name = self.listing.rows, self.names[index.column()]
+        if self.listing.grading.masked:  # to whom even an outlier would say too much
+            verdict = rows.table.columns["review"][self.listing.order[index.row()]]
+            return str(index.row() + 1) if name == "file" else verdict
         cells = rows.states if name == "state" else rows.table.columns[name]
         return as_text(cells[self.listing.order[index.row()]])
 
@@ -96,7 +100,8 @@ class EyeList:
         self.text.changed.connect(lambda text: self._arrange(text=text))
         self.state.native.activated.connect(lambda _: self.table.setFocus())
         link.study_opened.connect(self.table.setFocus)
-        self.panel = column(row(self.state, self.text), native(self.table))
+        filters = [] if link.grading.masked else [row(self.state, self.text)]
+        self.panel = column(*filters, native(self.table))
         self._selected = -1
 
     def show_line(self, line: int) -> None:
@@ -134,7 +139,8 @@ class EyeList:
         self._selected = line
 
     def _on_heading(self, section: int) -> None:
-        self.sort(self._model.names[section])
+        if not self._link.grading.is_shuffled:
+            self.sort(self._model.names[section])
 
     def _arrange(self, **changes: Any) -> None:
         self._link.listing = self._link.listing.arranged(**changes)

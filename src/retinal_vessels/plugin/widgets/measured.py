@@ -13,7 +13,7 @@ from retinal_vessels.plugin.controls import fill, new_table, tabs
 from retinal_vessels.plugin.layers import geometry
 from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.plot import Plot
+from retinal_vessels.plugin.plot import Plot, plot_section
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.clicks import on_click
 
@@ -124,15 +124,7 @@ class MeasurementTabs:
             self._stage.job.say("No part of this vessel is clear enough of others for a profile.")
             return
         with self.profile.drawing() as axes:
-            axes.plot(section.offsets, section.intensities, ".", color="#56b4e9", label="seen")
-            axes.plot(section.offsets, section.fitted, color="#e69f00", label="fitted")
-            for edge in section.edges:
-                axes.axvline(edge, color="#009e73")
-            axes.set(xlabel=_with_unit("across the vessel", measured), ylabel="brightness")
-            axes.legend(frameon=False)
-        calibre = section.edges[1] - section.edges[0]
-        found = f"The green edges lie {calibre:.3g} {measured.unit} apart."
-        self._stage.job.say(found if calibre > 0 else "This vessel is too thin to resolve.")
+            plot_section(axes, section, measured.unit)
 
     def _on_click(self, layer: Layer, point: tuple[float, float]) -> None:
         target, busy_with = self.target, ("strokes", "arteries and veins")

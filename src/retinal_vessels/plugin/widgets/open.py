@@ -2,38 +2,30 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from magicgui.widgets import PushButton
 from napari import Viewer
 
-from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.findings.record import UNSEEN
 from retinal_vessels.io.datasets import open_dataset
 from retinal_vessels.io.photographs import image_stem, read_image
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import (
     Text,
-    as_text,
     ask_path,
-    fixed_lines,
     fold,
     pass_on_scrolling,
     row,
 )
-from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.scratch import discard, left_behind
 from retinal_vessels.plugin.session import Session
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.widgets.batch import BatchWidget
+from retinal_vessels.plugin.widgets.headline import Headline, remarks
 from retinal_vessels.plugin.widgets.review import ReviewWidget
 from retinal_vessels.progress import Progress
-from retinal_vessels.quality.grade import REJECT
 from retinal_vessels.study.folder import REPORT_FILE, RESULTS_FILE, is_study
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
-from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES
-
-_HEADLINE = ("avr", "crae", "crve", "density")
 
 
 class OpenWidget(Stage):
@@ -43,7 +35,7 @@ class OpenWidget(Stage):
         super().__init__(napari_viewer, status_lines=2)
         self._last_remark = "", ""
         self._left_behind = left_behind()
-        self._recovery_label, self.headline = Text(), Text()
+        self._recovery_label, self.headline = Text(), Headline(self.link)
         self.restore_button = self.button("Restore", "Open the unsaved work.", self.restore)
         self._recovery = row(
             self._recovery_label,
@@ -77,15 +69,13 @@ class OpenWidget(Stage):
         )
         self.chooser.labels = False
         stepping = row(self.previous_button, self.chooser, self.next_button)
-        self.extend(
-            [self._recovery, buttons, stepping, fixed_lines(self.headline, 3, fewest=3), self.job]
-        )
+        self.extend([self._recovery, buttons, stepping, self.headline.panel, self.job])
         self.native.layout().setSpacing(4)
         self.batch = BatchWidget(napari_viewer)
         self.batch_fold = fold("Analyse a folder into a study", self.batch)
         self.review = ReviewWidget(napari_viewer) if alone else None
         if self.review:
-            self.review.margins, self.review.chooser.visible = (0, 0, 0, 0), False
+            self.review.embed()
             self.append(self.batch_fold)
             self.native.layout().addWidget(self.review.native)
         self.link.refused.connect(self.job.status.native.setText)
@@ -132,13 +122,13 @@ class OpenWidget(Stage):
 
     def refresh(self) -> None:
         super().refresh()
-        self.headline.value = _headline(self.eye, self.link)
+        self.headline.show(self.eye)
         self._left_behind = [file for file in self._left_behind if file.exists()]
         self._recovery.visible = bool(self._left_behind)
         if self._left_behind:
             when = datetime.fromtimestamp(self._left_behind[0].stat().st_mtime)
             self._recovery_label.value = f"Unsaved work from {when:%Y-%m-%d %H:%M}"
-        if (eye := self.eye) and (remark := _remarks(eye, self.link)) != self._last_remark:
+        if (eye := self.eye) and (remark := remarks(eye, self.link)) != self._last_remark:
             self._last_remark = remark
             self.job.say(remark[1])
 
@@ -182,48 +172,3 @@ class OpenWidget(Stage):
     def _discard(self) -> None:
         discard(self._left_behind.pop(0))
         self.refresh()
-
-
-def _headline(eye: Analysis | None, link: Link) -> str:
-    if eye is None:
-        return ""
-    row, listing = eye.row(), link.listing
-    line = listing.line_of(eye.record.id)
-    unusual = listing.rows.unusual[listing.order[line]] if line >= 0 else ""
-    facts = [
-        f"{line + 1} of {len(listing.order)}" if line >= 0 else "",
-        f"{eye.laterality} eye" if eye.laterality else "",
-        row["review"]
-        + (f" by {row['grader']}" if row["review"] != UNSEEN and row["grader"] else ""),
-        "corrected" if row["corrected"] else "",
-        f"outlier in {unusual}" if unusual else "",
-    ]
-    lines = ", ".join(filter(None, facts)), _quality(row), _numbers(row)
-    return "\n".join(filter(None, lines))
-
-
-def _quality(row: dict[str, Any]) -> str:
-    if not row.get("quality"):
-        return ""
-    # What holds back a usable photograph is no fault to act on. The list of eyes still has it.
-    reasons = f": {row['quality_reasons']}" if row["quality"] == REJECT else ""
-    return f"Quality {row['quality']} ({row['quality_score']:.2f}){reasons}"
-
-
-def _numbers(row: dict[str, Any]) -> str:
-    """Return the main measures of an eye that is measured, or else its share of vessel."""
-    known = [
-        name for name in (_HEADLINE if "unit" in row else MAIN_MEASURES) if as_text(row.get(name))
-    ]
-    texts = {name: f"{MAIN_MEASURES[name]} {row[name]:.3g}" for name in known}
-    if lengths := [name for name in known if name in LENGTHS]:
-        texts[lengths[-1]] += f" {row['unit']}"
-    return "  ".join(texts.values())
-
-
-def _remarks(eye: Analysis, link: Link) -> tuple[str, str]:
-    record = eye.record
-    started = record["vessels"].value or record.error
-    note = f"Note: {record.note}" if record.note else ""
-    message = link.unreadable.get(record.id) or (record.message if started else "")
-    return record.id, link.error or f"{message} {note}".strip()

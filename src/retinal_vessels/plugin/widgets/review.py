@@ -5,32 +5,58 @@ from functools import partial
 from pathlib import Path
 
 from napari import Viewer
+from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QInputDialog, QMenu, QMessageBox
 
 from retinal_vessels.arrays import Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, UNSEEN
 from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.controls import ask_path, row
+from retinal_vessels.plugin.controls import CHECKED_STYLE, ask_path, column, row
 from retinal_vessels.plugin.figures import capture_view, save_view
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.plugin.tools.table import VESSEL_TOOLS
 from retinal_vessels.plugin.widgets.batch import conflict_warning
 from retinal_vessels.plugin.widgets.clicks import bind_keys
 from retinal_vessels.plugin.widgets.eye_list import EyeList
+from retinal_vessels.plugin.widgets.headline import Headline
 from retinal_vessels.plugin.widgets.script import script_button
 from retinal_vessels.plugin.widgets.tools import MASK_TOOLS, CorrectionTools
+from retinal_vessels.plugin.widgets.trunks import TrunkView
 
 _TOOLS = ("Disc", "Fovea", *VESSEL_TOOLS)
 _REASONS = ("blurred", "too dark or bright", "part hidden", "lesions", "wrong vessels", "no retina")
 
 
+class _DigitMenu(QMenu):
+    """A digit chooses an entry. Qt's own mnemonics are turned off on macOS."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        for number, action in enumerate(self.actions(), 1):
+            if event.text() == str(number):
+                self.close()
+                action.trigger()
+                return
+        super().keyPressEvent(event)
+
+
 class ReviewWidget(Stage):
+    is_for_masked = True
+
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, status_lines=2)
         self.eyes = EyeList(self.link)
         self.tools = CorrectionTools(self, (*MASK_TOOLS, *_TOOLS))
-        self.menu = QMenu(self.native)
+        self.menu = _DigitMenu(self.native)
+        self.trunks, self.headline = TrunkView(self, self.tools), Headline(self.link)
+        self.zone_button = self.button(
+            "Zone B (G)",
+            "Switch between the whole eye and the trunks behind CRAE and CRVE, for every eye.",
+            self.trunks.toggle,
+            self._why_no_eye,
+        )
+        self.zone_button.native.setCheckable(True)
+        self.zone_button.native.setStyleSheet(CHECKED_STYLE)
         self.accept_button = self.button(
             "Accept (K)",
             "Accept this eye, even if it was rejected or refused, and show the next.",
@@ -65,15 +91,21 @@ class ReviewWidget(Stage):
             self._why_no_results,
         )
         self.script_button = script_button(self)
+        saving = (
+            row(self.revert_button, remove, figure),
+            row(self.export_button, self.script_button),
+        )
         self.lay_out(
             self.tools.mask_panel(),
             row(*(self.tools.buttons[name] for name in _TOOLS)),
-            row(self.revert_button, remove, figure),
-            row(self.export_button, self.script_button),
-            pinned=row(self.accept_button, self.exclude_button, self.withdraw_button),
-            results=self.eyes.panel.native,
+            *([self.revert_button] if self.link.grading.masked else saving),
+            pinned=row(
+                self.accept_button, self.exclude_button, self.withdraw_button, self.zone_button
+            ),
+            results=column(self.eyes.panel, self.trunks.panel).native,
         )
-        clicks = {"K": self.accept_button, "J": self.exclude_button}
+        self.native.layout().insertWidget(0, self.headline.panel.native)
+        clicks = {"K": self.accept_button, "J": self.exclude_button, "G": self.zone_button}
         keys: dict[str, Callable[[], object]] = {
             key: partial(self.press, button) for key, button in clicks.items()
         }
@@ -151,11 +183,25 @@ class ReviewWidget(Stage):
 
     def leave(self) -> None:
         self.tools.put_down()
+        if self.trunks.is_on:
+            self.trunks.toggle()
+
+    def embed(self) -> None:
+        super().embed()
+        self.headline.panel.visible = False
 
     def refresh(self) -> None:
         super().refresh()
         self.eyes.refresh()
         self.tools.refresh()
+        self.trunks.refresh()
+        if not self.headline.panel.native.isHidden():
+            self.headline.show(self.eye)
+        in_zone = self.trunks.is_on
+        self.zone_button.native.setChecked(in_zone)
+        self.scrolling.setHidden(in_zone)
+        self.eyes.panel.native.setHidden(in_zone)
+        self.trunks.panel.native.setHidden(not in_zone)
 
     def _decide(self, eye_id: str, state: str, note: str) -> None:
         if self.link.wanted:
@@ -175,7 +221,7 @@ class ReviewWidget(Stage):
 
         self.menu.clear()
         for number, (text, action) in enumerate(actions.items(), 1):
-            self.menu.addAction(f"&{number}  {text}").triggered.connect(partial(run, action))
+            self.menu.addAction(f"{number}  {text}").triggered.connect(partial(run, action))
         self.menu.popup(self.native.window().geometry().center())
 
     def _ask_text(self, decide: Callable[[str], None]) -> None:

@@ -35,6 +35,10 @@ class CorrectionTools:
         self._hand.changed.connect(stage.refresh_soon.start)
         self._hand.register(self, stage.native)
 
+    @property
+    def is_in_hand(self) -> bool:
+        return self._hand.tool in self.buttons
+
     def mask_panel(self) -> Container[Any]:
         """Return the tools that finish a mask, which are the same in every widget."""
         stage = self._stage
@@ -80,7 +84,7 @@ class CorrectionTools:
     def put_down(self) -> None:
         """Let a later click edit nothing, and select the photograph again."""
         target, layers = self._link.target, self._stage.viewer.layers
-        if self._hand.tool in self.buttons:
+        if self.is_in_hand:
             self._hand.put_down()
             if target and target.group.image in layers:
                 layers.selection.active = target.group.image
@@ -152,7 +156,8 @@ class CorrectionTools:
             for name, correction in corrections.items():
                 session.edit(eye_id, name, correction, seen.record[name].value)
             self._link.sync()
-            self._stage.job.say(TOOLS[tool].advice)  # in place of any complaint about a miss
+            # In place of any complaint about a miss.
+            self._stage.job.say(TOOLS[tool].advice if self.is_in_hand else "")
 
         self.job.start(work, finish, quiet=True, after_others=True)
 

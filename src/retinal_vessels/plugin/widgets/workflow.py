@@ -100,7 +100,7 @@ class WorkflowWidget(QWidget):
     def _on_toggled(self, name: str, chosen: bool) -> None:
         if name not in self._stages:
             stage = resolve_name(f"{__package__}.{STAGES[name].location}")(self._viewer)
-            stage.margins, stage.chooser.visible = (0, 4, 0, 0), False
+            stage.embed()
             self._stages[name] = stage
             self._column.addWidget(stage.native)
         self._stages[name].native.setVisible(chosen)
