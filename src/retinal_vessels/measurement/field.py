@@ -16,7 +16,7 @@ _POSSIBLE_SPANS = (2, 12)
 _DISC_MARGIN = 0.25  # in spans from the disc's centre; on the disc, vessels lie over one another
 # A gaze at the macula puts the disc 5.4 radii from the middle of the picture, and one between the
 # two 2.7 radii. Nearer than this, the photograph is of the disc.
-_DISC_CENTRED = 1.8
+_DISC_CENTRED = 2.3
 
 
 @dataclass(frozen=True, eq=False)
