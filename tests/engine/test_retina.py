@@ -5,7 +5,7 @@ import pytest
 import skimage.data
 from pages import LAYOUTS, caption, report
 from phantoms import dice, phantom
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
 from retinal_vessels.analysis.overlay import overlay
@@ -85,6 +85,22 @@ def test_real_pictures_are_told_from_retinas(data):
     for folder, expected in (("not_retina", False), ("hard", True), ("unlabelled", True)):
         for file in (data / folder).iterdir():
             assert rv.Photograph(file).scene.is_retina == expected, file.name
+
+
+@pytest.mark.parametrize("ink", [(0, 255, 0), (255, 0, 0), (255, 255, 0), (255, 255, 255)])
+@pytest.mark.parametrize("size", [12, 30])
+def test_writing_on_the_retina_is_left_out(fundus, ink, size):
+    picture, letters = Image.fromarray(fundus), Image.new("L", fundus.shape[1::-1])
+    ImageDraw.Draw(letters).text((120, 300), "ROE, Jane 1951", 255, font_size=size)
+    picture.paste(ink, mask=letters)
+    fov = rv.Photograph(as_jpeg(np.array(picture))).fov
+    assert not fov[np.array(letters) > 0].any() and dice(fov, find_fov(fundus)) > 0.92
+
+
+def test_two_fields_that_overlap_are_told_apart(fundus):
+    both = rv.Photograph(np.hstack([fundus[:, :-50], fundus[:, ::-1][:, 50:]]))
+    assert len(both.scene.eyes) == 2 and both.fov_width < 1.02 * len(fundus)
+    assert min(half.sum() for half in np.hsplit(both.fov, 2)) < 0.02 * both.fov.sum()
 
 
 @pytest.mark.parametrize("gap", [0, 20])

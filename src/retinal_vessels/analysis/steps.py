@@ -137,7 +137,7 @@ def _draw(eye: Analysis, _: None) -> dict[str, Any]:
 
 
 STEPS: dict[str, Step] = {
-    "fov": Step(_find_fov, ("fov",), fitted=(_SCENE,), version=2),
+    "fov": Step(_find_fov, ("fov",), fitted=(_SCENE,), version=3),
     "vessels": Step(
         _find_vessels,
         ("vessels", "probability", "remarks"),

@@ -17,6 +17,7 @@ SIDE, GRID = 256, 128  # of the network's input, and of its maps
 INPUT, OUTPUTS = "picture", ("maps", "likeness", "scale")
 _SHIPPED = Path(__file__).parent / "locator.onnx"
 _NECK = 13  # cells: two fields that touch over less than this are told apart
+_WAIST = 0.16  # of their width: so are two that narrow by this much between them
 _SMALLEST = 0.015  # of the picture: less than this is not taken for a field
 _SMALL = 0.35  # of the picture: a field in a smaller box gets a closer look
 
@@ -49,7 +50,8 @@ class Scene:
     def eyes(self) -> list[Mask]:
         """The cells of each photograph of a retina, from the largest. Small insets do not count."""
         field = self.field > 0.5
-        parts, count = ndimage.label(ndimage.minimum_filter(field, _NECK, mode="nearest"))
+        cores = ndimage.minimum_filter(field & ~_waist(field), _NECK, mode="nearest")
+        parts, count = ndimage.label(cores)
         if count > 1:
             nearest = ndimage.distance_transform_edt(parts == 0, return_indices=True)[1]
             parts = parts[tuple(nearest)]
@@ -58,6 +60,19 @@ class Scene:
         least = max(_SMALLEST * GRID**2, regions[0].sum() / 4)
         sure = self.field > 0.9
         return [cells for cells in regions if sure[cells].sum() >= max(least, cells.sum() / 2)]
+
+
+def _waist(field: Mask) -> Mask:
+    """Return the rows and columns along which two round fields meet, where they touch broadly."""
+    waist = np.zeros_like(field)
+    for cells, lines in ((field, waist), (field.T, waist.T)):
+        # From end to end, so that a hole makes no waist.
+        widths = (cells.cumsum(axis=1) * cells[:, ::-1].cumsum(axis=1)[:, ::-1] > 0).sum(axis=1)
+        before, after = np.maximum.accumulate(widths), np.maximum.accumulate(widths[::-1])[::-1]
+        narrowing = np.minimum(before, after) - widths
+        if narrowing.max() > _WAIST * widths.max():
+            lines[narrowing.argmax()] = True
+    return waist
 
 
 def find_scene(pixels: Bytes) -> Scene:

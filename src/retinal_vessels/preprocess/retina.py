@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Mask, bounding_box
 from retinal_vessels.preprocess.fov import find_fov, largest_region
+from retinal_vessels.preprocess.lettering import find_lettering
 from retinal_vessels.preprocess.locator import GRID, Scene, pixel_box
 from retinal_vessels.preprocess.resample import resize
 
@@ -31,10 +32,15 @@ def find_retina(pixels: Bytes, scene: Scene) -> Mask:
     eye = max(scene.eyes, key=lambda eye: np.count_nonzero(eye & cells))
     if not _fits(cells, eye, scene):
         fov = _cut_out(pixels, eye, scene)
-    covered = _covered(_on_grid(fov), scene)
-    if not covered.any():
+        for other in scene.eyes:
+            if other is not eye:
+                fov &= ~_on_pixels(other, fov.shape)
+    covered, lettering = _covered(_on_grid(fov), scene), find_lettering(pixels, fov)
+    if not covered.any() and not lettering:
         return fov
     seen = fov & ~_on_pixels(covered, fov.shape)
+    for box in lettering:
+        seen[box] = False
     return seen if seen.any() else fov
 
 
