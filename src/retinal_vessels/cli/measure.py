@@ -30,6 +30,10 @@ def measure(
         typer.Option(help="The FOV mask of all. By default, NAME_fov.png beside NAME_vessels.png."),
     ] = None,
     discs: DiscTable = None,
+    artery: Annotated[
+        str | None,
+        typer.Option(help="The grey level or colour of the arteries, in masks that do not say."),
+    ] = None,
     pixel_size: PixelSize = None,
     unit: Unit = None,
     disc_size: DiscSize = None,
@@ -50,6 +54,7 @@ def measure(
             settings,
             fov=fov,
             discs=discs,
+            artery=artery,
             overrule=bool(overrule),
             progress=progress,
         )

@@ -7,7 +7,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask, bounding_box
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.photographs import decoded, to_array
-from retinal_vessels.io.trees import ARTERY, BOTH, VEIN, coloured_trees, is_thin, kinds_from_colours
+from retinal_vessels.io.trees import ARTERY, BOTH, VEIN, find_trees, is_thin, kinds_from_colours
 
 UNPAINTED, VESSEL, BACKGROUND = 0, 1, 2
 _FEWEST_VESSELS = 0.03  # of the box around them, in any complete labelling of a retina
@@ -55,20 +55,29 @@ def read_labels(source: Source) -> Mask | Bytes:
     return mask
 
 
-def read_kinds(source: Source) -> Bytes:
+def read_kinds(source: Source, *, artery: str | int | None = None) -> Bytes:
     """Read labels of arteries and veins as uint8 (H, W): 0 none, 1 artery, 2 vein and 3 both.
 
     The file holds those numbers, or is red for artery and blue for vein on black. Green and white,
-    which mark crossings and unsure vessels, become 3.
+    which mark crossings and unsure vessels, become 3. A complete labelling may also be magenta and
+    cyan, or have any two grey levels or colours if `artery` names one, such as 128 or "green".
     """
     with decoded(source) as image:
         if not isinstance(image, np.ndarray) and image.mode == "P":
             indices, colours = to_array(image), to_array(image.convert("RGBA"))
             has_veins = (kinds_from_colours(colours) == VEIN).any()
             if indices.max() <= BOTH and not has_veins and _is_for_show(indices, colours):
-                return indices
-            return _as_kinds(colours, source_name(source))
-    return _as_kinds(read_values(source), source_name(source))
+                return _as_kinds(indices, source_name(source), artery)
+            return _as_kinds(colours, source_name(source), artery)
+    return _as_kinds(read_values(source), source_name(source), artery)
+
+
+def read_own_kinds(mask: Source, artery: str | None = None) -> tuple[Bytes | None, str]:
+    """Return the arteries and veins of a mask that marks them apart, or what is left to ask."""
+    if not (trees := find_trees(read_values(mask))):
+        return None, ""
+    kinds = trees.kinds(artery)
+    return kinds, f"It {trees.question}" if kinds is None else ""
 
 
 def load_kinds(kinds: ArrayLike | Source, name: str) -> Bytes:
@@ -83,21 +92,25 @@ def read_values(source: Source) -> AnyArray:
             return image
         if image.mode == "P":
             indices, colours = to_array(image), to_array(image.convert("RGBA"))
-            has_strokes = indices.max() == BACKGROUND and _is_for_show(indices, colours)
-            return indices if has_strokes and coloured_trees(colours) is None else colours
+            if indices.max() not in (BACKGROUND, BOTH) or not _is_for_show(indices, colours):
+                return colours
+            trees = find_trees(colours)
+            if trees and trees.kinds() is not None:
+                return colours
+            return indices if indices.max() == BACKGROUND or find_trees(indices) else colours
         if image.mode in ("LA", "CMYK"):
             return to_array(image.convert("RGBA"))
         return to_array(image.convert("L") if image.mode == "1" else image)
 
 
 def as_mask(array: AnyArray, name: str = "The mask") -> Mask:
-    """Convert a two-level image, or red arteries and blue veins, to bool (H, W).
+    """Convert a two-level image, or one of arteries and veins, to bool (H, W).
 
     It is cut halfway, which undoes JPEG's ringing.
     """
     array = np.asarray(array)
-    if (vessels := coloured_trees(array)) is not None:
-        return vessels
+    if trees := find_trees(array):
+        return trees.vessels
     values = _one_channel(array, name)
     if values.dtype == bool:
         return values
@@ -136,7 +149,12 @@ def _is_for_show(indices: Bytes, colours: Bytes) -> bool:
     return not colours[indices == 0].any(axis=0)[:3].any() or bool((indices == 0).mean() > 0.5)
 
 
-def _as_kinds(array: AnyArray, name: str) -> Bytes:
+def _as_kinds(array: AnyArray, name: str, artery: str | int | None = None) -> Bytes:
+    is_coded = array.ndim == 2 and array.size and array.max() <= BOTH and artery is None
+    if not is_coded and (trees := find_trees(array)):
+        if (settled := trees.kinds(artery)) is None:
+            raise InputError(f"{name} {trees.question}")
+        return settled
     if array.ndim == 3 and array.shape[2] in (3, 4) and array.size:
         if (array[..., :3] != array[..., :1]).any():
             kinds = kinds_from_colours(array)

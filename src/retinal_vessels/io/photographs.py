@@ -31,8 +31,16 @@ _OTHER_FORMATS = {
     (0, b"\xff\x0a"): "JPEG XL",
     (0, b"%PDF"): "PDF",
     (0, b"8BPS"): "Photoshop",
+    (0, b"\x93NUMPY"): "NumPy",
+    (0, b"MATLAB"): "MATLAB",
+    (0, b"\x89HDF"): "HDF5",
+    (0, b"NRRD"): "NRRD",
+    (344, b"n+1\0"): "NIfTI",
+    (4, b"n+2\0"): "NIfTI",
+    (0, b"FOCT"): "Topcon",
 }
-_HEAD = 132  # bytes, which end in DICOM's signature
+_HEAD = 348  # bytes, which hold all of those
+_DICOM = b"DICM", 128
 _STRIP_ROWS = 64
 _ORIENTATION = 274
 # What each EXIF orientation asks for: a transposition, and then flips of these axes.
@@ -61,7 +69,7 @@ def read_image(source: Source) -> AnyArray:
 def is_dicom(source: Source) -> bool:
     """Say whether a file is DICOM, from its first bytes. One that cannot be opened is not."""
     with suppress(InputError), reading(source, "a file"), open_source(source) as stream:
-        return _head(stream).endswith(b"DICM")
+        return _head(stream).startswith(*_DICOM)
     return False
 
 
@@ -131,7 +139,7 @@ def _dicom_facts(source: Source) -> "DicomFacts | None":
 
 def _decode(stream: IO[bytes], name: str) -> Image.Image | AnyArray:
     head = _head(stream)
-    if head.endswith(b"DICM"):
+    if head.startswith(*_DICOM):
         from retinal_vessels.io.dicom import decode_dicom
 
         return decode_dicom(stream, name)
@@ -161,6 +169,8 @@ def _open(stream: IO[bytes], name: str) -> ImageFile.ImageFile:
     for (offset, signature), kind in _OTHER_FORMATS.items():
         if head.startswith(signature, offset):
             raise InputError(f"{name} is a {kind} file, which is not read. Save it as PNG or TIFF.")
+    if not image_stem(name):
+        raise InputError(f"{name} is in a format that is not read. Export it as PNG or TIFF.")
     raise ValueError("no known signature")
 
 

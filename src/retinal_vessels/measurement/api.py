@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
-from retinal_vessels.io.files import Source
+from retinal_vessels.io.files import FILES, Source
+from retinal_vessels.io.labels import read_own_kinds
 from retinal_vessels.measurement import eye_summary, inputs
 from retinal_vessels.measurement.branching import branching_coefficients
 from retinal_vessels.measurement.calibre.widths import Calibres, find_calibres
@@ -85,7 +86,7 @@ def measure(
     kinds
         Integers, (H, W): 0 unknown, 1 artery, 2 vein, 3 both. Or a file of those, or of red, blue
         and green. A dab on a segment labels all of it. They add a summary of each tree and, with
-        `disc`, CRAE, CRVE and AVR.
+        `disc`, CRAE, CRVE and AVR. A mask file that marks arteries and veins gives its own.
     artery_probability
         A uint8 map of the whole frame at any size, from 0 (vein) to 255 (artery). It gives each
         segment's ``confidence``.
@@ -98,6 +99,8 @@ def measure(
         photograph = source.photograph
     picture = None if photograph is None else as_photograph(photograph)
     mask, visible, fov_source = inputs.mask_and_fov(source, fov, picture)
+    if kinds is None and isinstance(source, FILES):
+        kinds, _ = read_own_kinds(source)
     belief = artery_probability
     findings = Findings(
         mask,

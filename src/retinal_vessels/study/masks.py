@@ -1,7 +1,6 @@
 """Measuring many masks into one folder. Those of a study are measured as the study has them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from retinal_vessels.findings.table import SUFFIXES
 from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.files import Source, stamp_of
-from retinal_vessels.io.labels import read_kinds, read_values, read_vessels
+from retinal_vessels.io.labels import read_kinds, read_own_kinds, read_vessels
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.tables import write_csv, write_json, write_table
 from retinal_vessels.measurement.api import measure
@@ -40,6 +39,7 @@ from retinal_vessels.study.visits.describing import Description
 
 Row = dict[str, Any]
 MEASUREMENTS_FILE = "measurements.csv"
+_NO_MASKS = (".csv", ".html", ".json", ".jsonl", ".lock", ".sqlite", "readme.txt")
 _COMPANIONS = tuple(suffix for name, suffix in SUFFIXES.items() if name != "vessels")
 
 
@@ -50,17 +50,19 @@ def measure_masks(
     *,
     fov: Path | None = None,
     discs: Path | None = None,
+    artery: str | None = None,
     overrule: bool = False,
     progress: Progress = silent,
 ) -> tuple[list[Row], str]:
     """Write each mask's tables, and one table with a row for each mask. No study is changed.
 
-    Return those rows, and a remark on the rows of the disc table that match no mask.
+    Return those rows, and a remark on the files passed over and the discs that match no mask.
     """
-    found, _ = find_inputs(inputs)
+    found, others = find_inputs(inputs)
+    passed_over = _passed_over(others)
     masks = [entry for entry in found if not entry.name.endswith(_COMPANIONS)]
     if not any(stamp_of(entry.place.path) for entry in masks):
-        raise InputError("No masks were found. Check the paths.")
+        raise InputError(f"No masks were found. {passed_over or 'Check the paths.'}")
     owners, places = _records_of(masks), {entry.place for entry in found}
     paths = [known_by(entry) + _photograph_paths(owners.get(entry)) for entry in masks]
     matched = match_discs(read_discs(discs) if discs else {}, paths)
@@ -78,7 +80,7 @@ def measure_masks(
                 row = {**eye.row(), "file": entry.name, "photograph": eye.file}
                 del row["mask"], row["source"]
                 return row, eye.measurements
-            found, sizes = _measured(entry, places, settings, fov, disc, own or {})
+            found, sizes = _measured(entry, places, settings, fov, disc, own or {}, artery)
             found = replace(found, scale=scale or found.scale)
             return row | found.row() | sizes, found
         except InputError as error:
@@ -98,7 +100,15 @@ def measure_masks(
                 write_table(output / f"{stem}_{kind}.csv", table)
     write_csv(output / MEASUREMENTS_FILE, rows, list({name: 0 for row in rows for name in row}))
     write_json(output / "measure_settings.json", (settings or MeasureSettings()).to_dict())
-    return rows, f"{matched.remark} {remark}".strip()
+    return rows, " ".join(filter(None, (matched.remark, remark, passed_over)))
+
+
+def _passed_over(names: list[str]) -> str:
+    """Name the files that are no images, but for a study's tables, report and edits."""
+    names = [name for name in names if not name.lower().endswith(_NO_MASKS)]
+    if not names:
+        return ""
+    return f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
 
 
 def _camera_scales(rows: list[Row]) -> list[Scale | None]:
@@ -158,14 +168,14 @@ def _measured(
     fov: Path | None,
     disc: Circle | None,
     details: Details,
+    artery: str | None,
 ) -> tuple[Measurements, Row]:
-    """Measure a mask that is no study's. Also return the columns that tell its camera."""
-    mask, kinds = read_vessels(entry.place.source), _beside(entry.place, "kinds", places)
+    """Measure a mask that is no study's. Also return its message, and its camera's columns."""
+    mask, beside = read_vessels(entry.place.source), _beside(entry.place, "kinds", places)
     require_vessels(mask, entry.name)
-    if kinds is None and read_values(entry.place.source).ndim == 3:
-        with suppress(InputError):  # a mask in red and blue gives its own arteries and veins
-            read_kinds(entry.place.source)
-            kinds = entry.place.source
+    kinds, question = read_own_kinds(entry.place.source, artery)
+    if beside:
+        kinds, question = read_kinds(beside, artery=artery), ""
     if size := details.get("pixel_size"):
         settings = (settings or MeasureSettings()).changed(pixel_size=size[0], unit=size[1])
     found = measure(
@@ -179,7 +189,8 @@ def _measured(
         found.settings, found.pixel_summary, axial_length=details.get("axial_length")
     )
     camera = {name: value for name, value in details.items() if name != "pixel_size"}
-    return replace(found, scale=scale), camera | {"height": mask.shape[0], "width": mask.shape[1]}
+    about = {"message": question, "height": mask.shape[0], "width": mask.shape[1]}
+    return replace(found, scale=scale), camera | about
 
 
 def _beside(mask: Place, finding: str, places: set[Place]) -> Source | None:
