@@ -1,6 +1,6 @@
 """Make the built-in network that finds the retina in a picture, knows it, and gives its scale.
 
-    python recipes/retina.py DATA FEATURES WORK_FOLDER -o locator.onnx
+    python recipes/retina.py DATA FEATURES WORK_FOLDER -o scene.onnx
 
 FEATURES is model.safetensors of timm/mobilenetv3_small_100.lamb_in1k on Hugging Face, and reading
 it needs the safetensors package. On one thread the result repeats. A run resumes from the
@@ -14,13 +14,13 @@ import numpy as np
 import onnx
 import torch
 from retina_likeness import Likeness, pooled
-from retina_network import Features, Outliner
+from retina_network import Features, Mapper
 from retina_pictures import EXAMPLE, example, lookalike, read_eyes
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.preprocess.locator import INPUT, OUTPUTS, SIDE
+from retinal_vessels.preprocess.scene import INPUT, OUTPUTS, SIDE
 from retinal_vessels.threads import limited_threads
 from retinal_vessels.training.export import to_onnx
 from retinal_vessels.training.trainer import MuonTask, Schedule, mixed_precision, seeded, train
@@ -30,25 +30,25 @@ BATCH = 10
 SCHEDULE = Schedule(steps=8000, learning_rate=6e-3, seed=1)
 
 
-class Locator(nn.Module):
+class SceneNetwork(nn.Module):
     """Gives the `OUTPUTS` for pictures (N, 3, SIDE, SIDE) from 0 to 255."""
 
-    def __init__(self, features: Features, outliner: Outliner, likeness: Likeness) -> None:
+    def __init__(self, features: Features, mapper: Mapper, likeness: Likeness) -> None:
         super().__init__()
-        self.features, self.outliner, self.likeness = features, outliner, likeness
+        self.features, self.mapper, self.likeness = features, mapper, likeness
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = self.features(pictures)
-        logits, scale = self.outliner(pictures, features)
+        logits, scale = self.mapper(pictures, features)
         return logits.sigmoid(), self.likeness(pooled(features)), scale.exp()
 
 
-class Outlining(MuonTask):
+class MapTask(MuonTask):
     def __init__(self, examples: np.ndarray, features: Features) -> None:
         self.examples, self.features = examples, features
         self.retinas = np.flatnonzero(examples["scale"] > 0)
         with seeded(0):
-            self.module = Outliner().to(memory_format=torch.channels_last)
+            self.module = Mapper().to(memory_format=torch.channels_last)
 
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         anything = rng.integers(len(self.examples), size=BATCH // 2)
@@ -84,9 +84,9 @@ def fit_likeness(examples: np.ndarray, features: Features) -> Likeness:
     return Likeness(values.numpy(), np.append(is_retina[chosen], [False] * LOOKALIKES))
 
 
-def exported(locator: Locator) -> bytes:
+def exported(network: SceneNetwork) -> bytes:
     """Export the network with its larger weights stored in half precision, which halves it."""
-    model = onnx.load_from_string(to_onnx(locator, {INPUT: torch.zeros(1, 3, SIDE, SIDE)}, OUTPUTS))
+    model = onnx.load_from_string(to_onnx(network, {INPUT: torch.zeros(1, 3, SIDE, SIDE)}, OUTPUTS))
     for tensor in model.graph.initializer:
         if (values := onnx.numpy_helper.to_array(tensor)).size > 500:
             name, half = tensor.name, f"{tensor.name}.half"
@@ -109,10 +109,10 @@ def main() -> None:
             np.save(stored, np.fromiter((example(eyes, seed) for seed in range(PICTURES)), EXAMPLE))
         examples = np.load(stored, mmap_mode="r")
         features = Features(load_file(arguments.features)).to(memory_format=torch.channels_last)
-        task = Outlining(examples, features)
-        train(task, SCHEDULE, checkpoint=arguments.work / "locator.checkpoint")
-        locator = Locator(features, task.module, fit_likeness(examples, features))
-    arguments.output.write_bytes(exported(locator))
+        task = MapTask(examples, features)
+        train(task, SCHEDULE, checkpoint=arguments.work / "scene.checkpoint")
+        network = SceneNetwork(features, task.module, fit_likeness(examples, features))
+    arguments.output.write_bytes(exported(network))
 
 
 if __name__ == "__main__":

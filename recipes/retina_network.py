@@ -79,7 +79,7 @@ class Features(nn.Module):
         return [levels[1], levels[2], levels[4], self.last(levels[5])]
 
 
-class Outliner(nn.Module):
+class Mapper(nn.Module):
     """Draws the field, what hides it and any text at half size, and estimates the scale."""
 
     def __init__(self) -> None:

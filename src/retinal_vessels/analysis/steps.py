@@ -16,7 +16,7 @@ from retinal_vessels.methods.api import segment
 from retinal_vessels.quality import api as quality
 from retinal_vessels.segmentation import Segmentation
 
-_SCENE = "preprocess/locator.onnx"  # gives the scale too, at which each later network works
+_SCENE = "preprocess/scene.onnx"  # gives the scale too, at which each later network works
 
 
 class Remark(NamedTuple):

@@ -14,11 +14,11 @@ from retinal_vessels.io.files import FILES, Source
 from retinal_vessels.io.labels import load_mask
 from retinal_vessels.io.photographs import read_image
 from retinal_vessels.preprocess.fov import fov_diameter
-from retinal_vessels.preprocess.locator import Scene, find_scene
 from retinal_vessels.preprocess.pixels import as_pixels
-from retinal_vessels.preprocess.polarity import Lines, has_one_hue, is_grey, line_strengths
+from retinal_vessels.preprocess.polarity import LineStrengths, has_one_hue, is_grey, line_strengths
 from retinal_vessels.preprocess.retina import find_retina
 from retinal_vessels.preprocess.scale import WIDE, WIDEST_WORKING, field_diameter
+from retinal_vessels.preprocess.scene import Scene, find_scene
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.preprocess.working import WorkingImage, to_working
 
@@ -126,7 +126,7 @@ class Photograph:
         return self.remember("grey", lambda: is_grey(self.pixels, self.fov))
 
     @property
-    def lines(self) -> Lines:
+    def lines(self) -> LineStrengths:
         return self.remember("lines", lambda: line_strengths(self.pixels, self.fov, self.diameter))
 
     @property

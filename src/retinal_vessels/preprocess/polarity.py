@@ -16,7 +16,7 @@ _MOST_COLOURED = 0.03  # of a grey picture, which may have coloured marks on it
 _OFF_LINE = 0.15  # how far colours may vary across that line, against along it
 
 
-class Lines(NamedTuple):
+class LineStrengths(NamedTuple):
     """How strong the strongest dark lines and bright lines are, as curvature in grey levels."""
 
     dark: float
@@ -40,7 +40,7 @@ def _sample(pixels: Bytes, fov: Mask) -> Bytes:
     return np.atleast_3d(pixels)[::step, ::step][fov[::step, ::step]]
 
 
-def line_strengths(pixels: Bytes, fov: Mask, diameter: float) -> Lines:
+def line_strengths(pixels: Bytes, fov: Mask, diameter: float) -> LineStrengths:
     """Measure a thumbnail of the green channel."""
     step = max(1, int(diameter / (3 * _DIAMETER)))
     scale = min(_DIAMETER * step / diameter, 4)
@@ -55,4 +55,4 @@ def line_strengths(pixels: Bytes, fov: Mask, diameter: float) -> Lines:
     curvature = xx + yy
     line = (np.sign(curvature) * np.minimum(across, np.abs(curvature)))[inner]
     bright, dark = np.quantile(line, [0.02, 0.98])
-    return Lines(float(dark), float(-bright))
+    return LineStrengths(float(dark), float(-bright))

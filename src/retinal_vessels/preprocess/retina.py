@@ -6,8 +6,8 @@ from scipy import ndimage
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Mask, bounding_box
 from retinal_vessels.preprocess.fov import find_fov, largest_region
 from retinal_vessels.preprocess.lettering import find_lettering
-from retinal_vessels.preprocess.locator import GRID, Scene, pixel_box
 from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.preprocess.scene import GRID, Scene, pixel_box
 
 _SLACK = 3  # cells of the network's grid by which its outline may be off
 _LEAST_TEXT = 5  # cells; fewer are a speck of dust

@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 from retinal_vessels.arrays import Bytes, Mask, bounding_box
 from retinal_vessels.preprocess.fov import fov_diameter
-from retinal_vessels.preprocess.locator import Scene, run_locator
+from retinal_vessels.preprocess.scene import Scene, run_scene_network
 
 WIDE = 1.6  # 45° fields across the FOV. Ordinary cameras, of 30° to 60°, stay well within this.
 WIDEST_WORKING = 4000  # pixels that a wide field is enlarged to at most, which bounds the memory
@@ -37,5 +37,5 @@ def _from_middle(pixels: Bytes, estimate: float) -> float:
     for size in _CROPS:
         reach = max(round(size * geometric_mean(estimates) / 2), 8)
         crop = pixels[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
-        estimates.append(run_locator(crop).diameter)
+        estimates.append(run_scene_network(crop).diameter)
     return geometric_mean(estimates[1:])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from retinal_vessels.anatomy.landmarks.crops import WIDE, Crop
-from retinal_vessels.anatomy.landmarks.disc import Outline, find_disc
+from retinal_vessels.anatomy.landmarks.disc import OutlinedDisc, find_disc
 from retinal_vessels.anatomy.landmarks.fovea import find_fovea
 from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps, locate
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
@@ -39,7 +39,7 @@ def find_landmarks(photograph: Photograph, model: AnatomyModelLike = DEFAULT_MOD
     return Landmarks(mask, disc, "", fovea, fovea_reason, laterality)
 
 
-def _search(predictor: Predictor) -> tuple[HeatMaps, Outline | None]:
+def _search(predictor: Predictor) -> tuple[HeatMaps, OutlinedDisc | None]:
     """Look for the disc in the whole FOV, and then in its middle, where a wide field has it."""
     whole = locate(predictor, Crop.whole(predictor.photograph.fov))
     if outline := find_disc(predictor, whole):

@@ -20,7 +20,7 @@ _SMALLEST_RADIUS = 2  # pixels
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class OutlinedDisc:
     """A map of the whole disc, which covers an upright `crop` and is over 0.5 inside the disc.
 
     `sureness` is the logit that it is a disc at all, and `left` that it is a left eye's.
@@ -52,7 +52,7 @@ class Outline:
         return mask, (y + int(corner[0]), x + int(corner[1]), radius)
 
 
-def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> Outline | None:
+def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> OutlinedDisc | None:
     """Outline the place that both networks like best, if their logits add up to over `least`."""
     best = None
     for centre, radius, chance in wide.discs(_CANDIDATES):
@@ -68,7 +68,7 @@ def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> Outl
 
 def outline_near(
     predictor: Predictor, centre: AnyArray, radius: float, zooms: tuple[float, ...]
-) -> Outline | None:
+) -> OutlinedDisc | None:
     """Outline a disc of about this place and size, from crops at several `zooms`."""
     if radius < _SMALLEST_RADIUS:
         return None
@@ -85,7 +85,7 @@ def outline_near(
     if values is None:
         return None
     sureness, left = np.mean(facts, axis=0)
-    return Outline(Crop.upright(centre, side, CLOSE), values, float(sureness), float(left))
+    return OutlinedDisc(Crop.upright(centre, side, CLOSE), values, float(sureness), float(left))
 
 
 def _one_piece(values: Floats) -> Floats | None:

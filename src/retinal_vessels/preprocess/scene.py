@@ -15,7 +15,7 @@ from retinal_vessels.preprocess.resample import sampled
 
 SIDE, GRID = 256, 128  # of the network's input, and of its maps
 INPUT, OUTPUTS = "picture", ("maps", "likeness", "scale")
-_SHIPPED = Path(__file__).parent / "locator.onnx"
+_SHIPPED = Path(__file__).parent / "scene.onnx"
 _NECK = 13  # cells: two fields that touch over less than this are told apart
 _WAIST = 0.16  # of their width: so are two that narrow by this much between them
 _SMALLEST = 0.015  # of the picture: less than this is not taken for a field
@@ -77,13 +77,13 @@ def _waist(field: Mask) -> Mask:
 
 def find_scene(pixels: Bytes) -> Scene:
     """Run the network on a uint8 picture, and again on the retina if that is a small part of it."""
-    scene = run_locator(pixels)
+    scene = run_scene_network(pixels)
     if not scene.eyes or min(pixels.shape[:2]) < GRID:
         return scene
     part = pixels[pixel_box(scene.eyes[0], pixels.shape)]
     if part.size > _SMALL * pixels.size:
         return scene
-    close = run_locator(part)
+    close = run_scene_network(part)
     likeness = max(scene.likeness, close.likeness)
     return replace(scene, likeness=likeness, diameter=close.diameter)
 
@@ -104,7 +104,7 @@ def thumbnail(pixels: Bytes) -> Bytes:
     return np.asarray(sample.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
-def run_locator(pixels: Bytes) -> Scene:
+def run_scene_network(pixels: Bytes) -> Scene:
     """Run the network once, on the whole of a uint8 picture."""
     colours = np.broadcast_to(np.atleast_3d(thumbnail(pixels)), (SIDE, SIDE, 3))
     batch = np.ascontiguousarray(colours.transpose(2, 0, 1)[None], np.float32)
