@@ -15,6 +15,7 @@ from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.ranking import MAIN_MEASURES, is_rejected, outliers, review_order
 from retinal_vessels.study.rows import Table
+from retinal_vessels.study.strata import STRATUM_COLUMNS
 
 _QUALITY = ("quality", "quality_score", "quality_reasons")
 _COLUMNS = (
@@ -28,6 +29,7 @@ _COLUMNS = (
     *_QUALITY,
     *MAIN_MEASURES,
     *SCALE_COLUMNS,
+    *STRATUM_COLUMNS,
 )
 _DOUBTFUL = ("refused", "rejected", "doubtful", "outlier")
 FILTERS = ("all", UNSEEN, "doubtful", ACCEPTED, EXCLUDED, "corrected", "failed")

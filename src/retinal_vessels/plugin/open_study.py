@@ -19,6 +19,7 @@ from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.origin import Origin
 from retinal_vessels.findings.recipe import Choices
 from retinal_vessels.findings.record import ACCEPTED, Record
+from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.plugin.listing import Rows, outdated_rows
 from retinal_vessels.preprocess.photograph import Photograph
@@ -85,8 +86,8 @@ class OpenStudy:
                 return self._eyes[record_id]
         return self._load(record_id)
 
-    def edit(self, record_id: str, change: Change) -> None:
-        """Log the edits that a change makes of a record as it is now."""
+    def edit(self, record_id: str, change: Change, delay: float = 0) -> None:
+        """Log a change's edits of a record as it is now. Files and analysis follow a `delay`."""
         self.ledger.require_editable()
         try:
             saved = self.ledger.change([record_id], change, files=False)
@@ -99,7 +100,7 @@ class OpenStudy:
                 record = replace(eye.record, key=saved.key, recipe=saved.recipe)
                 self._remember(eye.with_record(record.with_edits(saved.edits)))
             self._unchecked.add(record_id)
-            self._save_soon(record_id, 0)
+            self._save_soon(record_id, delay)
 
     def keep(self, record_id: str, found: Record, choices: Choices, delay: float = 0) -> None:
         """Show what a job has found. A `delay` lets only the last of many results be stored."""
@@ -210,7 +211,7 @@ class OpenStudy:
 
     def _save_soon(self, record_id: str, delay: float) -> None:
         self._changed.add(record_id)
-        self._save_at = min(self._save_at, time.monotonic() + delay)
+        self._save_at = time.monotonic() + delay
         self._wake.set()
 
     def _save_one(self, record_id: str) -> None:
@@ -220,7 +221,10 @@ class OpenStudy:
             self._tables_soon()
             self._unchecked.discard(record_id)
         if eye and choices is not None:
-            found = eye.record.compact()  # encoded here, so that no edit waits for that
+            found = eye.record
+            for name, value in found.all_values():
+                if value.at_hand and (self.has_tables or FINDINGS[name].stored):
+                    _ = value.content  # encoded here, so that no edit waits for that
             with suppress(FilesNotWritten):
                 self.ledger.change([record_id], partial(merged, found=found, choices=choices))
         with self._lock:

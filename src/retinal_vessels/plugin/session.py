@@ -224,7 +224,7 @@ class Session:
         study, eye = self.study_of(eye_id), self.eye(eye_id)
         if study is self.loose:
             self.scratch.mark(unsaved=True)
-        study.edit(eye_id, change)
+        study.edit(eye_id, change, _WHILE_PAINTING if finding == "strokes" else 0)
         if (
             study is self.loose
             and (whole := with_pixels(eye.record, eye.original)) is not eye.record

@@ -5,43 +5,87 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from retinal_vessels.analysis.table import SCALE_COLUMNS
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.findings.record import EXCLUDED
-from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES
+from retinal_vessels.errors import InputError
+from retinal_vessels.findings.edits import EXCLUDED, FIRST, MODEL, SHARED, UNSEEN
+from retinal_vessels.measurement.columns import power_of
+from retinal_vessels.study.ledger import Ledger
+from retinal_vessels.study.ranking import MAIN_MEASURES
 from retinal_vessels.study.rows import Table
+from retinal_vessels.study.runner import Runner
+from retinal_vessels.study.strata import STRATUM_COLUMNS, Strata
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Agreement = dict[str, dict[str, Any]]  # for each main measure, and for the exclusions
 _LIMITS = 1.96  # standard deviations of the differences, within which 95% of them lie
-_COLUMNS = ("n", "icc", "bias", "lower", "upper", "unit", "agreement", "kappa")
+_COLUMNS = ("n", "icc", "bias", "lower", "upper", "basis", "agreement", "kappa")
+_NEEDED = (*MAIN_MEASURES, *STRATUM_COLUMNS, *SCALE_COLUMNS, "corrected")
 
 
-def was_graded(table: Table) -> AnyArray:
-    """Say of each eye whether somebody has given a verdict on it, or corrected it."""
-    return (table.texts("review") != "unseen") | (table.texts("corrected") != "")
+def other_readings(ledger: Ledger) -> list[str]:
+    return sorted(ledger.store.readings() - {FIRST, MODEL, SHARED})
 
 
-def agreement(own: Table, other: Table, graded: AnyArray) -> "pd.DataFrame":
-    """Compare two readings on the eyes that were `graded`, and that neither has excluded.
+def agreements(ledger: Ledger, first: Table) -> dict[str, Agreement]:
+    """Compare each other reading with the `first`."""
+    return {
+        name: _agreement({FIRST: first, name: _measured(ledger.seen_by(reading=name))})
+        for name in other_readings(ledger)
+    }
 
-    The last row is about the exclusions themselves.
-    """
+
+def agreement_of(ledger: Ledger, reading: str) -> "pd.DataFrame":
+    """Compare another reading with the ledger's."""
     import pandas as pd
 
+    if reading == ledger.reading:
+        raise InputError(f"The study is open in the reading {reading!r}. Name another.")
+    tables = {name: _measured(ledger.seen_by(reading=name)) for name in (ledger.reading, reading)}
+    frame = pd.DataFrame.from_dict(_agreement(tables), orient="index")
+    return frame.reindex(columns=_COLUMNS).rename_axis("measure")
+
+
+def _measured(ledger: Ledger) -> Table:
+    ledger.catch_up()
+    Runner(ledger).finish(ledger.store.unsettled(ledger.reading), failures=False)
+    return ledger.store.table(_NEEDED, ledger.reading).finished()
+
+
+def _agreement(tables: dict[str, Table]) -> Agreement:
+    """Use the eyes that have a verdict or a correction in both readings, and are not excluded.
+
+    Of a length, only the commonest kind of scale is used: pooling pixels with µm would make any
+    ICC look perfect. The model's reading has graded every eye.
+    """
+    graded = set.intersection(*(_graded(table, name) for name, table in tables.items()))
+    own, other = (_rows_of(sorted(graded), table) for table in tables.values())
     excluded = np.column_stack([table.texts("review") == EXCLUDED for table in (own, other)])
-    units, rows = own.texts("unit"), {}
+    strata, rows = Strata(own), {}
+    same_unit = own.texts("unit") == other.texts("unit")
     for name in MAIN_MEASURES:
         pairs = np.column_stack([own.numbers(name), other.numbers(name)])
-        used, unit = graded & ~excluded.any(axis=1) & np.isfinite(pairs).all(axis=1), ""
-        if name in LENGTHS and (used := used & (units == other.texts("unit"))).any():
-            names, counts = np.unique(units[used], return_counts=True)
-            unit = names[counts.argmax()]  # pooling pixels with µm would make any ICC look perfect
-            used &= units == unit
-        rows[name] = {**_bland_altman(pairs[used]), "icc": icc(pairs[used]), "unit": unit}
-    rows[EXCLUDED] = _exclusions(excluded[graded])
-    frame = pd.DataFrame.from_dict(rows, orient="index").reindex(columns=_COLUMNS)
-    return frame.rename_axis("measure")
+        usable = ~excluded.any(axis=1) & np.isfinite(pairs).all(axis=1)
+        usable &= same_unit | (power_of(name) == 0)
+        parts = {
+            basis: pairs[at[usable[at]]] for basis, at in strata.of(name, by_field=False).items()
+        }
+        basis = max(parts, key=lambda basis: len(parts[basis]), default="")
+        used = parts.get(basis, pairs)
+        rows[name] = {**_bland_altman(used), "icc": icc(used), "basis": basis}
+    return rows | {EXCLUDED: _exclusions(excluded)}
+
+
+def _rows_of(ids: list[str], table: Table) -> Table:
+    positions = {record_id: row for row, record_id in enumerate(table.ids)}
+    return table.select([positions[record_id] for record_id in ids])
+
+
+def _graded(table: Table, reading: str) -> set[str]:
+    seen = (table.texts("review") != UNSEEN) | (table.texts("corrected") != "") | (reading == MODEL)
+    return {table.ids[row] for row in np.flatnonzero(seen).tolist()}
 
 
 def icc(pairs: AnyArray) -> float:
@@ -67,8 +111,14 @@ def _bland_altman(pairs: AnyArray) -> dict[str, Any]:
 def _exclusions(pairs: AnyArray) -> dict[str, Any]:
     """Return the share of eyes on which both agree, and Cohen's kappa."""
     if not len(pairs):
-        return {"n": 0, "unit": ""}
+        return {"n": 0, "basis": ""}
     own, other = pairs.mean(axis=0)
     observed, by_chance = (pairs[:, 0] == pairs[:, 1]).mean(), own * other + (1 - own) * (1 - other)
-    kappa = (observed - by_chance) / (1 - by_chance) if by_chance < 1 else math.nan
-    return {"n": len(pairs), "bias": other - own, "unit": "", "agreement": observed, "kappa": kappa}
+    kappa = (round(observed - by_chance, 12) + 0) / (1 - by_chance) if by_chance < 1 else math.nan
+    return {
+        "n": len(pairs),
+        "bias": other - own,
+        "basis": "",
+        "agreement": observed,
+        "kappa": kappa,
+    }

@@ -30,8 +30,9 @@ from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import folder as folders
 from retinal_vessels.study.admission import Admission
 from retinal_vessels.study.discs import MatchedDiscs, match_discs, read_discs
-from retinal_vessels.study.inputs import Input, Inputs, PassedOver, find_photographs
+from retinal_vessels.study.inputs import Input, Inputs, Others, PassedOver, find_photographs
 from retinal_vessels.study.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.passed_over import remember_passed_over
 from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.slots import Slot
 from retinal_vessels.study.tables import write_tables
@@ -128,7 +129,7 @@ def run_batch(
         folders.make_folder(folder, overwrite=overwrite)
     ledger = folders.open_ledger(folder).seen_by(grader)
     with closing(ledger.store):
-        photographs, passed_over = found or photographs_in(inputs, ledger)
+        photographs, no_photographs = found or photographs_in(inputs, ledger)
         runner = Runner(ledger, workers, scheduler, progress=progress)
         with writing(ledger):
             folders.remove_partial_files(ledger)
@@ -138,7 +139,7 @@ def run_batch(
             files, others = _files(photographs, admission) if listed or description else ([], [])
             matched = match_discs(listed, files, [slot.file for slot in others])
             details, remark = description.of([*files, *map(known_by_slot, others)], len(files))
-            ledger.store.save_note("passed over", passed_over)
+            remember_passed_over(ledger.store, no_photographs, photographs)
             ids = _admit(ledger, admission, choices, matched, overwrite=overwrite)
             save_details(ledger, [*ids, *(slot.id for slot in others)], details)
             wanted = set(ledger.store.ids() if ledger.store.note(folders.REBUILDING) else ids)
@@ -147,6 +148,9 @@ def run_batch(
             ledger.notice_edits([slot for slot in admission.slots if slot.id not in wanted])
             compare_visits(runner)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
+    passed_over = {
+        what: [entry.name for entry in entries] for what, entries in no_photographs.items()
+    }
     return BatchResult(folder, outcomes, passed_over, f"{matched.remark} {remark}".strip())
 
 
@@ -193,7 +197,7 @@ def known_by(entry: Input) -> list[str]:
 
 def photographs_in(
     inputs: Inputs | str | os.PathLike[str], ledger: Ledger | None = None
-) -> tuple[list[Input], PassedOver]:
+) -> tuple[list[Input], Others]:
     """Return the photographs for a study, and the files that are passed over."""
     stems = ledger.store.stems() if ledger else set()
     several = [inputs] if isinstance(inputs, str | os.PathLike) else inputs

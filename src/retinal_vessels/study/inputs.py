@@ -26,6 +26,9 @@ class Input(NamedTuple):
     place: Place
 
 
+Others = dict[str, list[Input]]
+
+
 def real_places() -> Callable[[Place], tuple[str, str, str | None]]:
     """Return a function that gives equal answers for one file, through whichever linked folder.
 
@@ -40,8 +43,8 @@ def real_places() -> Callable[[Place], tuple[str, str, str | None]]:
     return real_place
 
 
-def find_inputs(inputs: Inputs) -> tuple[list[Input], list[str]]:
-    """Return each image file once, in order of name, and the names of the other files.
+def find_inputs(inputs: Inputs) -> tuple[list[Input], list[Input]]:
+    """Return each image file once, in order of name, and then the other files.
 
     Several folders keep their own names, and so do files from several folders. A named file that
     is missing stays in the list, to fail in its own row.
@@ -62,19 +65,17 @@ def find_inputs(inputs: Inputs) -> tuple[list[Input], list[str]]:
         root: "".join(f"{part}/" for part in root.relative_to(common or root.anchor).parts)
         for root in roots
     }
-    images, others = [], []
-    for root, name, place, wanted in listed.values():
-        if wanted:
-            images.append(Input(f"{prefixes[root]}{name}", place))
-        else:
-            others.append(f"{prefixes[root]}{name}")
-    return sorted(images, key=lambda entry: entry.name), sorted(others)
+    found = [
+        (Input(f"{prefixes[root]}{name}", at), is_one) for root, name, at, is_one in listed.values()
+    ]
+    found.sort(key=lambda pair: pair[0].name)
+    return [e for e, is_one in found if is_one], [e for e, is_one in found if not is_one]
 
 
-def find_photographs(inputs: Inputs, stems: Collection[str]) -> tuple[list[Input], PassedOver]:
+def find_photographs(inputs: Inputs, stems: Collection[str]) -> tuple[list[Input], Others]:
     """Like `find_inputs`, without results (those at `stems` too), and without photographs' labels.
 
-    The names of all the files that are passed over come second.
+    The files that are passed over come second.
     """
     images, others = find_inputs(inputs)
     results = {entry for entry in images if is_result(entry.place.path, stems)}
@@ -83,8 +84,8 @@ def find_photographs(inputs: Inputs, stems: Collection[str]) -> tuple[list[Input
     paired = (group for group in groups if group.pop("image", None))
     labels = {name for group in paired for names in group.values() for name in names}
     passed_over = {
-        "label files": sorted(map(str, labels)),
-        "earlier results": sorted(entry.name for entry in results),
+        "label files": [entry for name, entry in found.items() if name in labels],
+        "earlier results": [entry for entry in images if entry in results],
         "files that are no images": others,
     }
     photographs = [entry for name, entry in found.items() if name not in labels]

@@ -174,7 +174,7 @@ class Ledger:
 
     def forget_unused_models(self, *kept: str) -> None:
         with self.store.transaction():
-            used = {name for recipe, _ in self.store.recipes_in_use() for name in recipe.models}
+            used = self.store.models_in_use()
             for (name,) in self.store.all("SELECT name FROM models"):
                 if name not in (*used, *kept):
                     self.store.all("DELETE FROM models WHERE name = ?", name)

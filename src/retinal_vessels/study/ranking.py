@@ -5,11 +5,13 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import EXCLUDED, MIX_UP, NOT_FINISHED, UNSEEN
 from retinal_vessels.study.rows import Table
+from retinal_vessels.study.strata import Strata
 
 MAIN_MEASURES = {
     "avr": "AVR",
     "crae": "CRAE",
     "crve": "CRVE",
+    "calibre_ratio": "calibre ratio",
     "median_calibre": "calibre",
     "density": "density",
     "median_tortuosity": "tortuosity",
@@ -23,18 +25,21 @@ _DEVIATIONS_PER_MAD = 1.4826
 
 
 def outliers(table: Table) -> tuple[AnyArray, AnyArray]:
-    """Return each eye's farthest distance from the others, and that measure if it is an outlier."""
+    """Return each eye's farthest distance from the others, and that measure if it is an outlier.
+
+    The others are the eyes of its stratum that are not excluded.
+    """
     farthest, names = np.zeros(len(table)), np.full(len(table), "", object)
-    units = table.texts("unit")
-    same_unit = [units == unit for unit in set(units)]
+    strata, counts = Strata(table), table.texts("review") != EXCLUDED
     for name, label in MAIN_MEASURES.items():
         values = table.numbers(name)
-        for group in same_unit if name in LENGTHS else [np.ones(len(table), bool)]:
-            known = np.flatnonzero(group & ~np.isnan(values))
-            if len(known) < _FEWEST_TO_COMPARE:
+        for rows in strata.of(name).values():
+            known = rows[~np.isnan(values[rows])]
+            usual = values[known[counts[known]]]
+            if len(usual) < _FEWEST_TO_COMPARE:
                 continue
-            deviations = np.abs(values[known] - np.median(values[known]))
-            robust_sd = _DEVIATIONS_PER_MAD * np.median(deviations)
+            robust_sd = _DEVIATIONS_PER_MAD * np.median(np.abs(usual - np.median(usual)))
+            deviations = np.abs(values[known] - np.median(usual))
             distances = deviations / robust_sd if robust_sd else np.zeros(len(known))
             names[known[(distances > farthest[known]) & (distances > _OUTLIER)]] = label
             farthest[known] = np.maximum(farthest[known], distances)

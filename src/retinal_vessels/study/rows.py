@@ -89,14 +89,14 @@ class Table:
 
     def select(self, rows: Any) -> "Table":
         """Return the rows at some positions."""
-        columns = {name: column[rows] for name, column in self.columns.items()}
+        columns = {name: column[np.asarray(rows, int)] for name, column in self.columns.items()}
         return Table([self.ids[row] for row in rows], columns)
 
     def numbers(self, name: str) -> AnyArray:
-        return self.columns.get(name, np.full(len(self), np.nan))
+        return self.columns[name] if name in self.columns else np.full(len(self), np.nan)
 
     def texts(self, name: str) -> AnyArray:
-        return self.columns.get(name, np.full(len(self), "", object))
+        return self.columns[name] if name in self.columns else np.full(len(self), "", object)
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Yield each row's cells, with counts as integers and None for what is unknown."""

@@ -1,7 +1,7 @@
 """Where each photograph of a study lies, in so few words that 50,000 are checked in a second."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from retinal_vessels.findings.origin import Origin, Place
@@ -13,11 +13,11 @@ from retinal_vessels.findings.serial import place_from_json, require_inside
 class Slot(NamedTuple):
     """A record's own fields, the key of its `recipe`, and the stamps of its result `files`."""
 
+    place: Place | None
     id: str
     file: str
     stem: str
     key: str
-    place: Place | None
     stamp: str
     file_digest: str
     recipe: str
@@ -28,30 +28,31 @@ class Slot(NamedTuple):
         return Origin(self.place, stamp=self.stamp, file_digest=self.file_digest)
 
 
-def describe_slot(record: Record, described: Mapping[str, Any]) -> tuple[str, str]:
-    """Return, as JSON, a record's entry in the list of photographs, and what is local to here."""
-    place, origin = described["origin"]["place"] or {}, record.origin
+def describe_slot(record: Record, described: Mapping[str, Any], folder: str) -> tuple[str, str]:
+    """Return, as JSON, a record's entry in the list of photographs, and its slot in `folder`."""
+    place, origin = described["origin"]["place"], record.origin
     listed = {
         **{name: described[name] for name in ("file", "stem", "key")},
-        **{name: place.get(name) for name in ("relative", "member")},
+        **{name: place and place[name] for name in ("relative", "member")},
         **{name: getattr(origin, name) for name in ("stamp", "file_digest", "shape")},
         MEASURING: record.recipe.measure is not None,
     }
-    stamps = {name: file.stamp for name, file in record.files.items()}
-    return json.dumps(listed), json.dumps([place.get("absolute"), stamps])
+    files = {name: file.stamp for name, file in record.files.items()}
+    own = record.id, record.file, record.stem, record.key, origin.stamp, origin.file_digest
+    where = origin.place and [folder, place["relative"], *origin.place]
+    return json.dumps(listed), json.dumps([where, *own, record.recipe.key, files])
 
 
-def slots_from(rows: Sequence[tuple[str, str, str, str]], folder: str) -> list[Slot]:
-    """Take each record's id and recipe, with the two texts of `describe_slot`."""
-    slots = []
-    for record_id, recipe, *texts in rows:
-        listed, (absolute, stamps) = json.loads(f"[{texts[0]},{texts[1]}]")
-        listed["absolute"] = absolute
-        place = place_from_json(listed, folder) if absolute else None
-        file, stem, key = listed["file"], listed["stem"], listed["key"]
-        stamp, digest = listed["stamp"], listed["file_digest"]
-        slots.append(Slot(record_id, file, stem, key, place, stamp, digest, recipe, stamps))
-    return slots
+def slots_from(texts: Iterable[str], folder: str) -> list[Slot]:
+    """Read slots. Their places are worked out again only if the study has moved."""
+
+    def place(saved_in: str, relative: str, path: str, member: str | None, elsewhere: str) -> Place:
+        if saved_in == folder:
+            return Place(path, member, elsewhere)
+        saved = {"relative": relative, "member": member, "absolute": elsewhere or path}
+        return place_from_json(saved, folder)
+
+    return [Slot(at and place(*at), *own) for at, *own in json.loads(f"[{','.join(texts)}]")]
 
 
 def listed_record(listed: Mapping[str, Any], folder: str) -> Record:

@@ -16,7 +16,7 @@ from retinal_vessels.analysis.running import with_found
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST, MODEL, Edit, edit_from_json, edit_to_json
 from retinal_vessels.findings.origin import Origin
-from retinal_vessels.findings.recipe import Recipe
+from retinal_vessels.findings.recipe import MODEL_FIELDS, Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
 from retinal_vessels.findings.values import Value
@@ -28,7 +28,7 @@ from retinal_vessels.study.slots import Slot, describe_slot, slots_from
 FORMAT_VERSION = 2
 _OF_EDITS = ""  # in place of a record, for the contents that edits hold
 _ROWS_AT_ONCE = 2000  # so that reading the table never holds up an edit for long
-_WITH_NAMES = ("slots", "records", "rows", "lines", "comparisons", "shots", "notes")
+_WITH_NAMES = ("slots", "records", "rows", "comparisons", "shots", "notes")
 _SCHEMA = f"""
 CREATE TABLE slots (
     id TEXT PRIMARY KEY, name BLOB, key TEXT, recipe TEXT, revision INT, listed TEXT, local TEXT
@@ -45,8 +45,6 @@ CREATE TABLE rows (
 );
 CREATE INDEX by_revision ON rows (reading, revision, settled, id);
 CREATE TABLE layouts (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
-CREATE TABLE lines (id TEXT PRIMARY KEY, made_from TEXT, results BLOB, trunks BLOB);
-CREATE INDEX by_making ON lines (id, made_from);
 CREATE TABLE edits (
     key TEXT, id TEXT, log TEXT, reading TEXT, finding TEXT, json TEXT, UNIQUE (key, id)
 );
@@ -111,10 +109,9 @@ class Store(Database):
 
     def slots(self, key: str | None = None) -> list[Slot]:
         """Return all slots, or those whose key starts with `key`."""
-        query = "SELECT id, recipe, listed, local FROM slots"
-        if key is None:
-            return slots_from(self.all(query), self.folder)
-        return slots_from(self.all(f"{query} WHERE key BETWEEN ?1 AND ?1 || '~'", key), self.folder)
+        where = "" if key is None else "WHERE key BETWEEN ?1 AND ?1 || '~'"
+        found = self.all(f"SELECT local FROM slots {where}", *filter(None, [key]))
+        return slots_from((text for (text,) in found), self.folder)
 
     def record(self, record_id: str, reading: str = FIRST) -> Record | None:
         """Return a record whose values are fetched on use, which is safe within a transaction.
@@ -263,10 +260,10 @@ class Store(Database):
             self._recipes[key] = Recipe.from_dict(json.loads(text))
         return self._recipes[key]
 
-    def recipes_in_use(self) -> list[tuple[Recipe, int]]:
-        """Return each recipe with its number of records, the commonest first."""
-        counts = self.all("SELECT recipe, count(*) FROM slots GROUP BY recipe ORDER BY 2 DESC")
-        return [(self.recipe(key), count) for key, count in counts]
+    def models_in_use(self) -> set[str]:
+        query = "SELECT json FROM recipes WHERE key IN (SELECT DISTINCT recipe FROM slots)"
+        recipes = (json.loads(text) for (text,) in self.all(query))
+        return {recipe[field] for recipe in recipes for field in MODEL_FIELDS}
 
     def wipe_old_names(self) -> None:
         """Write afresh the tables that hold names, since SQLite leaves scraps in pages in use.
@@ -283,7 +280,7 @@ class Store(Database):
 
     def _save_first(self, record: Record, revision: int) -> None:
         described, recipe = record_to_json(record, self.folder), record.recipe
-        listed, local = describe_slot(record, described)
+        listed, local = describe_slot(record, described, self.folder)
         if old := self.one("SELECT listed FROM slots WHERE id = ?", record.id):
             was, now = json.loads(old), json.loads(listed)
             if any(was[name] != now[name] for name in ("file", "stem", "relative", "member")):
@@ -315,8 +312,7 @@ class Store(Database):
             self._save_found(replace(uncorrected, reading=MODEL, error=""))
 
     def _forget_name(self, record_id: str) -> None:
-        for table in ("rows", "lines"):
-            self.all(f"DELETE FROM {table} WHERE id = ?", record_id)
+        self.all("DELETE FROM rows WHERE id = ?", record_id)
         self.save_note("old names", True)
 
     def _keep_contents(self, owner: str, values: dict[str, Value]) -> None:

@@ -24,9 +24,9 @@ class Strata:
         self._fields, self._scales = table.texts("summary_basis").tolist(), _scales(table)
         self._known: dict[tuple[bool, bool], dict[str, AnyArray]] = {}
 
-    def of(self, measure: str) -> dict[str, AnyArray]:
+    def of(self, measure: str, *, by_field: bool = True) -> dict[str, AnyArray]:
         """Return the rows of each stratum, the largest first, under words that say what it is."""
-        depends = bool(power_of(measure)), measure in _OF_THE_FIELD
+        depends = bool(power_of(measure)), by_field and measure in _OF_THE_FIELD
         if depends not in self._known:
             signs = [self._scales] * depends[0] + [self._fields] * depends[1] + [self._versions]
             rows = defaultdict(list)
@@ -49,7 +49,7 @@ def _scales(table: Table) -> list[str]:
         values, counts = np.unique(sides[left], return_counts=True)
         side = values[counts.argmax()]
         alike = left & (np.abs(sides / side - 1) < _SAME_FRAME)
-        scales[alike], left = f"px of frames about {side:g} high", left & ~alike
+        scales[alike], left = f"px of {side:g}-pixel frames", left & ~alike
     return scales.tolist()
 
 

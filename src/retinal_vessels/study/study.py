@@ -8,18 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from retinal_vessels.analysis.corrections import as_correction, with_undo
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError, require_choice
-from retinal_vessels.findings.edits import FIRST, MODEL, SHARED
+from retinal_vessels.findings.edits import FIRST, MODEL
 from retinal_vessels.findings.record import EXCLUDED, Record
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import batch
 from retinal_vessels.study.admission import Admission, has_changed, identify
-from retinal_vessels.study.agreement import agreement, was_graded
+from retinal_vessels.study.agreement import agreement_of, other_readings
 from retinal_vessels.study.export import join
 from retinal_vessels.study.folder import REBUILDING, open_ledger
 from retinal_vessels.study.history import history_of
@@ -57,7 +55,7 @@ class Study:
     def readings(self) -> list[str]:
         """The first reading, the model's, and any other in which somebody has made an edit."""
         self._ledger.catch_up()
-        return [FIRST, MODEL, *sorted(self._ledger.store.readings() - {FIRST, MODEL, SHARED})]
+        return [FIRST, MODEL, *other_readings(self._ledger)]
 
     def eye(self, file: str) -> Analysis:
         """Return a photograph's findings as they are saved."""
@@ -192,13 +190,9 @@ class Study:
         `upper` limits of agreement, as that reading minus this. The row ``excluded`` has the
         `agreement` on exclusions, and its `kappa`.
         """
-        tables = {name: self._table(name) for name in (self.reading, reading)}
-        if tables[self.reading].ids != tables[reading].ids:
-            raise InputError("The study is being added to. Try again when that batch has ended.")
-        graded = np.ones(len(tables[reading]), bool)
-        for name in tables.keys() - {MODEL}:
-            graded &= was_graded(tables[name])
-        return agreement(tables[self.reading], tables[reading], graded)
+        require_choice("reading", reading, self.readings)
+        self._table(FIRST)
+        return agreement_of(self._ledger, reading)
 
     def to_project(self) -> Project:
         """Return the study as a project, which `save_project` writes as one file."""

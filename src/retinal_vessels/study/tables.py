@@ -1,8 +1,9 @@
 """Writing the tables and the report of a results folder."""
 
 import hashlib
+import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from retinal_vessels.io.files import atomic_write, stamp_of
 from retinal_vessels.io.tables import csv_header, csv_lines, write_table
 from retinal_vessels.measurement.column_table import OF_VISITS
 from retinal_vessels.measurement.columns import columns, describe
+from retinal_vessels.measurement.scale import ESTIMATE
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.study.folder import (
     COLUMNS_FILE,
@@ -31,14 +33,15 @@ from retinal_vessels.study.folder import (
     write_list,
 )
 from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.report import write_report
+from retinal_vessels.study.lines import rewriting
+from retinal_vessels.study.passed_over import passed_over_so_far
+from retinal_vessels.study.report.page import write_report
 from retinal_vessels.study.rows import Table
 from retinal_vessels.study.store import Store
 from retinal_vessels.study.visits.changes import Row, change_rows
 from retinal_vessels.study.visits.comparing import known_comparisons
 
 VISITS_FILE, CHANGES_FILE = "visits.csv", "changes.csv"  # only once people are known
-_LINES_AT_ONCE = 500
 
 
 def study_table(ledger: Ledger) -> Table:
@@ -76,32 +79,15 @@ def write_tables(ledger: Ledger) -> None:
         comparisons = known_comparisons(ledger)
         state, table = _state(ledger), study_table(ledger)  # since marking a mix-up is a change
         changes = [row for eye in comparisons for row in change_rows(eye)]
-        write_report(report, table, store)  # first, since Excel may hold the table
-        _make_lines(store, table)
+        write_report(report, table, ledger, changes)  # first, since Excel may hold the table
         if "unit" in table.columns:
-            with atomic_write(folder / TRUNKS_FILE) as stream:
-                stream.writelines(
-                    _lines(store, table, "trunks", (*TRUNK_COLUMNS, *_details(table)))
-                )
+            _write_trunks(folder / TRUNKS_FILE, store, table)
         units = sorted(set(table.texts("unit")) - {""})
         of_visits = OF_VISITS if any(found.eye.person for found in comparisons) else ()
         names = [*table.columns, *(column.name for column in of_visits)]
         described = columns(names, units[0] if len(units) == 1 else "length")
         write_table(folder / COLUMNS_FILE, described)
-        digest = hashlib.sha256()
-        with atomic_write(results) as stream:
-            for lines in _lines(store, table, "results", table.columns):
-                stream.write(lines)
-                digest.update(lines)
-            note_own_table(store, digest.hexdigest())
-            is_as_written = stamp_of(results) in written.get("stamps", ())
-            if (
-                results.exists()
-                and not is_as_written
-                and file_digest(results) not in store.note(OWN_TABLES)
-            ):
-                _keep_copy(results)
-        write_list(ledger, digest.hexdigest())
+        write_list(ledger, _write_results(results, store, table, written.get("stamps", ())))
         _write_visits(ledger, table, changes)
         store.save_note("tables", {"state": state, "stamps": _stamps(folder)})
 
@@ -147,39 +133,52 @@ def _written(ledger: Ledger) -> dict[str, Any]:
 def _state(ledger: Ledger) -> list[object]:
     store = ledger.store
     last_change = store.one("SELECT max(revision) FROM slots")
-    passed_over = digest_of(repr(store.note("passed over") or {}).encode())
+    passed_over = digest_of(repr(passed_over_so_far(store)).encode())
     return [last_change, len(store), passed_over, store.one("SELECT count(*) FROM comparisons")]
 
 
-def _make_lines(store: Store, table: Table) -> None:
-    """Keep each row as text, since turning 50,000 into text takes ten seconds."""
-    header = digest_of(repr(list(table.columns)).encode())[:12]
-    sizes, units = table.numbers("pixel_size").tolist(), table.texts("unit")
-    scales = zip(table.revisions, sizes, table.texts("scale_source"), strict=True)
-    made_from = [f"{header} {revision} {size} {source}" for revision, size, source in scales]
-    known = dict(store.all("SELECT id, made_from FROM lines INDEXED BY by_making"))
-    stale = [row for row, at in enumerate(table.ids) if known.get(at) != made_from[row]]
-    for start in range(0, len(stale), _LINES_AT_ONCE):
-        rows = stale[start : start + _LINES_AT_ONCE]
-        lines = csv_lines(table.select(rows).rows())
-        details = {name: table.columns[name] for name in ("file", *_details(table))}
+def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[str]) -> str:
+    """Return the new file's digest."""
+
+    def texts_of(rows: list[int]) -> list[bytes]:
+        return csv_lines(table.select(rows).rows()) if rows else []
+
+    header = csv_header(table.columns)
+    with rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as digest:
+        note_own_table(store, digest)
+        was_touched = path.exists() and stamp_of(path) not in own_stamps
+        if was_touched and file_digest(path) not in store.note(OWN_TABLES):
+            _keep_copy(path)
+    return digest
+
+
+def _write_trunks(path: Path, store: Store, table: Table) -> None:
+    names = ("file", "pixel_size", "unit", *_details(table))
+    shared = Table(table.ids, {name: table.columns[name] for name in names})
+
+    def text_of(row: int, file: str, size: float, unit: str, *details: Any) -> bytes:
         with store.transaction():
-            for row, line, (_, *own) in zip(
-                rows, lines, Table(table.ids, details).select(rows).rows(), strict=True
-            ):
-                if record := store.record(table.ids[row]):
-                    trunks = trunk_rows(record.file, trunks_of(record), sizes[row], units[row])
-                    text = b"".join(csv_lines([*trunk, *own] for trunk in trunks))
-                    store.put("lines", record.id, made_from[row], line, text)
+            record = store.record(table.ids[row])
+            trunks = trunks_of(record) if record else []
+        rows = trunk_rows(file, trunks, math.nan if size is None else size, unit)
+        return b"".join(csv_lines([*trunk, *details] for trunk in rows))
+
+    def texts_of(rows: list[int]) -> list[bytes]:
+        cells = shared.select(rows).rows() if rows else ()
+        return [text_of(row, *own) for row, own in zip(rows, cells, strict=True)]
+
+    header = csv_header((*TRUNK_COLUMNS, *_details(table)))
+    with rewriting(path, store, header, table.revisions, _estimates(table), texts_of):
+        pass
 
 
-def _lines(store: Store, table: Table, of: str, header: Iterable[str]) -> Iterator[bytes]:
-    yield csv_header(header)
-    for start in range(0, len(table), _LINES_AT_ONCE):
-        ids = table.ids[start : start + _LINES_AT_ONCE]
-        query = f"SELECT id, {of} FROM lines WHERE id IN ({', '.join('?' * len(ids))})"
-        lines = dict(store.all(query, *ids))
-        yield b"".join(lines.get(at, b"") for at in ids)
+def _estimates(table: Table) -> str:
+    """Return a text that changes when a camera's scale does, which no row's revision shows."""
+    sources = table.texts("scale_source")
+    if not (estimates := {source for source in set(sources) if source.startswith(ESTIMATE)}):
+        return ""
+    scales = zip(sources, table.numbers("pixel_size").tolist(), strict=True)
+    return repr(sorted({scale for scale in scales if scale[0] in estimates}))
 
 
 def _keep_copy(table: Path) -> None:
