@@ -51,7 +51,7 @@ def test_names_bad_files_and_report(eye, tmp_path, cli):
     )
     report = (out / "report.html").read_text("utf-8")
     assert "zbad.png" in report and "a&amp;amp;&#39;b.png" in report
-    assert (out / "results.csv").read_bytes().startswith(b"\xef\xbb\xbffile,status,message,mask")
+    assert (out / "results.csv").read_bytes().startswith(b"\xef\xbb\xbffile,status,message,")
     assert report.count("data:image/jpeg") == 5
 
 

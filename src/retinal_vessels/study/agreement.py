@@ -112,13 +112,9 @@ def _exclusions(pairs: AnyArray) -> dict[str, Any]:
     """Return the share of eyes on which both agree, and Cohen's kappa."""
     if not len(pairs):
         return {"n": 0, "basis": ""}
-    own, other = pairs.mean(axis=0)
-    observed, by_chance = (pairs[:, 0] == pairs[:, 1]).mean(), own * other + (1 - own) * (1 - other)
-    kappa = (round(observed - by_chance, 12) + 0) / (1 - by_chance) if by_chance < 1 else math.nan
-    return {
-        "n": len(pairs),
-        "bias": other - own,
-        "basis": "",
-        "agreement": observed,
-        "kappa": kappa,
-    }
+    count, (own, other) = len(pairs), pairs.sum(axis=0).tolist()
+    same = int((pairs[:, 0] == pairs[:, 1]).sum())
+    by_chance = (own * other + (count - own) * (count - other)) / count
+    kappa = (same - by_chance) / (count - by_chance) if by_chance < count else math.nan
+    shares = {"bias": (other - own) / count, "agreement": same / count}
+    return {"n": count, "basis": "", "kappa": kappa, **shares}
