@@ -196,3 +196,13 @@ def test_an_autosave_of_the_last_release_is_offered_back_whole(tmp_path):
             assert np.array_equal(eye.get("strokes"), 2 * np.eye(100, 120))
             assert np.array_equal(eye.photograph.pixels, phantom(0, 100).image)
             assert (session.training.method, session.training.model.method) == ("gmm", "fcm")
+
+
+def test_edits_that_a_synced_folder_brings_are_measured_in_an_open_window(out):
+    copy = shutil.copytree(out, out.with_name("copy"))
+    rv.open_study(copy, grader="CD").correct("b.png", vessels=phantom(1).truth)
+    with window_on(out) as session:
+        settle(session)
+        shutil.copytree(copy / "edits", out / "edits", dirs_exist_ok=True)
+        settle(session)
+    assert rows(out)["b.png"]["grader"] == "CD" and rows(out)["b.png"]["length"]

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from threading import Event, RLock, Thread
 
+import numpy as np
+
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import is_outdated, steps_for, with_found, without_outdated
 from retinal_vessels.cache import Cache
@@ -28,6 +30,7 @@ from retinal_vessels.study.batch import update
 from retinal_vessels.study.folder import REBUILDING
 from retinal_vessels.study.job import analysed, merged, models_used
 from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.rows import Table
 from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.tables import is_behind, write_tables
 from retinal_vessels.study.visits.comparing import compare_visits
@@ -46,11 +49,8 @@ class OpenStudy:
     """
 
     def __init__(self, ledger: Ledger, cache: Cache) -> None:
-        self.ledger, self.has_tables, self.error = (
-            ledger,
-            ledger.has_results and ledger.writable,
-            "",
-        )
+        self.ledger, self.error = ledger, ""
+        self.has_tables = ledger.has_results and ledger.writable
         self.rows = Rows().updated(ledger)[0]
         self.originals: dict[str, Photograph | None] = {}
         self.kept_model = ""  # the one in training, which no record may name yet
@@ -61,6 +61,7 @@ class OpenStudy:
         self._found: dict[str, Choices] = {}  # eyes with findings that are only in memory
         self._changed: set[str] = set()
         self._unchecked: set[str] = set()  # records whose files may not be as they say
+        self._backlog: set[str] = set()  # eyes that were edited elsewhere, and not measured there
         self._tasks: dict[str, Future[None]] = {}  # the last for each record, and for the tables
         self._save_at, self._table_pause, self._table_error = math.inf, _TABLE_PAUSE, ""
         self._lock, self._saving, self._wake, self._closed = RLock(), RLock(), Event(), Event()
@@ -193,7 +194,6 @@ class OpenStudy:
 
     def _look_round(self) -> None:
         """Take in edited files, and rebuild an index that was lost, while the first eye shows."""
-
         if self.has_tables:
             self._closed.wait(_POLL_SECONDS)
             with suppress(Cancelled, InputError, OSError):  # the next update says what is wrong
@@ -201,9 +201,20 @@ class OpenStudy:
                 if self.ledger.store.note(REBUILDING):
                     update(self.ledger, progress=self._stop_if_closed)
         self.save()
-        for record_id in outdated_rows(self.rows.table):
-            self.analyse_soon(record_id)
+        self._add_to_backlog(self.rows.table)
         self._tables_soon()
+
+    def _add_to_backlog(self, table: Table) -> None:
+        if self.ledger.reading == FIRST:  # where a batch measures the others
+            table = table.select(np.flatnonzero(table.texts("corrected") != ""))
+        self._backlog.update(outdated_rows(table))
+        self._submit(self._analysis_pool, "backlog", self._work_off_backlog)
+
+    def _work_off_backlog(self) -> None:
+        """Take one at a time, so that neither the eye in view nor closing waits for them all."""
+        if self._backlog and not self._closed.is_set():
+            self._analyse(self._backlog.pop())
+            self._submit(self._analysis_pool, "backlog", self._work_off_backlog)
 
     def _stop_if_closed(self, fraction: float, message: str) -> None:
         if self._closed.is_set():
@@ -246,6 +257,8 @@ class OpenStudy:
             for eye in list(self._eyes.values()):
                 self._remember(eye)  # since its camera's scale may have changed
             self._changed.update(changed)
+        positions = [rows.positions[at] for at in changed if at in rows.positions]
+        self._add_to_backlog(rows.table.select(positions))
 
     def _load(self, record_id: str) -> Analysis:
         """Read an eye, and keep what is in memory if that is newer, or needs no decoding."""

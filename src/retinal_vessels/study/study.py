@@ -119,9 +119,9 @@ class Study:
         self._save_project()
 
     def join(self, other: str | os.PathLike[str]) -> list[str]:
-        """Add the edits and eyes of another copy of the study, or of a project, and `update`.
+        """Add the edits and eyes of another copy of the study, or of a project.
 
-        Return the photographs on which edits conflict. The other copy is not changed.
+        Return the photographs on which edits conflict.
         """
         self._ledger.require_editable()
         with closing(open_study(other)) as study:
