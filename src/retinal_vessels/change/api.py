@@ -52,12 +52,12 @@ def _compare(first: Analysis, second: Analysis) -> Change:
         return Change(True, match, transform, reason)
     profiles = sample_pairs(before, after, transform)
     if profiles is None:
-        return Change(True, match, transform, "no vessel has a calibre in both photographs")
+        return Change(True, match, transform, "no vessel is clear of others in both photographs")
 
     calibres = calibre_change(profiles, before.diameter)
     stretches = matched_stretches(before, after, transform)
-    numbers, reason = summary.eye_numbers(profiles, calibres, stretches)
     size, unit = first.measurements.scale.size, first.measurements.unit
     vessels = summary.vessel_table(profiles, calibres, stretches, size, unit)
-    pieces = summary.pieces(profiles, calibres, size)
+    numbers, reason = summary.eye_numbers(vessels, calibres, stretches)
+    pieces = summary.pieces(profiles, calibres, set(vessels["vessel"]), size)
     return Change(True, match, transform, reason, numbers, vessels, pieces)

@@ -50,14 +50,17 @@ class PairedProfiles:
 
 
 def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> PairedProfiles | None:
-    """Sample the vessels that were measured in both photographs. None if there are none."""
+    """Sample the vessels that both photographs show clear of junctions. None if there are none.
+
+    Those that one photograph alone cannot resolve stay in, or narrowing would hide itself.
+    """
     points = first.spaced(_ROW_SPACING)
-    points = points[~np.isnan(first.calibre[points])]
+    points = points[~np.isnan(first.local_width[points])]
     landed, partner, miss, found = find_partners(
         first, second, transform, points, _TOLERANCE * second.diameter
     )
     radii = np.minimum(first.disc_radii(first.points[points]), second.disc_radii(landed))
-    shared = found & ~np.isnan(second.calibre[partner]) & (radii > _DISC_MARGIN)
+    shared = found & ~np.isnan(second.local_width[partner]) & (radii > _DISC_MARGIN)
     piece = _widest_pieces(first, points, shared)
     points, landed, partner, miss, piece = (
         values[piece >= 0] for values in (points, landed, partner, miss, piece)
@@ -122,8 +125,8 @@ def _widest_pieces(eye: Vessels, points: AnyArray, shared: Mask) -> AnyArray:
     rows = Lines(eye.points[points], eye.lines.owner[points])
     piece = cut_pieces(rows.owner, shared, _ROWS, _FEWEST_ROWS)
     inside = piece >= 0
-    calibres = Lines(rows.points[inside], piece[inside]).mean(eye.calibre[points[inside]])
-    kept = np.sort(np.argsort(-calibres, kind="stable")[:_MOST_PIECES])
+    widths = Lines(rows.points[inside], piece[inside]).mean(eye.local_width[points[inside]])
+    kept = np.sort(np.argsort(-widths, kind="stable")[:_MOST_PIECES])
     return np.where(np.isin(piece, kept), np.searchsorted(kept, piece), -1)
 
 

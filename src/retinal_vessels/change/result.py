@@ -62,7 +62,7 @@ class Change:
 
     def row(self) -> dict[str, Any]:
         """Return the change of the whole eye, as one row of a table."""
-        kinds = self.vessels["kind"][self.vessels["change"].notna()]
+        kinds = self.vessels["kind"]
         return {
             **dict.fromkeys(NUMBERS, np.nan),
             **self.numbers,

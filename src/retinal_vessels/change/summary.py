@@ -16,6 +16,7 @@ from retinal_vessels.tree.kinds import KIND_NAMES, TREES
 _PULSE = 0.01
 # Focus and pixel size change how all centrelines wind, by this much. From recipes/change.py.
 FOCUS_ERROR = 0.0003
+_LARGEST_ERROR = 25  # per cent; a vessel that is less sure is not listed
 _FEWEST_VESSELS = 3  # whose disagreement gives a standard error
 _CONTRASTS = {"artery": (0, 1, 0), "vein": (0, 0, 1), "ratio": (0, 1, -1)}  # over `KIND_NAMES`
 
@@ -53,17 +54,15 @@ def vessel_table(
         "tortuosity_change": 100 * (after / before - 1),
         "unit": unit,
     }
-    return pd.DataFrame(columns, columns=VESSEL_COLUMNS)
+    table = pd.DataFrame(columns, columns=VESSEL_COLUMNS)
+    return table[table["change_error"] < _LARGEST_ERROR].reset_index(drop=True)
 
 
 def eye_numbers(
-    profiles: PairedProfiles, calibres: CalibreChange, stretches: Stretches
+    vessels: pd.DataFrame, calibres: CalibreChange, stretches: Stretches
 ) -> tuple[dict[str, float], str]:
     """Return the changes that can be given with a standard error, and why others cannot."""
-    enough = {
-        name: len(np.unique(profiles.vessel[profiles.kind == kind])) >= _FEWEST_VESSELS
-        for name, kind in TREES.items()
-    }
+    enough = {kind: (vessels["kind"] == kind).sum() >= _FEWEST_VESSELS for kind in TREES}
     enough["ratio"] = all(enough.values())
     enough["tortuosity"] = len(np.unique(stretches.vessel)) >= _FEWEST_VESSELS
     estimates: dict[str, tuple[Any, Any]] = {
@@ -84,7 +83,9 @@ def eye_numbers(
     return numbers, missing and f"{missing}: fewer than {_FEWEST_VESSELS} such vessels are matched"
 
 
-def pieces(profiles: PairedProfiles, calibres: CalibreChange, size: float) -> list[Piece]:
+def pieces(
+    profiles: PairedProfiles, calibres: CalibreChange, listed: set[int], size: float
+) -> list[Piece]:
     mean = profiles.mean
     return [
         Piece(int(vessel), line, size * offsets[seen], first[seen], second[seen])
@@ -96,6 +97,7 @@ def pieces(profiles: PairedProfiles, calibres: CalibreChange, size: float) -> li
             mean.counts > 0,
             strict=True,
         )
+        if vessel in listed
     ]
 
 

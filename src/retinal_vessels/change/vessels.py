@@ -20,13 +20,13 @@ _RADII_ACROSS = 14  # of the optic disc, in a 45° field
 class Vessels:
     """An eye's centrelines and the pixels under them. All lengths are in its own pixels.
 
-    `calibre`, `width`, `kind` and `vessel` have a value for each point of `lines`, and those are
-    `spacing` apart. `calibre` is NaN where it was not measured, and `width` is the mask's.
+    The next four have a value for each point of `lines`, and those are `spacing` apart. Widths are
+    the mask's: `width` is that of the point's segment, and `local_width` is NaN at junctions.
     `diameter` is the width of a 45° field. An angiogram's vessels are `bright`.
     """
 
     lines: Lines
-    calibre: AnyArray
+    local_width: AnyArray
     width: AnyArray
     kind: AnyArray
     vessel: AnyArray
@@ -68,7 +68,7 @@ def vessels_of(eye: Analysis) -> Vessels:
     tree, lines = measured.tree, measured.tree.lines
     return Vessels(
         lines=lines,
-        calibre=tree.profile,
+        local_width=tree.segments.point_widths,
         width=tree.segments.widths[lines.owner],
         kind=tree.kind[lines.owner],
         vessel=tree.vessel[lines.owner],
