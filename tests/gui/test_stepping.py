@@ -92,6 +92,7 @@ def test_the_users_own_mask_is_not_measured_as_the_next_eye(user, browser):
     user.click(user.open("Gabor features").call_button)
     user.click(measure.call_button)
     assert len(measure.measured.segments) and not user.eye.record["vessels"].value
+    user.link.target.group.remove("arteries and veins")  # then the next step crashed Mesa
     user.click(browser.next_button)
     assert not measure.call_button.enabled and user.viewer.dims.ndim == 2
 

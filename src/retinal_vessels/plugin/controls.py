@@ -131,10 +131,6 @@ def row(*widgets: Widget) -> Container[Any]:
     return _tight(Container(widgets=widgets, layout="horizontal", labels=False))
 
 
-def choice(label: str, choices: Any, tooltip: str) -> Choice:
-    return Choice(label, choices, tooltip)
-
-
 def heading(title: str, beside: Widget) -> Container[Any]:
     """Return a title, with a widget beside it."""
     label = Label(value=title)
@@ -169,10 +165,6 @@ def native(widget: QWidget) -> Container[Any]:
     container = column()
     container.native.layout().addWidget(widget)
     return container
-
-
-def fold(title: str, *widgets: Widget) -> Fold:
-    return Fold(title, *widgets)
 
 
 def tabs(**results: Widget) -> QTabWidget:

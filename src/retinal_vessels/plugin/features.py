@@ -3,7 +3,7 @@
 from typing import Any
 
 from retinal_vessels.features.choice import Features
-from retinal_vessels.plugin.controls import Choice, Text, choice, labelled
+from retinal_vessels.plugin.controls import Choice, Text, labelled
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS
 
@@ -14,7 +14,7 @@ _ABOUT = {"tuned": "Our own, from local contrast", "paper": "Those of the paper"
 def shared_field(link: Link, name: str) -> Choice:
     """Return a box for the ``channel`` or the ``contrast`` of the viewer's features."""
     choices: Any = {"channel": CHANNELS, "contrast": CONTRASTS}[name]
-    box = choice(name, list(choices), f"{Features.help(name)} Train and FCM follow a change.")
+    box = Choice(name, list(choices), f"{Features.help(name)} Train and FCM follow a change.")
     box.display(getattr(link.features, name))
     box.picked.connect(lambda: change_features(link, **{name: box.value}))
     return box
@@ -37,7 +37,7 @@ class FeatureChoice:
 
     def __init__(self, link: Link) -> None:
         self._link, self._seen = link, Features()
-        self.box = choice(
+        self.box = Choice(
             "features",
             [("tuned", "tuned"), ("paper", "paper"), ("from Preprocess and Gabor", SHOWN)],
             "Ours, the paper's, or the channel, contrast and bank of the first two widgets.",

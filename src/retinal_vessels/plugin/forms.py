@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from magicgui.widgets import CheckBox, Container, ListEdit, create_widget
 
-from retinal_vessels.plugin.controls import align_labels, choice, pass_on_scrolling
+from retinal_vessels.plugin.controls import Choice, align_labels, pass_on_scrolling
 from retinal_vessels.settings import Settings
 
 _GIVEN = "given:"
@@ -65,7 +65,7 @@ class _NumberOrWord(Container[Any]):
 
     def __init__(self, number: Any, words: dict[str, Any], value: Any) -> None:
         self._number, self._words = number, words
-        self._kind = choice("", [*words, _GIVEN], "Whether to give a number.")
+        self._kind = Choice("", [*words, _GIVEN], "Whether to give a number.")
         super().__init__(widgets=[self._kind, number], layout="horizontal", labels=False)
         self.margins = (0, 0, 0, 0)
         self._kind.changed.connect(lambda kind: setattr(number, "enabled", kind == _GIVEN))
@@ -87,7 +87,7 @@ class _NumberOrWord(Container[Any]):
 def _control(spec: Field[Any], kind: Any, value: Any, none_means: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
-        box = choice("", arguments, "")
+        box = Choice("", arguments, "")
         box.value = value
         return box
     if origin is tuple:

@@ -6,7 +6,7 @@ import numpy as np
 from napari.layers import Labels
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.plugin.controls import choice
+from retinal_vessels.plugin.controls import Choice
 from retinal_vessels.plugin.layers.group import read_plane
 from retinal_vessels.plugin.layers.styles import tag_of
 from retinal_vessels.plugin.stage import Stage
@@ -26,7 +26,7 @@ class LayerChoice:
         self._stage, self._link, self._preferred = stage, stage.link, [*preferred, None]
         self._picked: tuple[object, Labels | str | None] = None, None
         self._listed: object = None
-        self.box = choice(label, lambda _: self._choices(), tooltip)
+        self.box = Choice(label, lambda _: self._choices(), tooltip)
         self.box.picked.connect(self._pick)
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 from retinal_vessels.errors import InputError
 from retinal_vessels.methods.api import ModelLike
 from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL
-from retinal_vessels.plugin.controls import ask_path, choice
+from retinal_vessels.plugin.controls import Choice, ask_path
 from retinal_vessels.plugin.layers.link import Link
 
 TRAINED, CLUSTERED = "trained here", "clustered here"
@@ -18,7 +18,7 @@ class ModelChoice:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._files: list[tuple[str, Path]] = []
-        self.box = choice(
+        self.box = Choice(
             "model",
             lambda _: [
                 *((name, name) for name in (*BUILT_IN, TRAINED, CLUSTERED)),

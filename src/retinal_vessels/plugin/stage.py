@@ -14,10 +14,10 @@ from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Floats
 from retinal_vessels.findings.values import Value
 from retinal_vessels.plugin.controls import (
+    Choice,
     Room,
     Scrolling,
     align_labels,
-    choice,
     column,
     pass_on_scrolling,
 )
@@ -47,13 +47,14 @@ class Stage(Container[Any]):
         self.viewer = self.link.viewer
         self.job = JobBar(self.link.jobs, status_lines)
         self._deferred = self.side_job()
-        self.photograph = choice(
+        self.photograph = Choice(
             "photograph",
             lambda _: [(group.image.name, group.image) for group in self.link.groups],
             "The image layer to work on.",
         )
         self.chooser = column(self.photograph, labels=True)
         self._status_key: object = None  # the photograph that the status speaks of
+        self._refusals = len(self.link.refusals)  # that have been said, or are not ours to say
         self._buttons: list[tuple[PushButton, str, tuple[WhyNot, ...]]] = []
         self.photograph.picked.connect(self._choose_photograph)
         # Otherwise napari adds a stretch below it, which takes more with every dock that is opened.
@@ -155,6 +156,9 @@ class Stage(Container[Any]):
             self._status_key = key
             if not self.job.busy or self.job.status.value == NO_PHOTOGRAPH:
                 self.job.say("")
+        if len(self.link.refusals) > self._refusals:
+            self._refusals = len(self.link.refusals)
+            self.job.say(self.link.refusals[-1])
         for button, tooltip, reasons in self._buttons:
             lacking = next(filter(None, (why_not() for why_not in reasons)), "")
             button.enabled, button.tooltip = not lacking, lacking or tooltip

@@ -166,6 +166,7 @@ class Group:
             layers.index(one) for one in (self.image, *self.layers.values()) if one in layers
         )
         if own[0] != len(layers) - len(own):
+            private.draw_now(self.viewer)
             layers.move_multiple(own, len(layers))
 
     def hide(self, *roles: str) -> None:

@@ -43,7 +43,6 @@ class Groups(QObject):
     """Follows a viewer's layers as they come and go, and keeps them the same as the `session`."""
 
     changed = Signal()
-    refused = Signal(str)
     sync_needed = Signal()
 
     def __init__(self, viewer: Viewer) -> None:
@@ -52,6 +51,7 @@ class Groups(QObject):
         self.groups: list[Group] = []
         self.unowned: list[Group] = []  # of masks that are measured without a photograph
         self.owners: dict[object, object] = {}  # the target's key for the user's own masks
+        self.refusals: list[str] = []  # why edits in the layers could not be taken
         self._chosen: Group | None = None
         layers = viewer.layers
         layers.events.inserted.connect(self._on_inserted)
@@ -118,7 +118,8 @@ class Groups(QObject):
     def _send_edits(self) -> None:
         for group in self.groups:
             for refusal in syncing.send_edits(self.session, group):
-                self.refused.emit(refusal)
+                self.refusals.append(refusal)
+                self.notify()
 
     def _bind(self, group: Group) -> None:
         """Give each plane an eye, and a new one if its pixels have changed."""

@@ -23,6 +23,12 @@ def make_canvas_current(viewer: Viewer) -> None:
         viewer.window._qt_viewer.canvas.native.makeCurrent()
 
 
+def draw_now(viewer: Viewer) -> None:
+    """Mesa crashes if layers are removed, and others reordered, with no frame drawn between."""
+    with suppress(AttributeError, RuntimeError):
+        viewer.window._qt_viewer.canvas.native.repaint()
+
+
 def insert_unselected(layers: LayerList, index: int, layer: Layer) -> None:
     """Leave selected the layer that the user may be painting on. Each change of that is slow."""
     active, usual = layers.selection.active, getattr(layers, "_activate_on_insert", True)

@@ -201,8 +201,9 @@ class Hand(QObject):
                 return
 
     def _forget(self, panel: Panel) -> None:
-        self._panels.remove(panel)
-        with suppress(RuntimeError):  # the whole window is going, and has taken our timer with it
+        # If the whole window is going, Qt or the garbage collector may have emptied us first.
+        with suppress(RuntimeError, AttributeError):
+            self._panels.remove(panel)
             if self._link.is_open and self._held and self._held.panel is panel:
                 self.put_down()
             if self._keys is not None and not self._panels:

@@ -108,8 +108,8 @@ class MaskEditor:
             if not target.is_open:
                 raise InputError("Another photograph was shown first, so the edit was not made.")
             write_pixels(target, layer_for(session, target.group, "vessels"), pixels, value)
-            self._link.sync()
             self._job.say(done.format(len(pixels[0])))
+            self._link.sync()  # which says otherwise if the edit cannot be saved
 
         # The eye is read in the job, so that it holds every edit before this one.
         self._job.start(lambda _: find(session.eye(eye_id)), finish, quiet=True, after_others=True)

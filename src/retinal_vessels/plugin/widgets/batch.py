@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QSizePolicy
 from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.controls import column, fold, row, threshold_slider
+from retinal_vessels.plugin.controls import Fold, column, row, threshold_slider
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.models import ModelChoice
 from retinal_vessels.plugin.open_study import OpenStudy
@@ -50,8 +50,8 @@ class BatchWidget(Stage):
             path.changed.connect(lambda: self.refresh())
         self.lay_out(
             column(self.inputs, self.output, self.model.box, self.threshold, labels=True),
-            fold("Photograph settings", self.photographs),
-            fold("Measurement settings", column(self.discs, labels=True), self.form),
+            Fold("Photograph settings", self.photographs),
+            Fold("Measurement settings", column(self.discs, labels=True), self.form),
             pinned=row(self.call_button, self.measure, self.overwrite),
         )
         self.margins = (0, 0, 0, 0)

@@ -17,7 +17,7 @@ from retinal_vessels.evaluation.scores import (
     evaluate,
 )
 from retinal_vessels.io.tables import write_csv
-from retinal_vessels.plugin.controls import ask_path, column, fill, fold, new_table, row, tabs
+from retinal_vessels.plugin.controls import Fold, ask_path, column, fill, new_table, row, tabs
 from retinal_vessels.plugin.figures import save_evaluation
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layer_choice import VESSELS, LayerChoice
@@ -58,7 +58,7 @@ class EvaluateWidget(MagicStage):
         )
         self.lay_out(
             column(self.result, self.expert, labels=True),
-            fold("Advanced", self.form),
+            Fold("Advanced", self.form),
             pinned=row(self.call_button, export, figure),
             results=tabs(Scores=self.table, Curves=self.plot),
         )

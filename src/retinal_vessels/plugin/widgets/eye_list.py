@@ -7,7 +7,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QTableView
 
-from retinal_vessels.plugin.controls import as_text, choice, column, compact_rows, native, row
+from retinal_vessels.plugin.controls import Choice, as_text, column, compact_rows, native, row
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.listing import FILTERS, Listing
 from retinal_vessels.study.ranking import MAIN_MEASURES
@@ -84,7 +84,7 @@ class EyeList:
 
     def __init__(self, link: Link) -> None:
         self._link, self._model = link, _EyeModel()
-        self.state = choice("", FILTERS, "Show only these eyes.")
+        self.state = Choice("", FILTERS, "Show only these eyes.")
         self.text = LineEdit(tooltip="Show only eyes with this in their name, note or message.")
         self.text.native.setPlaceholderText("Search")
         self.table = _EyeTable(minimumHeight=90, wordWrap=False)
@@ -120,7 +120,7 @@ class EyeList:
             self._model.show(listing)
             if self._model.names != names:
                 for index, name in enumerate(self._model.names):
-                    self.table.setColumnWidth(index, _WIDTHS.get(name, 84))
+                    self.table.setColumnWidth(index, _WIDTHS.get(name, 104))
             order = (
                 Qt.SortOrder.DescendingOrder if listing.descending else Qt.SortOrder.AscendingOrder
             )

@@ -9,7 +9,7 @@ from napari import Viewer
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Bytes
 from retinal_vessels.methods.registry import METHODS, PRESETS
-from retinal_vessels.plugin.controls import ask_path, choice, column, fold, row
+from retinal_vessels.plugin.controls import Choice, Fold, ask_path, column, row
 from retinal_vessels.plugin.features import FeatureChoice, describe
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.series import Series, series_of
@@ -23,7 +23,7 @@ from retinal_vessels.segmentation import THRESHOLD
 class FcmWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.preset = choice("preset", PRESETS, "Our rules, or Bhuiyan et al.'s.")
+        self.preset = Choice("preset", PRESETS, "Our rules, or Bhuiyan et al.'s.")
         self._features = FeatureChoice(self.link)
         self.features = self._features.box
         self.form = SettingsForm(METHODS["fcm"].preset(self.preset.value), ["seed", "features"])
@@ -35,7 +35,7 @@ class FcmWidget(MagicStage):
         self.preset.changed.connect(self._choose_preset)
         self.lay_out(
             column(self.preset, self.features, self._features.about, labels=True),
-            fold("Advanced", self.form),
+            Fold("Advanced", self.form),
             row(self.save_button, self.script_button),
             pinned=self.call_button,
         )

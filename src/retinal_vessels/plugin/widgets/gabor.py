@@ -15,7 +15,7 @@ from retinal_vessels.features.chosen import with_bright_vessels
 from retinal_vessels.features.gabor import gabor_features, gabor_kernels, gabor_orientations
 from retinal_vessels.io.results import encode_png
 from retinal_vessels.methods.settings import GaborSettings
-from retinal_vessels.plugin.controls import choice, column, fold, labelled, native, row
+from retinal_vessels.plugin.controls import Choice, Fold, column, labelled, native, row
 from retinal_vessels.plugin.features import change_features, shared_field
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.series import Series, series_of
@@ -33,7 +33,7 @@ class GaborWidget(MagicStage):
         super().__init__(napari_viewer)
         self.channel = shared_field(self.link, "channel")
         self.contrast = shared_field(self.link, "contrast")
-        self.bank = choice(
+        self.bank = Choice(
             "bank",
             lambda _: [*BANKS, *([] if self.link.features.bank in BANKS.values() else [_EDITED])],
             "Either paper's filters, or ours. Train and FCM follow a change.",
@@ -51,7 +51,7 @@ class GaborWidget(MagicStage):
         self.form.changed.connect(self._edit_bank)
         self.lay_out(
             column(self.channel, self.contrast, self.bank, labels=True),
-            fold("Edit the bank", self.form),
+            Fold("Edit the bank", self.form),
             column(labelled("kernels", native(self.kernels)), labels=True),
             pinned=row(self.call_button, self.show_orientations),
         )

@@ -115,6 +115,7 @@ class Learnt:
         def finish(found: tuple[Floats, Floats]) -> None:
             image, (low, high) = found
             if target.is_open:
+                target.group.hide("vessels")  # which the next result shows again
                 layer = target.group.show("feature", image, target.plane, contrast_limits=(0, 1))
                 layer.contrast_limits_range = layer.contrast_limits = low, high + 1e-6
                 self._stage.job.say(f"The layer shows: {model.feature_names[index]}.")

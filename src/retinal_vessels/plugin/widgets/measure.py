@@ -16,7 +16,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.plugin.controls import ask_path, choice, column, fold, row
+from retinal_vessels.plugin.controls import Choice, Fold, ask_path, column, row
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layer_choice import VESSELS, LayerChoice
 from retinal_vessels.plugin.layers.group import Group
@@ -39,7 +39,7 @@ class MeasureWidget(Stage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.mask = LayerChoice(self, "mask", "The vessels to measure.", [VESSELS, "expert"])
-        self.colour = choice(
+        self.colour = Choice(
             "colour by",
             ["calibre", "tortuosity", "kind"],
             "What the colours and the histogram show.",
@@ -68,7 +68,7 @@ class MeasureWidget(Stage):
             column(self.mask.box, self.colour, labels=True),
             row(*(self.tools.buttons[name] for name in ("Disc", "Fovea", "Region"))),
             row(*(self.tools.buttons[name] for name in VESSEL_TOOLS)),
-            fold("Scale and advanced", self.form),
+            Fold("Scale and advanced", self.form),
             pinned=row(self.call_button, export),
             results=self.results.tabs,
         )

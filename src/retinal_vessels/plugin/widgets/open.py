@@ -11,9 +11,9 @@ from retinal_vessels.io.datasets import open_dataset
 from retinal_vessels.io.photographs import image_stem, read_image
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import (
+    Fold,
     Text,
     ask_path,
-    fold,
     pass_on_scrolling,
     row,
 )
@@ -72,13 +72,12 @@ class OpenWidget(Stage):
         self.extend([self._recovery, buttons, stepping, self.headline.panel, self.job])
         self.native.layout().setSpacing(4)
         self.batch = BatchWidget(napari_viewer)
-        self.batch_fold = fold("Analyse a folder into a study", self.batch)
+        self.batch_fold = Fold("Analyse a folder into a study", self.batch)
         self.review = ReviewWidget(napari_viewer) if alone else None
         if self.review:
             self.review.embed()
             self.append(self.batch_fold)
             self.native.layout().addWidget(self.review.native)
-        self.link.refused.connect(self.job.status.native.setText)
         pass_on_scrolling(self.native)
         self.refresh()
 

@@ -197,6 +197,8 @@ class ReviewWidget(Stage):
         self.trunks.refresh()
         if not self.headline.panel.native.isHidden():
             self.headline.show(self.eye)
+            if self.link.error:
+                self.job.say(self.link.error)
         in_zone = self.trunks.is_on
         self.zone_button.native.setChecked(in_zone)
         self.scrolling.setHidden(in_zone)

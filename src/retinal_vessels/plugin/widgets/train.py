@@ -18,11 +18,11 @@ from retinal_vessels.methods.model import Model
 from retinal_vessels.methods.registry import DEFAULT_MODEL, METHODS, load_model
 from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.controls import (
+    Choice,
+    Fold,
     Text,
     ask_path,
-    choice,
     column,
-    fold,
     heading,
     native,
     row,
@@ -43,7 +43,7 @@ from retinal_vessels.progress import Progress, between
 
 _METHODS = [("SVM", "svm"), ("GMM", "gmm"), ("Refine the network", "refine")]
 _BRUSHES = ("Vessel", "Background", "Erase strokes")
-_RESULTS_HEIGHT = 400  # pixels, of which a low window takes half
+_RESULTS_HEIGHT = 340  # pixels, of which a low window takes half
 _STROKES = "strokes, on all photographs"
 
 
@@ -95,7 +95,7 @@ class TrainWidget(MagicStage):
             heading("Model", self.model_name),
             row(self.save_button, load, self.apply_button, self.script_button),
             self.learnt.fold,
-            fold("Advanced", column(self.preset, self.source, self.layers, labels=True), self.form),
+            Fold("Advanced", column(self.preset, self.source, self.layers, labels=True), self.form),
             self.experiments.fold,
             pinned=row(self.call_button, self.live, self.uncertainty),
             results=column(self.learnt.table, native(self.experiments.tabs)).native,
@@ -189,15 +189,15 @@ class TrainWidget(MagicStage):
         self.results_room.ask_for(_RESULTS_HEIGHT if self.learnt.fold.is_open or experiments else 0)
 
     def _make_fields(self) -> None:
-        self.method = choice(
+        self.method = Choice(
             "method", _METHODS, "Learn from Gabor features, or correct the built-in network."
         )
         self._features = FeatureChoice(self.link)
         self.features = self._features.box
-        self.preset = choice(
+        self.preset = Choice(
             "preset", lambda _: list(METHODS[self.method.value].presets), "Ours, or the paper's."
         )
-        self.source = choice(
+        self.source = Choice(
             "learn from", self._label_choices, "Your strokes, or a layer such as an expert's mask."
         )
         self.layers = Select(

@@ -57,7 +57,8 @@ class TrunkView:
         self.panel = column(row(*self.buttons.values()), self.table, self.profile)
         self.panel.native.layout().setStretch(1, 1)
         self.table.native.currentCellChanged.connect(lambda *_: self._show_chosen())
-        stage.native.destroyed.connect(lambda: setattr(stage.link, "shows_zone", False))
+        link = stage.link  # which the stage itself may no longer have when it is destroyed
+        stage.native.destroyed.connect(lambda: setattr(link, "shows_zone", False))
         on_click(stage.viewer, stage.native, self._on_click)
 
     @property
