@@ -28,11 +28,13 @@ class Muon(torch.optim.Optimizer):
             state["count"] += 1
             mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
             if weights.ndim == 4 and weights.shape[-1] > 1:
-                change = _orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1)).view(weights.shape)
+                looking_ahead = gradient.lerp(mean, _MOMENTUM)
+                change = _orthogonal(looking_ahead.flatten(1)).view(weights.shape)
                 weights.mul_(1 - group["lr"] * group["weight_decay"])
             else:
                 square = state["square"].lerp_(gradient**2, 1 - _SECOND_MOMENTUM)
-                change = mean / ((square / (1 - _SECOND_MOMENTUM ** state["count"])).sqrt() + 1e-8)
+                unbiased = square / (1 - _SECOND_MOMENTUM ** state["count"])
+                change = mean / (unbiased.sqrt() + 1e-8)
             weights.sub_(change, alpha=group["lr"])
 
 

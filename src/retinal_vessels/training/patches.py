@@ -14,6 +14,7 @@ from retinal_vessels.arrays import AnyArray, Bytes
 from retinal_vessels.training.augmentation.draws import Draws
 
 _CENTRES = 20_000
+_BEND_MARGIN = 8  # pixels round a patch, from which bending it may draw
 
 
 @dataclass(frozen=True)
@@ -65,22 +66,33 @@ def cut_patches(
     Values run from 0 to 1. `steps` (N,) is the size of a patch's pixel in its source's pixels.
     A share `wiggle` of the patches is bent, which makes vessels tortuous.
     """
-    count, channels, device = len(sources), len(sources[0].planes), sources[0].planes.device
+    count = len(sources)
     angles = rng.uniform(0, 2 * np.pi, count)
-    cos, sin, mirror = np.cos(angles), np.sin(angles), rng.choice([-1, 1], count)
+    cos, sin = np.cos(angles), np.sin(angles)
+    mirror = rng.choice([-1, 1], count)
 
-    reach = int(side / 2 * (steps * (np.abs(cos) + np.abs(sin))).max()) + 8
-    windows = torch.zeros((count, channels, 2 * reach, 2 * reach), dtype=torch.uint8, device=device)
-    for window, source in zip(windows, sources, strict=True):
-        top, left = (int(at) - reach for at in source.centres[rng.integers(len(source.centres))])
-        part = source.planes[:, max(top, 0) : top + 2 * reach, max(left, 0) : left + 2 * reach]
-        y, x = max(-top, 0), max(-left, 0)
-        window[:, y : y + part.shape[1], x : x + part.shape[2]] = part
+    # Upright windows, large enough to hold every turned patch.
+    turned_widths = steps * (np.abs(cos) + np.abs(sin))
+    reach = int(side / 2 * turned_widths.max()) + _BEND_MARGIN
+    windows = torch.stack([_random_window(source, reach, rng) for source in sources])
 
-    zero = np.zeros(count)
-    turns = np.array([[cos * mirror, -sin, zero], [sin * mirror, cos, zero]]) * steps * side
-    affine = torch.tensor(np.moveaxis(turns, 2, 0) / (2 * reach), dtype=torch.float32).to(device)
-    grid = F.affine_grid(affine, [count, channels, side, side], align_corners=False)
+    no_shift = np.zeros(count)
+    turns = np.array([[cos * mirror, -sin, no_shift], [sin * mirror, cos, no_shift]])
+    affine = np.moveaxis(turns * steps * side, 2, 0) / (2 * reach)
+    transforms = torch.tensor(affine, dtype=torch.float32, device=windows.device)
+    grid = F.affine_grid(transforms, [*windows.shape[:2], side, side], align_corners=False)
     if wiggle:
         grid += Draws(grid[:, None, ..., 0], rng).wiggle(wiggle) / reach
     return F.grid_sample(windows.float(), grid, align_corners=False) / 255
+
+
+def _random_window(source: TrainingImage, reach: int, rng: np.random.Generator) -> Tensor:
+    """Return the square within `reach` of one of the source's centres, black beyond its frame."""
+    centre = source.centres[rng.integers(len(source.centres))]
+    top, left = int(centre[0]) - reach, int(centre[1]) - reach
+    side = 2 * reach
+    inside = source.planes[:, max(top, 0) : top + side, max(left, 0) : left + side]
+    window = inside.new_zeros((len(inside), side, side))
+    y, x = max(-top, 0), max(-left, 0)
+    window[:, y : y + inside.shape[1], x : x + inside.shape[2]] = inside
+    return window

@@ -135,7 +135,9 @@ class _Run:
         start = time.monotonic()
         rng = np.random.default_rng([self.schedule.seed, self.effort.steps])
         loss = self.task.loss(rng, fraction)
-        pace = min(0.02 + fraction / _WARM_UP, (1 + math.cos(math.pi * fraction)) / 2)
+        warming_up = 0.02 + fraction / _WARM_UP
+        slowing_down = (1 + math.cos(math.pi * fraction)) / 2
+        pace = min(warming_up, slowing_down)
         for group, peak in zip(self.optimiser.param_groups, self.peaks, strict=True):
             group["lr"] = peak * pace
         self.optimiser.zero_grad()

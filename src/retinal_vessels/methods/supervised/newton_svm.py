@@ -20,6 +20,7 @@ from retinal_vessels.progress import Progress
 from retinal_vessels.threads import map_rows
 
 _NEWTON_STEPS = 15
+_STEP_LENGTHS = (1, 0.5, 0.2, 0.05)
 
 
 def fit_newton_svm(
@@ -27,18 +28,21 @@ def fit_newton_svm(
 ) -> KernelMachine:
     """Fit to rows of features, each weighted by `weight`."""
     landmarks = choose_landmarks(features, weight, settings)
-    # Nyström's map: in these coordinates the kernel machine is a linear one.
     kernel = kernel_with(landmarks, settings)
-    gram = kernel(landmarks).astype(np.float64)
-    sizes = np.sqrt(np.diag(gram))[:, None] + 1e-30
-    power, vectors = np.linalg.eigh(gram / sizes / sizes.T)
-    kept = power > 1e-6 * power.max()
-    whiten = (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
+    whiten = _nystroem_map(kernel(landmarks).astype(np.float64))
     mapped = map_rows(lambda part: kernel(part) @ whiten, features, 1024)
     sign = np.where(vessel, 1, -1)
     solution = _solve_squared_hinge(mapped, sign, weight, margin_cost(settings), progress)
     weights = (whiten @ solution[:-1]).astype(np.float32)
     return KernelMachine(landmarks, weights, solution[-1:].astype(np.float32))
+
+
+def _nystroem_map(gram: AnyArray) -> Floats:
+    """Return the map from kernel values to coordinates in which the machine is a linear one."""
+    sizes = np.sqrt(np.diag(gram))[:, None] + 1e-30
+    power, vectors = np.linalg.eigh(gram / sizes / sizes.T)
+    kept = power > 1e-6 * power.max()
+    return (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
 
 
 def _solve_squared_hinge(
@@ -50,13 +54,16 @@ def _solve_squared_hinge(
     normal equations with only the rows that crossed.
     """
     root = np.sqrt(weight).astype(np.float32)
-    rows, target = np.column_stack([rows * root[:, None], root]), (sign * root).astype(np.float32)
-    ridge = np.append(np.ones(rows.shape[1] - 1), 1e-6) / (2 * c)
-    solution, output = np.zeros(rows.shape[1]), np.zeros(len(rows), np.float32)
+    rows = np.column_stack([rows * root[:, None], root])  # the last column is the bias's
+    target = (sign * root).astype(np.float32)
+    ridge = np.append(np.ones(rows.shape[1] - 1), 1e-6) / (2 * c)  # which leaves the bias free
+    solution = np.zeros(rows.shape[1])
+    output: AnyArray = np.zeros(len(rows), np.float32)
     gram, inside = np.diag(ridge), np.zeros(len(rows), bool)
 
     def cost(solution: AnyArray, output: AnyArray) -> float:
-        return ridge @ solution**2 + np.square((root - sign * output).clip(0)).sum()
+        short_of_margin = (root - sign * output).clip(0)
+        return ridge @ solution**2 + np.square(short_of_margin).sum()
 
     for step in range(_NEWTON_STEPS):
         progress(step / _NEWTON_STEPS, "Fitting the SVM")
@@ -69,8 +76,7 @@ def _solve_squared_hinge(
         inside = now
         change = np.linalg.solve(gram, (target * inside) @ rows) - solution
         moved = rows @ change.astype(np.float32)
-        length = min(
-            (1, 0.5, 0.2, 0.05), key=lambda t: cost(solution + t * change, output + t * moved)
-        )
+        costs = [cost(solution + part * change, output + part * moved) for part in _STEP_LENGTHS]
+        length = _STEP_LENGTHS[np.argmin(costs)]
         solution, output = solution + length * change, output + length * moved
     return solution

@@ -17,6 +17,7 @@ from retinal_vessels.training.trainer import MuonTask, best_device
 
 _BATCH = 16
 _UNKNOWN = -1.0  # a target that no loss counts
+_LEAST_SHOWN = 0.4  # of a disc that counts as in the crop
 _SIGMA = 0.75  # of a landmark's target, in cells
 _RING = np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(16) * np.pi / 8])
 
@@ -53,8 +54,10 @@ class Locating(_EyeTask):
         disc, fovea, size, left = targets.split([3, 3, 1, 1], dim=1)
         disc_loss, on_disc = _landmark_loss(maps[:, 0], facts[:, 0], disc)
         fovea_loss, _ = _landmark_loss(maps[:, 1], facts[:, 1], fovea)
-        size_error = (maps[:, 2] / 10 - (size.clamp(min=1) / SIZE_UNIT).log()[..., None]).abs()
-        size_loss = ((size_error * on_disc).sum((1, 2)) * (size[:, 0] > 0)).mean()
+        log_radius = (size.clamp(min=1) / SIZE_UNIT).log()
+        size_error = (maps[:, 2] / 10 - log_radius[..., None]).abs()
+        has_size = size[:, 0] > 0
+        size_loss = ((size_error * on_disc).sum((1, 2)) * has_size).mean()
         return disc_loss + 1.5 * fovea_loss + 3 * size_loss + _fact_loss(facts[:, 2], left[:, 0])
 
 
@@ -87,10 +90,14 @@ def _wide_targets(eye: Eye, crop: Crop, planes: Bytes) -> list[float]:
     if eye.disc is not None:
         centre = crop.from_photograph(eye.disc)
         share = covers(fov, centre + _RING * 0.7 * eye.radius / crop.step).mean()
-        disc = [1.0 if share > 0.4 else _UNKNOWN if share else 0.0, *centre]
-        if share > 0.4:
-            left = _left(eye, crop)
+        if share > _LEAST_SHOWN:
+            in_crop, left = 1.0, _left(eye, crop)
             radius = _UNKNOWN if eye.disc_mask is None else eye.radius / crop.step
+        elif share > 0:  # a sliver of a disc may be found or missed
+            in_crop = _UNKNOWN
+        else:
+            in_crop = 0.0
+        disc = [in_crop, *centre]
     if eye.fovea is not None:
         place = crop.from_photograph(eye.fovea)
         fovea = [float(covers(fov, place)), *place]
@@ -107,17 +114,22 @@ def _left(eye: Eye, crop: Crop) -> float:
 
 def _landmark_loss(logits: Tensor, absent: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """Score a choice among the cells and "absent". Also return the wanted map, which sums to 1."""
-    in_crop, place = target[:, 0], (target[:, 1:] + 0.5) / CELL - 0.5
+    is_present, is_absent = target[:, 0] == 1, target[:, 0] == 0
+    place = (target[:, 1:] + 0.5) / CELL - 0.5
     cells = torch.arange(logits.shape[-1], device=logits.device)
     down, across = cells[:, None] - place[:, :1, None], cells - place[:, 1:, None]
-    distance = (down**2 + across**2).flatten(1)
-    wanted = torch.softmax(-distance / (2 * _SIGMA**2), dim=1) * (in_crop == 1)[:, None]
-    choices = torch.cat([logits.flatten(1), absence(absent[:, None])], dim=1).log_softmax(dim=1)
-    entropy = -(torch.cat([wanted, (in_crop == 0)[:, None]], dim=1) * choices).sum(dim=1)
+    squared_distance = (down**2 + across**2).flatten(1)
 
-    near = torch.softmax(logits.flatten(1) - (distance - 9).clamp(min=0), dim=1).view_as(logits)
-    offset = (near * down).sum((1, 2)) ** 2 + (near * across).sum((1, 2)) ** 2
-    miss = (offset + 0.01).sqrt().clamp(max=3) * (in_crop == 1)
+    wanted = torch.softmax(-squared_distance / (2 * _SIGMA**2), dim=1) * is_present[:, None]
+    wanted_choice = torch.cat([wanted, is_absent[:, None]], dim=1)
+    choices = torch.cat([logits.flatten(1), absence(absent[:, None])], dim=1)
+    entropy = -(wanted_choice * choices.log_softmax(dim=1)).sum(dim=1)
+
+    # For a place finer than a cell: how far the map's centre, within three cells, is off.
+    beyond_three_cells = (squared_distance - 9).clamp(min=0)
+    near = torch.softmax(logits.flatten(1) - beyond_three_cells, dim=1).view_as(logits)
+    squared_offset = (near * down).sum((1, 2)) ** 2 + (near * across).sum((1, 2)) ** 2
+    miss = (squared_offset + 0.01).sqrt().clamp(max=3) * is_present
     return (entropy + miss).mean(), wanted.view_as(logits)
 
 

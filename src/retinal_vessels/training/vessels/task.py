@@ -24,6 +24,7 @@ from retinal_vessels.training.trainer import Schedule, Task, best_device, seeded
 from retinal_vessels.training.vessels.network import VesselNetwork
 
 _LEARNING_RATES = {"scratch": 3e-3, "default": 1e-4}
+_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 10, 90  # per cent
 
 
 def train_network(
@@ -88,9 +89,12 @@ def training_images(
 
 def held_out(count: int, share: float) -> list[int]:
     """Pick evenly spaced pairs of neighbours, so that a person's two eyes stay together."""
-    pairs = int(count * share / 2)
-    firsts = (2 * int((index + 0.5) * (count // 2) / pairs) for index in range(pairs))
-    return [first + offset for first in firsts for offset in (0, 1)]
+    wanted = int(count * share / 2)
+    held = []
+    for index in range(wanted):
+        pair = int((index + 0.5) * (count // 2) / wanted)
+        held += [2 * pair, 2 * pair + 1]
+    return held
 
 
 class VesselTask(Task):
@@ -138,15 +142,20 @@ def _best_threshold(
     if not sources:
         return THRESHOLD, None
     network.eval()
-    counts = torch.zeros(2, 100)
+    on_vessel, on_labelled = torch.zeros(100), torch.zeros(100)  # pixels, by per cent
     for source in sources:
         height, width = source.planes.shape[1:]
         planes = F.pad(source.planes, (0, -width % STRIDE, 0, -height % STRIDE))
         image = torch.cat([planes[:3], planes[3:4] > 127]).float()
         probability = network(image[None])[0][0, 0]
         vessel, labelled = planes[4] > 127, planes[5] > 127
-        for count, where in zip(counts, (vessel, labelled), strict=True):
-            count += probability[where].histc(100, 0, 1).cpu()
-    hits, found = counts.flip(1).cumsum(1).flip(1)
-    dice = (2 * hits / (found + hits[0] + 1))[10:91]
-    return (10 + int(dice.argmax())) / 100, round(float(dice.max()), 4)
+        on_vessel += probability[vessel].histc(100, 0, 1).cpu()
+        on_labelled += probability[labelled].histc(100, 0, 1).cpu()
+    hits, found = _at_or_above(on_vessel), _at_or_above(on_labelled)
+    dice = 2 * hits / (found + on_vessel.sum() + 1)
+    best = _LOWEST_THRESHOLD + int(dice[_LOWEST_THRESHOLD : _HIGHEST_THRESHOLD + 1].argmax())
+    return best / 100, round(float(dice[best]), 4)
+
+
+def _at_or_above(histogram: Tensor) -> Tensor:
+    return histogram.flip(0).cumsum(0).flip(0)
