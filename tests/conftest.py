@@ -1,11 +1,10 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from phantoms import phantom, write_drive
+from processes import quick_process, run_command
 
 from retinal_vessels.quality import api as grading
 
@@ -45,6 +44,13 @@ def real_grades(monkeypatch):
     monkeypatch.setattr(grading, "USABLE_FROM", _USABLE_FROM)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _workers_start_quickly():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("loky.backend.process.LokyProcess", quick_process)
+        yield
+
+
 @pytest.fixture
 def eye():
     return phantom()
@@ -60,10 +66,9 @@ def cli():
     """Run the command line as a process, and check its exit status."""
 
     def run(*arguments, status=0):
-        command = [sys.executable, "-m", "retinal_vessels", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, encoding="utf-8")
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stdout + done.stderr
+        ended, output, errors = run_command(list(map(str, arguments)))
+        assert ended == status, output + errors
+        assert "Traceback" not in errors
+        return output + errors
 
     return run
