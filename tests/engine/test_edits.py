@@ -314,16 +314,15 @@ def refuse(*arguments):
     raise OSError(errno.ENOSYS, "Function not implemented")
 os.umask(0o002)
 import retinal_vessels as rv
-for without_locks in (False, True):
-    if without_locks:
-        fcntl.flock = refuse
-    rv.run_batch("a.png", f"out{without_locks}")
-    rv.open_study(f"out{without_locks}").review("a.png", "accepted")
+rv.run_batch("a.png", "out")
+fcntl.flock = refuse
+rv.run_batch("a.png", "out", overwrite=True)
+rv.open_study("out").review("a.png", "accepted")
 """
     save(tmp_path / "a.png", phantom(0, SIZE).image)
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
-    assert all(path.stat().st_mode & stat.S_IWGRP for path in (tmp_path / "outFalse").rglob("*"))
-    assert rv.open_study(tmp_path / "outTrue").table()["review"][0] == "accepted"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=120)
+    assert all(path.stat().st_mode & stat.S_IWGRP for path in (tmp_path / "out").rglob("*"))
+    assert rv.open_study(tmp_path / "out").table()["review"][0] == "accepted"
 
 
 def test_settings_tables_models_and_shelved_work_of_the_last_release_become_edits(tmp_path):

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from platformdirs import user_data_path
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.locks import file_lock
 from retinal_vessels.legacy.autosaves import old_autosaves
 from retinal_vessels.study.folder import is_study, make_folder, open_ledger
 
@@ -27,7 +28,7 @@ class Scratch:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or data_folder("autosave") / uuid.uuid4().hex
-        self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
+        self._lock = file_lock(self.path.with_suffix(".lock"), thread_local=False)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:

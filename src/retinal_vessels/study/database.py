@@ -12,9 +12,10 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.locks import file_lock
 
 _WAIT_SECONDS, _POLL_SECONDS = 600, 0.003
 
@@ -35,9 +36,9 @@ class Database:
         self._file_lock: AbstractContextManager[Any] = nullcontext()
         if path and writable:
             path.open("ab").close()  # SQLite would make it without heeding the umask
-            self._file_lock = FileLock(
+            self._file_lock = file_lock(
                 path.with_suffix(".lock"),
-                _WAIT_SECONDS,
+                timeout=_WAIT_SECONDS,
                 thread_local=False,
                 poll_interval=_POLL_SECONDS,
             )

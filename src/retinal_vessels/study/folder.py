@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from retinal_vessels import __version__
 from retinal_vessels.analysis.steps import STEPS
@@ -14,6 +14,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.names import Names
 from retinal_vessels.io.files import PARTIAL, atomic_write, file_stamp
+from retinal_vessels.io.locks import file_lock
 from retinal_vessels.legacy import folders as legacy
 from retinal_vessels.legacy.earlier import Earlier
 from retinal_vessels.study.database import DamagedIndex
@@ -114,7 +115,7 @@ def end_rebuilding(store: Store) -> None:
 @contextmanager
 def waiting_for(folder: Path, job: str) -> Iterator[None]:
     """Wait until no other process does this job in the folder."""
-    with FileLock(folder / HIDDEN / f"{job}.lock"):
+    with file_lock(folder / HIDDEN / f"{job}.lock"):
         yield
 
 
@@ -122,7 +123,7 @@ def waiting_for(folder: Path, job: str) -> Iterator[None]:
 def only_batch(folder: Path) -> Iterator[None]:
     """Refuse to go on if another batch runs in the folder."""
     try:
-        held = FileLock(folder / HIDDEN / "batch.lock").acquire(blocking=False)
+        held = file_lock(folder / HIDDEN / "batch.lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"Another batch is running in {folder}. Wait until it ends, or choose another folder."
