@@ -17,6 +17,7 @@ from retinal_vessels.evaluation.anatomy import score_kinds
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.tree.tracing import trace_segments
 
 SETS = {"GAVE": ("GAVE/images", "GAVE/av"), "RITE test": ("DRIVE/test/images", "RITE")}
 Labeller = Callable[[rv.Photograph, Mask, Bytes], Bytes | None]
@@ -35,7 +36,8 @@ def _eyes(name: str) -> list[tuple[rv.Photograph, Mask, Bytes]]:
 
 def _kinds(picture: rv.Photograph, mask: Mask) -> Bytes | None:
     values = artery_map(picture).values
-    return None if values is None else label_kinds(values, mask)
+    segments = trace_segments(mask & picture.fov, picture.fov)
+    return None if values is None else label_kinds(values, mask, segments)
 
 
 def _without_vote(picture: rv.Photograph, mask: Mask, _: Bytes) -> Bytes:

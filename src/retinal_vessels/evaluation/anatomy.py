@@ -29,6 +29,7 @@ from retinal_vessels.methods.api import ModelLike, segment
 from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent, tracked
+from retinal_vessels.tree.tracing import trace_segments
 
 TOLERANCE = 1 / 270  # of the FOV's width, which is 2 pixels on DRIVE
 PROTOCOL = (
@@ -94,7 +95,8 @@ def evaluate_anatomy(
     def kinds(photograph: Photograph) -> Bytes | None:
         if (values := artery_map(photograph, kinds_model).values) is None:
             return None
-        return label_kinds(values, segment(photograph, model, warn=False).mask)
+        mask = segment(photograph, model, warn=False).mask
+        return label_kinds(values, mask, trace_segments(mask, photograph.fov))
 
     scores = score_anatomy(cases, landmarks, kinds, progress)
     if scores.per_image.empty:

@@ -62,15 +62,28 @@ def find_parents(
     Each is reached by the shortest, straightest way from the disc that keeps to one kind. An
     unlabelled segment may carry either kind, and belongs to the one that reaches it sooner.
     """
-    links = _find_links(segments, junctions, kinds, disc.radius)
-    searches = [_search(segments, links, kinds != other, disc) for other in (VEIN, ARTERY)]
-    costs, parents, sides = map(np.array, zip(*searches, strict=True))
+    costs, parents, sides = _search_both_trees(segments, junctions, kinds, disc)
     tree = np.select([kinds == ARTERY, kinds == VEIN], [0, 1], costs.argmin(axis=0))
     every = np.arange(len(segments))
     parent = parents[tree, every]
     while (astray := (parent != NO_PARENT) & (tree[parent] != tree)).any():
         parent[astray] = parents[tree[astray], parent[astray]]
     return parent, sides[tree, every]
+
+
+def artery_head_start(segments: Segments, junctions: Junctions, kinds: AnyArray) -> AnyArray:
+    """Return by how many disc radii the arteries reach each segment sooner than the veins."""
+    costs, _, _ = _search_both_trees(segments, junctions, kinds, likely_disc(segments))
+    return costs[1] - costs[0]
+
+
+def _search_both_trees(
+    segments: Segments, junctions: Junctions, kinds: AnyArray, disc: Disc
+) -> tuple[AnyArray, ...]:
+    """Return costs, parents and sides, each as (2, segments): by arteries, and by veins."""
+    links = _find_links(segments, junctions, kinds, disc.radius)
+    searches = [_search(segments, links, kinds != other, disc) for other in (VEIN, ARTERY)]
+    return tuple(map(np.array, zip(*searches, strict=True)))
 
 
 def _search(

@@ -14,10 +14,14 @@ from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.drawing import Labeller, draw_labels
+from retinal_vessels.tree.junctions import find_junctions
+from retinal_vessels.tree.kinds import UNKNOWN
+from retinal_vessels.tree.rooting import artery_head_start
 from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tracing import trace_segments
 
 _GREY_CERTAINTY = 0.9
+_UNDECIDED, _INHERITED = 2, 0.7  # logits: of a segment that its tree may sway, and by how much
 _PAIR_CONTRAST = 0.5  # between the logits on its two sides, without which the map cannot part it
 _PAIR_LOGIT = -1  # two vessels taken for one do more harm than one taken for two
 
@@ -67,6 +71,7 @@ def _voted(pieces: Pieces, reader: MapReader) -> Labeller:
     """Label each piece by the vote. The map divides one that is an artery beside a vein."""
     with serial_blas:
         belief, pair = vote(find_links(pieces), load_anatomy_model("default", "kinds").parts)
+    belief = belief + _inherited(pieces, belief)
     kind, paired = np.where(belief > 0, ARTERY, VEIN).astype(np.uint8), pair > _PAIR_LOGIT
     # The two part at a logit of 0, unless the map leans to one kind across the whole piece.
     lower, upper = np.sort([pieces.mean(side) for side in pieces.sides.T], axis=0)
@@ -81,3 +86,13 @@ def _voted(pieces: Pieces, reader: MapReader) -> Labeller:
         return labels
 
     return label
+
+
+def _inherited(pieces: Pieces, belief: AnyArray) -> AnyArray:
+    """Return a logit for each piece that leans an undecided segment to the tree it grows from."""
+    segments = pieces.segments
+    overall = segments.lines.mean(pieces.lines.per_point(belief))
+    kinds = np.select([overall > _UNDECIDED, overall < -_UNDECIDED], [ARTERY, VEIN], UNKNOWN)
+    head_start = artery_head_start(segments, find_junctions(segments), kinds)
+    lean = _INHERITED * np.tanh(head_start / 2) * (kinds == UNKNOWN)
+    return lean[segments.lines.owner[pieces.lines.middles]]
