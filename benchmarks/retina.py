@@ -1,24 +1,22 @@
 """How well the retina is found, told from other pictures, scaled and graded."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial, reduce
 from io import BytesIO
+from itertools import product
 from operator import add
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from common import TIMED_SIZES, Row, cases, centreline_f1, data, photograph, seconds
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
 from retinal_vessels.evaluation.centrelines import count_centrelines
 from retinal_vessels.preprocess.fov import find_fov
-from retinal_vessels.quality.api import grade_photograph
-from retinal_vessels.quality.grade import GRADES
+from retinal_vessels.quality.grade import GRADES, REJECT
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))
@@ -33,6 +31,7 @@ GRADED = {
     "HRF": "HRF/images/*",
     "RIDB": "RIDB/*",
 }
+_ALSO_GRADED = {"FIVES": "FIVES/Original/*", "GAVE": "GAVE/images/*", "PAIRS": "PAIRS/*"}
 
 
 def pages(step: int = 4) -> Iterator[Row]:
@@ -106,21 +105,47 @@ def locating_times() -> Iterator[Row]:
     yield row
 
 
+def lettering() -> Iterator[Row]:
+    """Write a name on the retina of three photographs, in three sizes, and save each both ways."""
+    files = [sorted(data().glob(GRADED[name]))[0] for name in ("DRIVE", "STARE", "CHASE_DB1")]
+    for ink in ("lime", "red", "yellow", "cyan", "white"):
+        leaks = []
+        for file, size, saving in product(files, (12, 20, 40), (0, 1)):
+            picture = Image.fromarray(rv.Photograph(file).pixels)
+            letters, place = Image.new("L", picture.size), np.multiply(picture.size, 0.28)
+            ImageDraw.Draw(letters).text(tuple(place), "ROE, Jane 1951", 255, font_size=size)
+            picture.paste(ink, mask=letters)
+            fov = rv.Photograph(_saved(np.array(picture), saving)).fov
+            leaks.append(fov[np.array(letters) > 127].any())
+        yield {"Ink": ink, "Any of it in the FOV": f"{sum(leaks)} of {len(leaks)}"}
+
+
 def grades() -> Iterator[Row]:
-    for name, pattern in GRADED.items():
-        found = Counter(grade_photograph(rv.Photograph(f)).grade for f in data().glob(pattern))
-        yield {"Set": name, **{f"`{grade}`": found[grade] for grade in GRADES}}
+    for name, pattern in (GRADED | _ALSO_GRADED).items():
+        files = sorted(data().glob(pattern))
+        rows = pd.DataFrame(rv.analyse(file, warn=False).row() for file in files)
+        dimmed = [(0.4 * rv.Photograph(f).pixels).round().astype(np.uint8) for f in files[::3]]
+        passed = sum(rv.analyse(image, warn=False).quality.grade != REJECT for image in dimmed)
+        yield {
+            "Set": name,
+            **{f"`{grade}`": (rows["quality"] == grade).sum() for grade in GRADES},
+            "With a message": (rows["message"] != "").sum(),
+            "With an AVR": rows["avr"].count(),
+            "Not rejected at 40% brightness": f"{passed} of {len(dimmed)}",
+        }
+
+
+def awkward() -> Iterator[Row]:
+    for file in (*sorted(data().glob("odd/*")), *sorted(data().glob("hard/*"))):
+        row = rv.analyse(file, warn=False).row()
+        told = {name: row[name] for name in ("status", "quality", "quality_reasons")}
+        yield {"Picture": file.stem, **told, "Message": bool(row["message"])}
 
 
 def degraded() -> Iterator[Row]:
     """Degrade photographs of two sets that the grade did not learn from."""
     files = [*sorted(data().glob("GAVE/images/*"))[::2], *sorted(data().glob("RIDB/IM000003_*"))]
-    with TemporaryDirectory() as cache:
-        rows = [
-            (grade_photograph(trial.photograph).grade, *np.abs(trial.changes))
-            for trial in trials(files, Path(cache))
-            if trial.photograph
-        ]
+    rows = [(trial.eye.quality.grade, *np.abs(trial.changes)) for trial in trials(files)]
     table = pd.DataFrame(rows, columns=["grade", *TOLERANCES])
     for grade in GRADES:
         changes = table.loc[table["grade"] == grade, list(TOLERANCES)]

@@ -1,13 +1,12 @@
 """Fit the model that grades a photograph's quality.
 
-    python recipes/quality.py DATA CACHE
+    python recipes/quality.py DATA
 
-DATA is the folder of public data sets, and CACHE keeps what the networks find (4 GB). It takes
-about 15 minutes on one core, and 3 once CACHE is filled.
+DATA is the folder of public data sets. It takes about 6 minutes on one core.
 
 1. Take photographs from HRF, FIVES, CHASE_DB1, GRAPE and IDRiD, as `photographs` lists them, and
    keep those that are good.
-2. Degrade each in ten ways (`quality_faults.py`), from the seed in `quality_trials.py`.
+2. Degrade each in nine ways (`quality_faults.py`), from the seed in `quality_trials.py`.
 3. Analyse every copy, and note how far its CRAE, CRVE and median calibre have moved.
 4. Fit the error that each fault brings, by maximum likelihood.
 """
@@ -22,6 +21,7 @@ from quality_trials import trials
 from scipy.optimize import minimize
 from scipy.stats import norm
 
+from retinal_vessels.analysis.steps import found_in
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.quality import model as shipped
 from retinal_vessels.quality.features import Features, find_features
@@ -36,22 +36,22 @@ def photographs(data: Path) -> list[Path]:
         return sorted(data.glob(pattern))[::step]
 
     return [
-        *every(4, "HRF/images/*"),
-        *every(3, "FIVES/Original/*"),
-        *every(1, "CHASE_DB1/*L.jpg"),
-        *every(2, "GRAPE/*_1.jpg")[:18],
-        *every(23, "IDRiD/centres/images/*"),
+        *every(5, "HRF/images/*"),
+        *every(4, "FIVES/Original/*"),
+        *every(2, "CHASE_DB1/*L.jpg"),
+        *every(5, "GRAPE/*_1.jpg"),
+        *every(40, "IDRiD/centres/images/*"),
     ]
 
 
 def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
-    """Fit to a row of features for each copy. An error is NaN where a measurement was lost.
+    """Fit to each copy's features and vessel length. An error is NaN if a measurement was lost.
 
     Each error must be explained by all faults together, and also by the fault that was simulated
     alone. The second makes the model give the right reason.
     """
-    features = Features(*table.T)
-    signs = {fault: np.array(values) for fault, values in signs_of_faults(features).items()}
+    features = Features(*table.T[:-1]), table.T[-1]
+    signs = {fault: np.array(values) for fault, values in signs_of_faults(*features).items()}
     simulated = {fault: np.isin(faults, [fault]) for fault in signs}
     for fault in ("blur", "haze"):
         simulated[fault] |= np.isin(faults, ["cloud"])
@@ -78,7 +78,7 @@ def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
 
     def loss(parameters: AnyArray) -> float:
         model = unpacked(parameters)
-        each = model.errors(features)
+        each = model.errors(*features)
         own = sum(error * simulated[fault] for fault, error in each.items())
         totals = model.total(list(each.values())), model.total([own])
         slopes = np.concatenate([weights[1:] for weights in model.weights.values()])
@@ -98,15 +98,15 @@ def save(model: ErrorModel) -> None:
     path.write_text(json.dumps(rounded, indent=1) + "\n")
 
 
-def main(data: Path, cache: Path) -> None:
+def main(data: Path) -> None:
     table, faults, errors = [], [], []
-    for trial in trials(photographs(data), cache):
-        if trial.photograph:
-            table.append(find_features(trial.photograph))
-            faults.append(trial.fault)
-            errors.append(trial.error)
+    for trial in trials(photographs(data)):
+        found = found_in(trial.eye)
+        table.append([*find_features(found.photograph, found.diameter), found.vessel_length])
+        faults.append(trial.fault)
+        errors.append(trial.error)
     save(fit(np.array(table), faults, np.array(errors)))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]))

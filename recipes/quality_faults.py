@@ -49,9 +49,9 @@ def blur(colour: Floats, field: Field, severity: float, rng: Generator) -> Float
 
 
 def dark(colour: Floats, field: Field, severity: float, rng: Generator) -> Floats:
-    """Expose by 70% to 4%, with the sensor's noise. Some cameras then brighten the picture."""
+    """Expose by 70% to 4%, often with more noise. Some cameras then brighten the picture."""
     exposure = _between(0.7, 0.04, severity)
-    noise = rng.uniform(0.5, 3) * rng.standard_normal(colour.shape, np.float32)
+    noise = max(rng.uniform(-1.5, 3), 0) * rng.standard_normal(colour.shape, np.float32)
     gain = _between(1, 1 / exposure, rng.random()) if rng.random() < 0.35 else 1
     return (exposure * colour + noise * field.inside) * gain
 

@@ -7,8 +7,9 @@ from phantoms import phantom, write_drive
 from processes import quick_process, run_command
 
 from retinal_vessels.quality import api as grading
+from retinal_vessels.quality import checks
 
-_USABLE_FROM = grading.USABLE_FROM
+_USABLE_FROM, _FIND_FLAWS = grading.USABLE_FROM, checks.find_flaws
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -29,12 +30,13 @@ def _own_home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def _nothing_is_rejected():
-    """The drawn photographs are small, for speed, so the grade would keep their numbers empty.
+    """The drawn photographs are small and lack a disc, so the grade would empty their numbers.
 
     This holds in the tests' own process only. Another process needs ``--overrule``.
     """
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(grading, "USABLE_FROM", 0)
+        patch.setattr(checks, "find_flaws", lambda _: [])
         yield
 
 
@@ -42,6 +44,7 @@ def _nothing_is_rejected():
 def real_grades(monkeypatch):
     """Reject poor photographs, as the product does."""
     monkeypatch.setattr(grading, "USABLE_FROM", _USABLE_FROM)
+    monkeypatch.setattr(checks, "find_flaws", _FIND_FLAWS)
 
 
 @pytest.fixture(scope="session", autouse=True)

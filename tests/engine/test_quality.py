@@ -14,12 +14,18 @@ from studies import no_network, rows
 
 import retinal_vessels as rv
 from retinal_vessels.analysis import steps
-from retinal_vessels.quality.api import grade_photograph
+from retinal_vessels.quality.api import grade_eye
+from retinal_vessels.quality.found import Found
 
 pytestmark = pytest.mark.usefixtures("real_grades")
 MEASURE = rv.MeasureSettings()
 SHARP = retina()[::2, ::2]
 TINY = np.asarray(Image.fromarray(SHARP).resize((224, 224)))
+
+
+@pytest.fixture(scope="module")
+def sharp():
+    return rv.analyse(SHARP)
 
 
 def dark():
@@ -40,18 +46,25 @@ def half_hidden():
         (half_hidden, "part hidden"),
     ],
 )
-def test_each_fault_is_rejected_by_its_name(degraded, reason):
-    sharp = rv.Photograph(SHARP)
-    quality = grade_photograph(rv.Photograph(degraded(), fov=sharp.fov))
+def test_each_fault_is_rejected_by_its_name(sharp, degraded, reason):
+    quality = rv.analyse(degraded(), fov=sharp.fov, overrule=True).quality
     assert (quality.grade, quality.reasons[0]) == ("reject", reason)
-    assert 0 <= quality.score < grade_photograph(sharp).score <= 1
-    assert grade_photograph(sharp).grade != "reject"
+    assert 0 <= quality.score < 0.5 < sharp.quality.score <= 1
+
+
+def test_a_dim_photograph_and_a_narrow_field_are_measured(sharp):
+    dim = rv.analyse((0.4 * SHARP).round().astype(np.uint8))
+    assert dim.row()["avr"] == pytest.approx(sharp.row()["avr"], rel=0.1)
+    y, x = np.ogrid[-470:470, -470:470]
+    narrow = retina()[180:1120, 60:1000] * (np.hypot(y, x) < 470)[..., None]
+    assert "blur" not in rv.analyse(narrow).quality.reasons
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 900), (700, 20)])
 def test_any_field_of_view_gets_a_grade(shape):
     pixels = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
-    assert 0 <= grade_photograph(rv.Photograph(pixels, fov=np.ones(shape, bool))).score <= 1
+    found = Found(rv.Photograph(pixels, fov=np.ones(shape, bool)), pixels > 200)
+    assert 0 <= grade_eye(found).score <= 1
 
 
 def test_a_rejected_eye_keeps_its_masks_and_one_option_gives_its_numbers():
@@ -152,8 +165,3 @@ def test_measure_takes_no_disc_or_field_of_view_for_vessels(radius, tmp_path):
     for mask in (patch, save(tmp_path / "mask.png", patch)):
         with pytest.raises(rv.InputError, match=r"solid patch|Most of"):
             rv.measure(mask)
-
-
-def test_real_photographs_that_are_too_poor_do_not_pass(data):
-    for name in ("unlabelled/nearly_black.jpeg",):
-        assert grade_photograph(rv.Photograph(data / name)).grade == "reject"

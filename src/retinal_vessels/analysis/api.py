@@ -23,6 +23,7 @@ from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.preprocess.photograph import Photograph, as_photograph
 from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
+from retinal_vessels.quality.features import find_features
 from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import parallel_map
 
@@ -91,6 +92,8 @@ def _side_by_side(eye: Analysis) -> Analysis:
     from retinal_vessels.measurement.calibre.widths import luminance
 
     steps = [partial(up_to_date, eye, [name]) for name in _INDEPENDENT]
-    tasks: list[Callable[[], Any]] = [eye.segments, *steps, partial(luminance, eye.photograph)]
-    _, *found, _ = parallel_map(lambda task: task(), tasks)
+    picture = eye.photograph
+    ahead = partial(find_features, picture, picture.diameter), partial(luminance, picture)
+    tasks: list[Callable[[], Any]] = [eye.segments, *steps, *ahead]
+    _, *found, _, _ = parallel_map(lambda task: task(), tasks)
     return eye.with_record(with_found(eye.record, *(each.record for each in found)))

@@ -19,6 +19,7 @@ from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.methods.api import provenance
 from retinal_vessels.methods.model import Model
 from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.quality.flaws import believable
 from retinal_vessels.quality.grade import Quality
 from retinal_vessels.segmentation import Segmentation
 from retinal_vessels.tree.disc import Disc
@@ -147,14 +148,14 @@ class Analysis:
         """Every table of measurements. They are empty if the photograph is refused or rejected."""
         measured, reason = self.measure(), self.record.refusal or self.record.rejection
         scale = self.camera_scale or scale_of_record(self.record, measured.pixel_summary)
-        settings = self._measure_settings
+        settings, flaws = self._measure_settings, self.record.flaws
 
         def scaled() -> "Measurements":
             require_possible(settings, measured.pixel_summary)
-            shown = measured.withheld(reason) if reason else measured
+            shown = measured.withheld(reason) if reason else believable(measured, flaws)
             return replace(shown, scale=scale, settings=settings)
 
-        return self.cache.get((measured, reason, scale, settings), scaled)
+        return self.cache.get((measured, reason, scale, settings, *flaws), scaled)
 
     def measure(self) -> "Measurements":
         """Measure the findings as they are, in pixels, whatever the photograph's quality."""

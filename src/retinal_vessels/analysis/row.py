@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from retinal_vessels.anatomy.landmarks.api import laterality_of
 from retinal_vessels.errors import ImpossibleScale
 from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.record import Record
@@ -11,6 +10,7 @@ from retinal_vessels.io.files import path_from
 from retinal_vessels.measurement.columns import in_order
 from retinal_vessels.measurement.scale import Scale, find_scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.quality.flaws import spoils, without_spoilt
 
 NOT_MEASURED = "Not measured since its last change. Run segment again, or open the study to review."
 _TEXT_DETAILS = (*WHO_AND_WHEN, "camera")
@@ -42,6 +42,7 @@ def row_of(record: Record, folder: str | None = None, scale: Scale | None = None
     values, measured, remark = record.values, record.get("measurements"), ""
     if ok and record.recipe.measure:
         values |= _anatomy(record, values.get("reason", ""))
+        values = without_spoilt(values, flaws) if (flaws := record.flaws) else values
         remark = "" if measured else NOT_MEASURED
     if ok and measured and _needs_scale(record, measured):
         try:
@@ -74,19 +75,15 @@ def findings_digest(record: Record) -> str:
 
 def trunks_of(record: Record) -> list[list[Any]]:
     """Return the ``trunks`` finding, in pixels. It is empty where the row has no numbers."""
-    return [] if record.failure or record.rejection else record.get("trunks") or []
+    is_withheld = record.failure or record.rejection or spoils(record.flaws, "avr")
+    return [] if is_withheld else record.get("trunks") or []
 
 
 def laterality_of_record(record: Record) -> str:
-    """Return what the file says, or what corrected landmarks show, or what was predicted."""
-    if record.origin.laterality:
-        return record.origin.laterality
-    disc, fovea = record.get("disc"), record.get("fovea")
-    corrected = [name for name in ("disc", "fovea") if record[name].correction]
-    if corrected and disc and fovea:
-        return laterality_of(disc[:2], fovea)
-    is_deleted = any(record[name].predicted and not record.get(name) for name in corrected)
-    return "" if is_deleted else record.get("laterality") or ""
+    """Return what the file says, or else the landmarks. If they disagree, a person must accept."""
+    if record.side_conflict and not record.is_overruled:
+        return ""
+    return record.origin.laterality or record.side_seen
 
 
 def _needs_scale(record: Record, measured: dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from retinal_vessels.progress import Progress, silent
 
 AGAIN = 0  # in place of a step's version: what it gave holds, but it is to be run again
 _SEGMENTING = ("fov", "vessels")
-_BEFORE_REFUSAL = (*_SEGMENTING, "quality")  # they tell whether the others are worth running
+_DESPITE_REFUSAL = (*_SEGMENTING, "quality")  # the others are not worth running after a refusal
 
 
 def inputs_of(step: Step, record: Record) -> str:
@@ -50,7 +50,7 @@ def is_stale(
         stale = False
     else:
         stale = not (name in _SEGMENTING and models and _is_irreplaceable(record, models))
-    return stale and (name in _BEFORE_REFUSAL or not record.refusal)
+    return stale and (name in _DESPITE_REFUSAL or not record.refusal)
 
 
 def is_outdated(name: str, record: Record, *, has_photograph: bool) -> bool:

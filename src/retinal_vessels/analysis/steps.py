@@ -14,6 +14,7 @@ from retinal_vessels.measurement.scale import require_possible
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
 from retinal_vessels.methods.api import segment
 from retinal_vessels.quality import api as quality
+from retinal_vessels.quality.found import Found
 from retinal_vessels.segmentation import Segmentation
 
 _SCENE = "preprocess/scene.onnx"  # gives the scale too, at which each later network works
@@ -86,8 +87,15 @@ def _find_share(eye: Analysis, _: None) -> dict[str, Any]:
     return {"vessel_share": round(float(share), 5)}
 
 
+def found_in(eye: Analysis) -> Found:
+    record = eye.record
+    measured = eye.measure() if record["measurements"].value else None
+    vessels = eye.get("vessels") if record["vessels"].value else np.zeros_like(eye.fov)
+    return Found(eye.photograph, vessels, measured, eye.fovea, tuple(record.corrected))
+
+
 def _grade(eye: Analysis, _: None) -> dict[str, Any]:
-    return {"quality": asdict(quality.grade_photograph(eye.photograph))}
+    return {"quality": asdict(quality.grade_eye(found_in(eye)))}
 
 
 def _find_landmarks(eye: Analysis, model: Any) -> dict[str, Any]:
@@ -147,14 +155,6 @@ STEPS: dict[str, Step] = {
         fitted=(_SCENE,),
         version=2,
     ),
-    "quality": Step(
-        _grade,
-        ("quality",),
-        needs=("fov",),
-        settings=("settings",),
-        fitted=(_SCENE, "quality/model.json"),
-        version=quality.ALGORITHM_VERSION,
-    ),
     "share": Step(
         _find_share,
         ("vessel_share",),
@@ -198,6 +198,14 @@ STEPS: dict[str, Step] = {
         measuring=True,
         describes=True,
         without_photograph=True,
+    ),
+    "quality": Step(
+        _grade,
+        ("quality",),
+        needs=(*MEASURED_FROM, "measurements"),
+        settings=("settings",),
+        fitted=(_SCENE, "quality/model.json"),
+        version=quality.ALGORITHM_VERSION,
     ),
     "overlay": Step(
         _draw,

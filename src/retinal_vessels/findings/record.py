@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from retinal_vessels.anatomy.landmarks.result import laterality_of
 from retinal_vessels.errors import require_choice
 from retinal_vessels.findings.edits import ACCEPTED as ACCEPTED
 from retinal_vessels.findings.edits import (
@@ -27,6 +28,7 @@ from retinal_vessels.findings.recipe import DEFAULTS, MEASURING, MODEL_FIELDS, C
 from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.measurement.columns import without_numbers
+from retinal_vessels.quality.flaws import EVERYTHING, Flaw
 from retinal_vessels.quality.grade import REJECT, Quality
 
 REJECTED = "Rejected for its quality"
@@ -207,6 +209,34 @@ class Record:
         )
 
     @property
+    def flaws(self) -> list[Flaw]:
+        """What keeps some of its measurements empty, unless a person has overruled that."""
+        quality = self.quality
+        if self.is_overruled or quality is None:
+            return []
+        return [flaw for flaw in quality.flaws if flaw.spoils not in ("", EVERYTHING)]
+
+    @property
+    def side_seen(self) -> str:
+        """The laterality that corrected landmarks show, or else the one that was predicted."""
+        disc, fovea = self.get("disc"), self.get("fovea")
+        corrected = [name for name in ("disc", "fovea") if self[name].correction]
+        if corrected and disc and fovea:
+            return laterality_of(disc[:2], fovea)
+        is_deleted = any(self[name].predicted and not self.get(name) for name in corrected)
+        return "" if is_deleted else self.get("laterality") or ""
+
+    @property
+    def side_conflict(self) -> str:
+        told = self.origin.laterality
+        if not told or self.side_seen in ("", told):
+            return ""
+        return (
+            f"The file's laterality is {told}, but the disc and fovea are those of a "
+            f"{self.side_seen} eye. The label is wrong, or the picture is mirrored."
+        )
+
+    @property
     def failure(self) -> str:
         unfinished = "" if self["vessels"].value else NOT_FINISHED
         return self.error or self.unusable_edit or self.refusal or unfinished
@@ -223,10 +253,14 @@ class Record:
             return " ".join([self.failure, *messages])
         remarks, quality = self.get("remarks") or {}, self.quality
         messages = [self.mix_up, *messages, remarks.get("problem", ""), remarks.get("doubt", "")]
+        said = " ".join(messages)
+        messages += [f.message for f in (quality.flaws if quality else []) if f.message not in said]
+        if self.flaws and not self.rejection:
+            messages.append("The numbers that depend on this stay empty unless you accept the eye.")
         if quality and quality.grade == REJECT:
             caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
             messages.append(self.rejection or caveat)
-        messages.append(self["measurements"].reason)
+        messages += [self.side_conflict, self["measurements"].reason]
         predicted = self["vessels"].predicted
         vouched = self.review == ACCEPTED and self.accepted_mask and not self["vessels"].correction
         if vouched and predicted and predicted.digest != self.accepted_mask:

@@ -32,7 +32,7 @@ LEADING = (
     Column("date", "", "The day of the visit, from the sheet or the file's name."),
     Column("review", "", "unseen, accepted or excluded."),
     Column("quality", "", "The grade: good, usable or reject. A rejected eye has no measurements until it is accepted."),
-    Column("laterality", "", "right or left, from the file if it says so, or else from the disc and fovea."),
+    Column("laterality", "", "right or left, from the file or else from the disc and fovea. Empty if they disagree."),
     Column("unit", "", "The unit of the row's lengths: px unless a pixel size is known."),
 )
 MAIN = (
@@ -96,7 +96,7 @@ BOOKKEEPING = (
     Column("corrected", "", "The findings that a person has corrected."),
     Column("grader", "", "Who last corrected or reviewed the eye."),
     Column("reviewed_at", "", "When that was."),
-    Column("quality_score", "", "The score behind the grade, from 0 to 1."),
+    Column("quality_score", "", "0.15 / (0.15 + the relative error that the standard errors and the photograph's faults suggest)."),
     Column("quality_reasons", "", "What lowered the grade."),
     Column("camera", "", "The camera, from the sheet or the file's name."),
     Column("axial_length", "mm", "The eye's length, from the sheet.", BENNETT),

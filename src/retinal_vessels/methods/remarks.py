@@ -6,13 +6,16 @@ from retinal_vessels.arrays import Mask
 from retinal_vessels.preprocess.photograph import Photograph
 
 _TOO_FAINT = "Hardly any vessels can be seen: the photograph is too dark or blurred. Use another."
-_NOT_A_RETINA = "This does not look like a retina, so the result means nothing. Check the file."
+_NOT_A_RETINA = (
+    "This does not look like a retina as a fundus camera shows it. OCT angiograms, OCT scans and "
+    "outer eyes are kinds of picture that are not measured."
+)
 _NOTHING_FOUND = (
     "The model finds hardly any vessels. If the photograph shows some, paint more of them or use "
     "another model."
 )
 _UNUSUAL = "The photograph looks unusual, so check the result."
-_WIDE = "This is a wide field, so lengths and areas away from its middle are distorted."
+WIDE = "This is a wide field, so lengths and areas away from its middle are distorted."
 _CLOSE = "This is a close-up, so the summaries cover only a small part of the retina."
 _SEVERAL = "The file shows {} retinas, and only one is measured. Save each as a file of its own."
 
@@ -36,7 +39,7 @@ def find_remarks(photograph: Photograph, mask: Mask) -> tuple[str, str]:
         return _NOTHING_FOUND, ""
     doubts = {
         _SEVERAL.format(len(scene.eyes)): len(scene.eyes) > 1,
-        _WIDE: photograph.is_wide_field,
+        WIDE: photograph.is_wide_field,
         _CLOSE: photograph.is_close_up,
         _UNUSUAL: not _FEW < density < _MANY,
     }

@@ -1,24 +1,53 @@
-"""Grading one photograph."""
+"""Grading one eye, by the error that its measurements can be expected to have."""
 
-from retinal_vessels.preprocess.photograph import Photograph
+import math
+
 from retinal_vessels.quality.features import find_features
+from retinal_vessels.quality.flaws import EVERYTHING
+from retinal_vessels.quality.found import Found
 from retinal_vessels.quality.grade import GOOD, REJECT, USABLE, Quality
 from retinal_vessels.quality.model import built_in_model
 
-ALGORITHM_VERSION = 1  # rises whenever the same photograph gets another score
+ALGORITHM_VERSION = 2  # rises whenever the same findings get another grade
 GOOD_FROM, USABLE_FROM = 0.65, 0.5
-_WORTH_NAMING = 0.6  # of the worst fault's error
+DOUBTFUL_TRUNKS = "doubtful trunks"
+# Errors are relative.
+_HALF_SCORE = 0.15  # well beyond the 10% by which healthy people differ
+_TOLERANCE = 0.05 / 0.675  # the standard deviation that moves half of all eyes by 5% or more
+_USUAL = 0.05  # for an eye without standard errors
+_MOST_DOUBT = 0.1  # that standard errors count for; alone they reject no eye, whose density holds
+_SPOILT = 0.3  # for a flaw that spoils every column
+_WORTH_NAMING = 0.6  # of the worst error
 # The reason that is given for a fault, where that is not its own name.
 _REASONS = {"movement": "blur", "haze": "blur", "small": "too small", "hidden": "part hidden"}
 
 
-def grade_photograph(photograph: Photograph) -> Quality:
-    model = built_in_model()
-    errors = model.errors(find_features(photograph))
-    score = round(float(model.chance_within_tolerance(model.total(list(errors.values())))), 3)
+def grade_eye(found: Found) -> Quality:
+    from retinal_vessels.quality.checks import find_flaws
+
+    features = find_features(found.photograph, found.diameter)
+    faults = built_in_model().errors(features, found.vessel_length)
+    errors = {fault: _TOLERANCE * float(error) for fault, error in faults.items()}
+    flaws, own = find_flaws(found), _standard_error(found)
+    errors |= {flaw.name: _SPOILT for flaw in flaws if flaw.spoils == EVERYTHING}
+    expected = math.hypot(*errors.values(), _MOST_DOUBT if flaws else own or _USUAL)
+    score = round(_HALF_SCORE / (_HALF_SCORE + expected), 3)
     if score >= GOOD_FROM:
         return Quality(GOOD, score)
-    ranked = sorted(errors, key=lambda fault: float(errors[fault]), reverse=True)
-    named = [fault for fault in ranked if errors[fault] >= _WORTH_NAMING * errors[ranked[0]]]
-    reasons = dict.fromkeys(_REASONS.get(fault, fault) for fault in named)
-    return Quality(USABLE if score >= USABLE_FROM else REJECT, score, tuple(reasons))
+    grade = USABLE if score >= USABLE_FROM else REJECT
+    ranked = sorted(errors, key=errors.__getitem__, reverse=True)
+    named = [name for name in ranked if errors[name] >= _WORTH_NAMING * errors[ranked[0]]]
+    if grade == USABLE and errors[ranked[0]] < _USUAL and (flaws or own > _USUAL):
+        named = []  # the photograph itself is not to blame
+    reasons = [*(_REASONS.get(name, name) for name in named), *(flaw.name for flaw in flaws)]
+    reasons += [DOUBTFUL_TRUNKS] * (own > _USUAL and not flaws)
+    return Quality(grade, score, tuple(dict.fromkeys(reasons)))
+
+
+def _standard_error(found: Found) -> float:
+    """Return the largest relative standard error of CRAE, CRVE and AVR, or 0 without any."""
+    if found.measured is None or not found.measured.tree.kind.any():
+        return 0
+    summary = found.measured.pixel_summary
+    errors = [summary[f"{name}_error"] / summary[name] for name in ("crae", "crve", "avr")]
+    return max(_MOST_DOUBT if math.isnan(error) else min(error, _MOST_DOUBT) for error in errors)

@@ -1,4 +1,4 @@
-"""Numbers that tell how clearly a photograph shows its vessels, whichever method segments it."""
+"""Numbers that tell how clearly a photograph shows its vessels, at the eye's scale."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from scipy import ndimage
 from retinal_vessels.arrays import AnyArray, Floats, Mask, bounding_box
 from retinal_vessels.preprocess.photograph import Photograph
 
-_DIAMETER = 512  # of the field in the thumbnail, where the main vessels are about 5 pixels wide
+_DIAMETER = 512  # of a 45° field in the thumbnail, where main vessels are about 5 pixels wide
 _LONGEST_SIDE = 1024
 _MOST_READ = 1400  # pixels across; a photograph of twice that is read at every other pixel
 _BLOCK = 4  # thumbnail pixels along one cell of the coarse grid
@@ -18,7 +18,7 @@ _RIM = 4  # cells that are left out
 _SPACINGS = (1, 1, 2, 4)  # of the smoothings, which reach sigmas of 0.7, 1, 1.7 and 3.3 pixels
 _VESSEL_SHARE = 0.03  # of the field: its darkest lines are taken for the axes of the main vessels
 _NEIGHBOURHOOD = 15  # cells within which a healthy picture always shows some vessel
-_SATURATED, _BRIGHT = 245, 200
+_SATURATED = 245
 _DARK = 0.3  # of the brightness of the well-lit part
 _BLANK = 0.1  # of the energy of the lines there
 _FAINTEST = 1e-4
@@ -27,23 +27,24 @@ _FAINTEST = 1e-4
 class Features(NamedTuple):
     """All are logarithms, but for the shares of the field of view."""
 
-    size: float  # the field's diameter in pixels
-    finest: float  # the main vessels' contrast with their background, in four bands of detail
-    fine: float
+    size: float  # the width in pixels of a 45° field
+    finest: float  # the main vessels' contrast with their background, in three bands of detail
     middle: float
     coarse: float
     one_sided: float  # how much lines differ in sharpness by direction, as after a movement
-    noise: float  # between the vessels, against the background
     brightness: float
     saturated_share: float
-    bright_share: float
     dark_share: float  # far darker than the rest
     blank_share: float  # far from any line
-    missing_share: float  # of a whole circle
 
 
-def find_features(photograph: Photograph) -> Features:
-    green, fov = _thumbnail(photograph)
+def find_features(photograph: Photograph, diameter: float) -> Features:
+    """Describe a photograph in which a 45° field would be `diameter` pixels wide."""
+    return photograph.remember(("quality", diameter), lambda: _features(photograph, diameter))
+
+
+def _features(photograph: Photograph, diameter: float) -> Features:
+    green, fov = _thumbnail(photograph, diameter)
     cells = _by_cell(green)
     inside = ndimage.minimum_filter(_by_cell(fov) == 1, 2 * _RIM + 1, mode="constant")
     if np.count_nonzero(inside) < _NEIGHBOURHOOD**2:  # a sliver of a field
@@ -62,33 +63,28 @@ def find_features(photograph: Photograph) -> Features:
     cut = np.quantile(lines[::3, ::3], 1 - _VESSEL_SHARE * lit.mean())
     vessels = np.flatnonzero(lines >= cut)
     # Noise is as often bright as dark, so it cancels in a mean along the vessels.
-    finest, fine, middle, coarse = (
+    finest, _, middle, coarse = (
         _log(float(np.mean(band.take(vessels) * weight.take(vessels)))) for band in bands
     )
-    roughness = np.abs(bands[1] * weight)[::_BLOCK, ::_BLOCK][lit]
     nearby = _local_mean(_by_cell(bands[2] ** 2), inside)
     return Features(
-        size=float(np.log(photograph.diameter)),
+        size=float(np.log(diameter)),
         finest=finest,
-        fine=fine,
         middle=middle,
         coarse=coarse,
         one_sided=_one_sidedness(smoothed[2], smoothed[4], weight),
-        noise=_log(np.median(roughness)),
         brightness=float(np.log1p(np.median(levels))),
         saturated_share=float(np.mean(levels > _SATURATED)),
-        bright_share=float(np.mean(levels > _BRIGHT)),
         dark_share=float(dark[inside].mean()),
         blank_share=float(np.mean(nearby < _BLANK * np.quantile(nearby, 0.75))),
-        missing_share=max(0.0, 1 - float(fov.sum()) / (np.pi / 4 * max(fov.shape) ** 2)),
     )
 
 
-def _thumbnail(photograph: Photograph) -> tuple[Floats, Floats]:
+def _thumbnail(photograph: Photograph, diameter: float) -> tuple[Floats, Floats]:
     """Return the green channel and the FOV, at a fixed scale and in whole cells."""
     box = bounding_box(photograph.fov)
     pixels, fov = photograph.pixels[box], photograph.fov[box]
-    scale = min(_DIAMETER / photograph.diameter, _LONGEST_SIDE / max(fov.shape))
+    scale = min(_DIAMETER / diameter, _LONGEST_SIDE / max(fov.shape))
     height, width = (_BLOCK * max(round(side * scale / _BLOCK), 4) for side in fov.shape)
     stride = max(1, max(fov.shape) // _MOST_READ)
     green = pixels[::stride, ::stride, 1] if pixels.ndim == 3 else pixels[::stride, ::stride]

@@ -4,23 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from retinal_vessels.quality.flaws import FLAWS, Flaw
+
 GOOD, USABLE, REJECT = GRADES = "good", "usable", "reject"
 
 
 @dataclass(frozen=True)
 class Quality:
-    """How well a photograph can be measured.
+    """How far an eye's measurements can be trusted.
 
     Attributes
     ----------
     grade
         ``good``, ``usable`` or ``reject``.
     score
-        From 0 to 1: the chance that CRAE and CRVE are within 5%, and the median calibre within 10%,
-        of what a good photograph of the same eye would give.
+        From 0 to 1, falling as the error that can be expected grows. At 0.5 that is 15%.
     reasons
-        What lowers the score, the worst first: ``blur``, ``dark``, ``glare``, ``too small`` or
-        ``part hidden``. A good photograph has none.
+        What lowers the score, the worst first, such as ``blur`` or ``wide field``. A good eye has
+        none.
     """
 
     grade: str
@@ -30,6 +31,10 @@ class Quality:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         return cls(saved["grade"], saved["score"], tuple(saved["reasons"]))
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        return [FLAWS[reason] for reason in self.reasons if reason in FLAWS]
 
     def columns(self) -> dict[str, Any]:
         """Return its part of a study's row."""

@@ -8,27 +8,32 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.quality.features import Features
 
 MODEL_FILE = "model.json"
+_SHORTEST = 0.1
 
 
-def signs_of_faults(features: Features) -> dict[str, list[float]]:
-    """Return, for each fault, numbers that rise as it worsens. Features may be columns."""
-    f = features
+def signs_of_faults(features: Features, vessel_length: ArrayLike) -> dict[str, list[Any]]:
+    """Return, for each fault, numbers that rise as it worsens. The arguments may be columns.
+
+    A fault does harm as far as it hides vessels, so the length that was found is a sign of each.
+    """
+    f, sparse = features, -np.log(np.maximum(vessel_length, _SHORTEST))
     return {
-        "blur": [-f.finest, -f.middle, f.middle - f.finest, f.coarse - f.middle],
-        "movement": [f.one_sided**2, -f.finest],
-        "haze": [-f.middle, -f.coarse, f.noise - f.middle],
-        "dark": [-f.brightness, -f.brightness - f.middle, f.noise - f.middle],
-        "glare": [np.log(f.saturated_share + 0.01), np.log(f.bright_share + 0.01), f.brightness],
-        "small": [-f.size],
-        "hidden": [np.log(f.blank_share + 0.02), np.log(f.dark_share + 0.02), f.missing_share],
+        "blur": [-f.finest, f.middle - f.finest, f.coarse - f.middle, sparse],
+        "movement": [f.one_sided**2, sparse],
+        "haze": [-f.coarse, sparse],
+        "dark": [-f.brightness - f.middle, sparse],
+        "glare": [np.log(f.saturated_share + 0.01)],
+        "small": [-f.size, sparse],
+        "hidden": [np.log(f.blank_share + 0.02), np.log(f.dark_share + 0.02), sparse],
     }
 
 
@@ -44,19 +49,16 @@ class ErrorModel:
     floor: float
     scatter: float
 
-    def errors(self, features: Features) -> dict[str, AnyArray]:
+    def errors(self, features: Features, vessel_length: ArrayLike) -> dict[str, AnyArray]:
         """Return the typical error that each fault brings."""
         errors = {}
-        for fault, signs in signs_of_faults(features).items():
+        for fault, signs in signs_of_faults(features, vessel_length).items():
             intercept, *weights = self.weights[fault]
             errors[fault] = np.exp(intercept + np.dot(weights, signs))
         return errors
 
     def total(self, errors: list[AnyArray]) -> AnyArray:
         return np.sqrt(self.floor**2 + sum(error**2 for error in errors))
-
-    def chance_within_tolerance(self, error: AnyArray) -> AnyArray:
-        return ndtr(-np.log(error) / self.scatter)
 
 
 @cache

@@ -52,7 +52,10 @@ def is_rejected(table: Table) -> AnyArray:
 
 
 def review_order(table: Table) -> AnyArray:
-    """Return mix-ups first, and then the unseen: the rejected, those with a message, outliers."""
+    """Return mix-ups first, and then the unseen: the rejected, those with a message, outliers.
+
+    The others follow from the largest expected error, which their score stands for.
+    """
     distances, names = outliers(table)
     messages = table.texts("message")
     waiting, doubtful = messages == NOT_FINISHED, messages != ""
@@ -60,4 +63,5 @@ def review_order(table: Table) -> AnyArray:
     mixed_up = np.array([MIX_UP in message for message in messages], bool)
     mixed_up &= table.texts("review") != EXCLUDED
     unusual = distances * (names != "")
-    return np.lexsort((-unusual, ~is_rejected(table), ~doubtful, waiting, seen, ~mixed_up))
+    scores, passed = table.numbers("quality_score"), ~is_rejected(table)
+    return np.lexsort((scores, -unusual, passed, ~doubtful, waiting, seen, ~mixed_up))

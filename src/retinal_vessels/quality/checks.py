@@ -1,0 +1,154 @@
+"""Checking findings against each other, and against what any eye is like.
+
+The limits are anatomical, and wide enough for diseased eyes. What a person has given is believed.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.io.trees import ARTERY, VEIN
+from retinal_vessels.preprocess.rim import rim_aspect
+from retinal_vessels.quality import flaws
+from retinal_vessels.quality.flaws import Flaw
+from retinal_vessels.quality.found import DISCS_ACROSS, Found
+from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.lines import dot, norm, pixel_values, unit
+from retinal_vessels.tree.rooting import NO_PARENT
+from retinal_vessels.tree.tree import Tree
+
+_MOST_SQUASHED = 0.04  # which moves calibres by 2%; cameras' own rims are round within 2%
+_WIDE = 1.5 * DISCS_ACROSS  # discs across the FOV: about 70°, beyond any ordinary camera
+_AT_DISC = 2  # radii within which a vessel counts as coming from the disc
+# Shares of the mask. Vessels narrow outwards, so nothing loose is wider than what leaves the disc.
+_MOST_BLOTS, _MOST_LOOSE, _MOST_FLIPPED = 0.025, 1 / 3, 0.4
+_WIDEST_AT_DISC = 0.85  # of the widest vessels anywhere, which all come from there
+_ASKEW = 0.6  # the mean sine between vessels and the way from the disc; 0.64 by chance
+_DARK_DISC, _FILLED_DISC = 0.9, 0.45  # its green against its surround's, and its share of vessel
+_SHADOW = 1 / 3  # of the well-lit retina, in the brightest channel, which pigment hardly dims
+_BRIGHT_PATCH = 1.1  # times its surround, in a grey picture, where a fovea is known by its darkness
+_AVASCULAR, _MAIN_VESSEL = 0.3, 0.6  # discs round the fovea; and a share of the widest vessels
+_WIDEST_TRUNK = 1 / 6  # discs, or 300 µm: more than the central vein itself
+_SWAPPED = 1.2  # the two widest arteries over the two widest veins, which is usually 0.8
+_SAMPLES_ACROSS = 100
+
+
+def find_flaws(found: Found) -> list[Flaw]:
+    """Return what is wrong. An eye that is only segmented has just its rim checked."""
+    photograph = found.photograph
+    aspect = photograph.remember("rim aspect", lambda: rim_aspect(photograph.fov))
+    is_wide = photograph.is_wide_field or photograph.fov_width > _WIDE * (found.disc_size or np.inf)
+    # A wide-field scanner's mirror gives it an oval rim.
+    is_squashed = abs(math.log(aspect or 1)) > _MOST_SQUASHED and not photograph.is_wide_field
+    seen = [flaws.SQUASHED] * (is_squashed and "fov" not in found.corrected)
+    seen += [flaws.WIDE_FIELD] * is_wide
+    if found.measured is None or not len(found.measured.tree.segments):
+        return seen
+    tree = found.measured.tree
+    if "vessels" not in found.corrected:
+        seen += _of_mask(found, tree)
+    if found.disc is None:
+        return seen + [flaws.NO_DISC] * ("disc" not in found.corrected)
+    seen += _of_disc(found, tree, found.disc)
+    if found.fovea and "fovea" not in found.corrected:
+        seen += _of_fovea(found, tree, found.fovea)
+    return [*seen, *_of_kinds(found, tree, found.disc)]
+
+
+def _of_mask(found: Found, tree: Tree) -> Iterator[Flaw]:
+    lines, widths = tree.lines, tree.segments.widths
+    if found.disc:
+        sources = norm(lines.points - found.disc[:2]) < _AT_DISC * found.disc.radius
+    else:  # they come in over the rim
+        steps = found.diameter / DISCS_ACROSS / 4 * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
+        sources = ~np.all([_is_visible(found, lines.points + step) for step in steps], axis=0)
+    joined, areas = _joined(tree, lines.owner[sources]), lines.lengths * widths
+    trunk_width = np.quantile(widths[lines.owner][joined[lines.owner]], 0.95) if joined.any() else 0
+    if trunk_width and areas[~joined & (widths > trunk_width)].sum() > _MOST_BLOTS * areas.sum():
+        yield flaws.BLOTS
+    elif found.disc and areas[~joined].sum() > _MOST_LOOSE * areas.sum():
+        yield flaws.SCATTERED
+
+
+def _joined(tree: Tree, sources: AnyArray) -> Mask:
+    """Return the segments that reach one of the `sources`, through junctions and short breaks."""
+    count, nodes = len(tree.parent), tree.segments.nodes.ravel()
+    ends, children = np.flatnonzero(nodes >= 0), np.flatnonzero(tree.parent != NO_PARENT)
+    links = np.hstack([[ends // 2, count + nodes[ends]], [children, tree.parent[children]]])
+    size = count + len(tree.segments.node_points)
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(size, size))
+    parts = connected_components(graph, directed=False)[1][:count]
+    return np.isin(parts, parts[sources])
+
+
+def _of_disc(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
+    offsets, widths = tree.lines.points - disc[:2], tree.lines.per_point(tree.segments.widths)
+    near = (norm(offsets) > 1.5 * disc.radius) & (norm(offsets) < 3 * disc.radius)
+    weights = widths[near] ** 2
+    sines = np.abs(dot(unit(offsets[near]), tree.lines.normals[near]))
+    at_disc = widths[norm(offsets) < _AT_DISC * disc.radius]
+    is_bypassed = at_disc.max(initial=0) < _WIDEST_AT_DISC * np.quantile(widths, 0.97)
+    is_askew = sines @ weights > _ASKEW * weights.sum()
+    if (is_bypassed or is_askew) and not {"disc", "vessels"} & {*found.corrected}:
+        yield flaws.WRONG_DISC
+    inside, around = (_ring(found, disc[:2], disc.radius, *at) for at in ((0, 0.9), (1.5, 2.5)))
+    is_dark = _green(found, inside) < _DARK_DISC * _green(found, around)
+    is_filled = is_dark and pixel_values(found.vessels, inside).mean() > _FILLED_DISC
+    if is_filled and "vessels" not in found.corrected:
+        yield flaws.FILLED_DISC
+
+
+def _of_fovea(found: Found, tree: Tree, fovea: tuple[float, float]) -> Iterator[Flaw]:
+    photograph, size = found.photograph, found.disc_size or 0
+    inside, around = (_ring(found, fovea, size, *at) for at in ((0, 0.45), (1, 1.5)))
+    pixels, step = np.atleast_3d(photograph.pixels), len(photograph.fov) // _SAMPLES_ACROSS + 1
+    lit = np.quantile(pixels[::step, ::step][photograph.fov[::step, ::step]].max(axis=1), 0.75)
+    crossing = tree.lines.owner[norm(tree.lines.points - fovea) < _AVASCULAR * size]
+    is_bright = _green(found, inside) > _BRIGHT_PATCH * _green(found, around)
+    if len(inside) and np.median(pixels[tuple(inside.T)].max(axis=1)) < _SHADOW * lit:
+        yield flaws.HIDDEN_FOVEA
+    elif (is_bright and photograph.is_grey and not photograph.bright_vessels) or (
+        tree.segments.widths[crossing].max(initial=0) > _MAIN_VESSEL * tree.segments.widest
+    ):
+        yield flaws.WRONG_FOVEA
+
+
+def _of_kinds(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
+    assert found.measured and found.disc_size
+    used = [trunk for trunk in found.measured.candidates if trunk.used]
+    arteries, veins = (sorted(t.calibre for t in used if t.kind == k) for k in (ARTERY, VEIN))
+    widest = max([0, *arteries, *veins])
+    if widest > _WIDEST_TRUNK * found.disc_size and not {"disc", "put_in"} & {*found.corrected}:
+        yield flaws.WIDE_TRUNK
+    # A tree that begins at a junction away from the disc hangs from one of the other kind.
+    lines = tree.lines
+    is_far = norm(lines.points[lines.ends[:, 0]] - disc[:2]) > _AT_DISC * disc.radius
+    roots = np.flatnonzero((tree.parent == NO_PARENT) & (tree.segments.nodes[:, 0] >= 0) & is_far)
+    areas = lines.lengths * tree.segments.widths
+    flipped = areas[tree.downstream(*roots.tolist())].sum() > _MOST_FLIPPED * areas.sum()
+    swapped = len(veins) > 1 and sum(arteries[-2:]) > _SWAPPED * sum(veins[-2:])
+    if (swapped or (flipped and tree.kind.any())) and "kinds" not in found.corrected:
+        yield flaws.FLIPPING_KINDS
+
+
+def _ring(
+    found: Found, centre: tuple[float, ...], size: float, near: float, far: float
+) -> AnyArray:
+    """Return an even sample of the visible pixels from `near` to `far` times `size` away."""
+    grid = np.mgrid[-far:far:24j, -far:far:24j].reshape(2, -1).T
+    points = np.rint(grid[(norm(grid) >= near) & (norm(grid) <= far)] * size + centre).astype(int)
+    return points[_is_visible(found, points)]
+
+
+def _is_visible(found: Found, points: AnyArray) -> Mask:
+    fov = found.photograph.fov
+    return pixel_values(fov, points) & np.all((points >= 0) & (points < fov.shape), axis=1)
+
+
+def _green(found: Found, points: AnyArray) -> float:
+    values = np.atleast_3d(found.photograph.pixels)[tuple(points.T)]
+    return float(values[:, values.shape[1] // 2].mean()) if len(values) else math.nan

@@ -1,0 +1,74 @@
+"""What the analysis has found in a photograph, as the grade and its checks read it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from retinal_vessels.arrays import Mask, bounding_box
+from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.tree.disc import Disc
+
+if TYPE_CHECKING:
+    from retinal_vessels.measurement.result import Measurements
+
+DISCS_ACROSS = 7  # in a 45° field
+_DISCS_TO_FOVEA = 2.6
+_MOST_APART = 1.4  # those two sizes, unless the fovea is wrong
+_LEEWAY = 0.9  # of a scale that the eye suggests, since eyes differ
+_PROBES = 150  # lines each way on which vessels are counted
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """An eye that is only segmented has no `measured`. A person has given what is `corrected`."""
+
+    photograph: Photograph
+    vessels: Mask
+    measured: "Measurements | None" = None
+    fovea: tuple[float, float] | None = None
+    corrected: tuple[str, ...] = ()
+
+    @property
+    def disc(self) -> Disc | None:
+        return self.measured.disc if self.measured else None
+
+    @cached_property
+    def disc_size(self) -> float | None:
+        """The diameter of a usual disc in this eye. The way to the fovea varies less, and helps."""
+        if self.disc is None:
+            return None
+        own = 2 * self.disc.radius
+        by_fovea = math.dist(self.fovea, self.disc[:2]) / _DISCS_TO_FOVEA if self.fovea else own
+        return own * math.sqrt(np.clip(by_fovea / own, 1 / _MOST_APART, _MOST_APART))
+
+    @cached_property
+    def diameter(self) -> float:
+        """The width in pixels of a 45° field, which is more than a narrow camera's FOV."""
+        photograph = self.photograph
+        if photograph.settings.diameter:
+            return photograph.diameter
+        suggested = DISCS_ACROSS * self.disc_size if self.disc_size else photograph.scene.diameter
+        return max(photograph.diameter, _LEEWAY * suggested)
+
+    @cached_property
+    def vessel_length(self) -> float:
+        """The vessels' length in each square of a disc's width, in such widths.
+
+        It is counted from how often they cross rows and columns, as in Buffon's needle problem.
+        """
+        fov, vessels = self.photograph.fov, self.vessels
+        if self.photograph.is_wide_field:  # its periphery has few vessels in any eye
+            middle = [(side.start + side.stop) // 2 for side in bounding_box(fov)]
+            reach = round(self.diameter / 2)
+            box = tuple(slice(max(at - reach, 0), at + reach) for at in middle)
+            fov, vessels = fov[box], vessels[box]
+        step = max(1, max(fov.shape) // _PROBES)
+        crossings = probed = 0
+        for mask, visible in ((vessels, fov), (vessels.T, fov.T)):
+            lines = mask[::step] & visible[::step]
+            crossings += np.count_nonzero(lines[:, 1:] > lines[:, :-1])
+            probed += np.count_nonzero(visible[::step])
+        return math.pi / 2 * crossings / max(probed, 1) * self.diameter / DISCS_ACROSS
