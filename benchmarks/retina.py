@@ -136,10 +136,16 @@ def grades() -> Iterator[Row]:
 
 
 def awkward() -> Iterator[Row]:
-    for file in (*sorted(data().glob("odd/*")), *sorted(data().glob("hard/*"))):
-        row = rv.analyse(file, warn=False).row()
-        told = {name: row[name] for name in ("status", "quality", "quality_reasons")}
-        yield {"Picture": file.stem, **told, "Message": bool(row["message"])}
+    for folder in ("odd", "hard"):
+        rows = pd.DataFrame(rv.analyse(f, warn=False).row() for f in data().glob(f"{folder}/*"))
+        passed = rows[rows["quality"] != REJECT]
+        silent = passed.loc[passed["message"] == "", "file"]
+        yield {
+            "Folder": folder,
+            "Refused or rejected": len(rows) - len(passed),
+            "With a message": len(passed) - len(silent),
+            "Without one": ", ".join(sorted(silent)) or "none",
+        }
 
 
 def degraded() -> Iterator[Row]:

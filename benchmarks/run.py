@@ -47,7 +47,10 @@ TABLES = {
         "change_times",
     ),
     "kinds": ("kinds", "kinds_avr"),
-    "retina": ("pages", "refusals", "wide_fields", "locating_times", "grades", "degraded"),
+    "retina": (
+        *("pages", "lettering", "refusals", "wide_fields", "locating_times"),
+        *("grades", "awkward", "degraded"),
+    ),
     "annotation": ("traces", "annotator"),
     "peers": ("peers",),
     "library": ("python", "scaling"),

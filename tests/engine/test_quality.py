@@ -88,7 +88,7 @@ def test_accepting_a_rejected_eye_fills_in_its_numbers(tmp_path, monkeypatch, cl
     assert not result.failed and (out / row["mask"]).exists()
     assert (row["quality"], row["density"], row["crae"]) == ("reject", "", "")
     report = (out / "report.html").read_text("utf-8")
-    assert "<b>1</b> rejected" in report and "<li>1: too small</li>" in report
+    assert "rejected by the automatic quality grade" in report and "too small" in report
     assert "Rejected for its quality" in cli("measure", out, "-o", tmp_path / "tables")
     assert not rows(tmp_path / "tables", "measurements.csv")["a_vessels.png"]["density"]
     study = rv.open_study(out)

@@ -1,8 +1,9 @@
 """Grading one eye, by the error that its measurements can be expected to have."""
 
 import math
+from collections.abc import Iterator
 
-from retinal_vessels.quality.features import find_features
+from retinal_vessels.quality.features import Features, find_features
 from retinal_vessels.quality.flaws import EVERYTHING
 from retinal_vessels.quality.found import Found
 from retinal_vessels.quality.grade import GOOD, REJECT, USABLE, Quality
@@ -16,7 +17,9 @@ _HALF_SCORE = 0.15  # well beyond the 10% by which healthy people differ
 _TOLERANCE = 0.05 / 0.675  # the standard deviation that moves half of all eyes by 5% or more
 _USUAL = 0.05  # for an eye without standard errors
 _MOST_DOUBT = 0.1  # that standard errors count for; alone they reject no eye, whose density holds
-_SPOILT = 0.3  # for a flaw that spoils every column
+_SPOILT = 0.3  # for what spoils every column
+_DARKEST = 6  # grey levels of green, at which a thin vessel is less than one level deep
+_MOST_HIDDEN = 1 / 3  # of the field
 _WORTH_NAMING = 0.6  # of the worst error
 # The reason that is given for a fault, where that is not its own name.
 _REASONS = {"movement": "blur", "haze": "blur", "small": "too small", "hidden": "part hidden"}
@@ -28,6 +31,7 @@ def grade_eye(found: Found) -> Quality:
     features = find_features(found.photograph, found.diameter)
     faults = built_in_model().errors(features, found.vessel_length)
     errors = {fault: _TOLERANCE * float(error) for fault, error in faults.items()}
+    errors |= dict.fromkeys(_past_use(features), _SPOILT)
     flaws, own = find_flaws(found), _standard_error(found)
     errors |= {flaw.name: _SPOILT for flaw in flaws if flaw.spoils == EVERYTHING}
     expected = math.hypot(*errors.values(), _MOST_DOUBT if flaws else own or _USUAL)
@@ -42,6 +46,14 @@ def grade_eye(found: Found) -> Quality:
     reasons = [*(_REASONS.get(name, name) for name in named), *(flaw.name for flaw in flaws)]
     reasons += [DOUBTFUL_TRUNKS] * (own > _USUAL and not flaws)
     return Quality(grade, score, tuple(dict.fromkeys(reasons)))
+
+
+def _past_use(features: Features) -> Iterator[str]:
+    """Yield the faults that lose vessels, which lowers the density even if the calibres hold."""
+    if math.expm1(features.brightness) < _DARKEST:
+        yield "dark"
+    if min(features.dark_share, features.blank_share) > _MOST_HIDDEN:
+        yield "hidden"
 
 
 def _standard_error(found: Found) -> float:

@@ -33,7 +33,7 @@ _SHADOW = 1 / 3  # of the well-lit retina, in the brightest channel, which pigme
 _BRIGHT_PATCH = 1.1  # times its surround, in a grey picture, where a fovea is known by its darkness
 _AVASCULAR, _MAIN_VESSEL = 0.3, 0.6  # discs round the fovea; and a share of the widest vessels
 _WIDEST_TRUNK = 1 / 6  # discs, or 300 µm: more than the central vein itself
-_SWAPPED = 1.2  # the two widest arteries over the two widest veins, which is usually 0.8
+_SWAPPED = 1.15  # the two widest arteries over the two widest veins, which is usually 0.8
 _SAMPLES_ACROSS = 100
 
 
