@@ -103,9 +103,9 @@ def measure_masks(
     return rows, " ".join(filter(None, (matched.remark, remark, passed_over)))
 
 
-def _passed_over(names: list[str]) -> str:
+def _passed_over(others: list[Input]) -> str:
     """Name the files that are no images, but for a study's tables, report and edits."""
-    names = [name for name in names if not name.lower().endswith(_NO_MASKS)]
+    names = [other.name for other in others if not other.name.lower().endswith(_NO_MASKS)]
     if not names:
         return ""
     return f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
