@@ -15,7 +15,7 @@ from retinal_vessels.progress import Progress, silent
 
 AGAIN = 0  # in place of a step's version: what it gave holds, but it is to be run again
 _SEGMENTING = ("fov", "vessels")
-_DESPITE_REFUSAL = (*_SEGMENTING, "quality")  # the others are not worth running after a refusal
+_DESPITE_REFUSAL = (*_SEGMENTING, "scale", "quality")  # the others are then not worth running
 
 
 def inputs_of(step: Step, record: Record) -> str:

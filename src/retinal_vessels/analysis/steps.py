@@ -87,11 +87,18 @@ def _find_share(eye: Analysis, _: None) -> dict[str, Any]:
     return {"vessel_share": round(float(share), 5)}
 
 
+def _find_scale(eye: Analysis, _: None) -> dict[str, Any]:
+    photograph = eye.photograph
+    return {"scale": [photograph.diameter, round(photograph.scene.diameter)]}
+
+
 def found_in(eye: Analysis) -> Found:
     record = eye.record
     measured = eye.measure() if record["measurements"].value else None
     vessels = eye.get("vessels") if record["vessels"].value else np.zeros_like(eye.fov)
-    return Found(eye.photograph, vessels, measured, eye.fovea, tuple(record.corrected))
+    photograph, (diameter, estimate) = eye.photograph, eye.get("scale")
+    photograph.recall_diameter(diameter)
+    return Found(photograph, vessels, estimate, measured, eye.fovea, tuple(record.corrected))
 
 
 def _grade(eye: Analysis, _: None) -> dict[str, Any]:
@@ -155,6 +162,7 @@ STEPS: dict[str, Step] = {
         fitted=(_SCENE,),
         version=2,
     ),
+    "scale": Step(_find_scale, ("scale",), ("fov",), ("settings",), fitted=(_SCENE,)),
     "share": Step(
         _find_share,
         ("vessel_share",),
@@ -202,9 +210,9 @@ STEPS: dict[str, Step] = {
     "quality": Step(
         _grade,
         ("quality",),
-        needs=(*MEASURED_FROM, "measurements"),
+        needs=(*MEASURED_FROM, "scale", "measurements"),
         settings=("settings",),
-        fitted=(_SCENE, "quality/model.json"),
+        fitted=("quality/model.json",),
         version=quality.ALGORITHM_VERSION,
     ),
     "overlay": Step(

@@ -29,6 +29,7 @@ FINDINGS = {
     "vessels": FindingType(MASK, "_vessels.png", checks.as_vessels),
     "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
     "remarks": FindingType(JSON),  # the segmentation's `problem` and `doubt`
+    "scale": FindingType(JSON),  # the width of a 45° field: as used, and as the network sees it
     "quality": FindingType(JSON),
     "disc": FindingType(JSON, check=checks.as_disc),
     "disc_outline": FindingType(MASK),

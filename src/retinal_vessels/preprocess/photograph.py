@@ -102,6 +102,10 @@ class Photograph:
             "diameter", lambda: field_diameter(self.pixels, self.fov, self.scene)
         )
 
+    def recall_diameter(self, diameter: float) -> None:
+        """Take the `diameter` that was found earlier, so that no network has to run for it."""
+        self.remember("diameter", lambda: diameter)
+
     @property
     def fov_width(self) -> float:
         """The FOV's longest extent in pixels."""

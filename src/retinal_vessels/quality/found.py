@@ -23,10 +23,14 @@ _PROBES = 150  # lines each way on which vessels are counted
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """An eye that is only segmented has no `measured`. A person has given what is `corrected`."""
+    """An eye that is only segmented has no `measured`. A person has given what is `corrected`.
+
+    `estimate` is the scene network's width of a 45° field, which stands in for the disc's.
+    """
 
     photograph: Photograph
     vessels: Mask
+    estimate: float = 0
     measured: "Measurements | None" = None
     fovea: tuple[float, float] | None = None
     corrected: tuple[str, ...] = ()
@@ -50,7 +54,7 @@ class Found:
         photograph = self.photograph
         if photograph.settings.diameter:
             return photograph.diameter
-        suggested = DISCS_ACROSS * self.disc_size if self.disc_size else photograph.scene.diameter
+        suggested = DISCS_ACROSS * self.disc_size if self.disc_size else self.estimate
         return max(photograph.diameter, _LEEWAY * suggested)
 
     @cached_property
@@ -69,6 +73,6 @@ class Found:
         crossings = probed = 0
         for mask, visible in ((vessels, fov), (vessels.T, fov.T)):
             lines = mask[::step] & visible[::step]
-            crossings += np.count_nonzero(lines[:, 1:] > lines[:, :-1])
-            probed += np.count_nonzero(visible[::step])
+            crossings += int(np.count_nonzero(lines[:, 1:] > lines[:, :-1]))
+            probed += int(np.count_nonzero(visible[::step]))
         return math.pi / 2 * crossings / max(probed, 1) * self.diameter / DISCS_ACROSS
