@@ -88,7 +88,7 @@ def test_the_flow_adds_up_and_the_methods_are_true(page):
     text = page.inner_text("body")
     assert page.title().startswith("Clinic A") and not re.search(r"\b1 (eyes|photographs)", text)
     assert "By group" in text and "Both readings graded 1 eye." in text
-    assert "calibre, µm as calibrated" in text and "calibre, px of 160-pixel frames" in text
+    assert "calibre, µm, calibrated" in text and "calibre, px, 160-pixel frames" in text
 
 
 def test_rows_open_their_pictures_and_back_keeps_the_filter_and_the_order(page, study):

@@ -13,6 +13,7 @@ from retinal_vessels.io.content import is_photograph
 from retinal_vessels.io.files import Source, is_clutter, real_folders, stamp_of
 from retinal_vessels.io.listing import is_image, list_files
 from retinal_vessels.io.naming import group_files
+from retinal_vessels.study.rows import in_bulk
 
 Inputs = Sequence[str | os.PathLike[str]]
 PassedOver = dict[str, list[str]]  # the names of files, under what they are
@@ -72,6 +73,7 @@ def find_inputs(inputs: Inputs) -> tuple[list[Input], list[Input]]:
     return [e for e, is_one in found if is_one], [e for e, is_one in found if not is_one]
 
 
+@in_bulk()
 def find_photographs(inputs: Inputs, stems: Collection[str]) -> tuple[list[Input], Others]:
     """Like `find_inputs`, without results (those at `stems` too), and without photographs' labels.
 

@@ -1,8 +1,10 @@
 """Rows of the table, packed so that 50,000 of them become columns within a second."""
 
+import gc
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -27,6 +29,18 @@ _TEXT_COLUMNS = (
     "quality",
 )
 _BLOCK = 1000
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Hold back the garbage collector, which takes a fifth of the time over 50,000 rows."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class PackedRow(NamedTuple):

@@ -22,7 +22,7 @@ from retinal_vessels.findings.serial import record_from_json, record_to_json, st
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.naming import composed
 from retinal_vessels.study.database import Database
-from retinal_vessels.study.rows import PackedRow, Table
+from retinal_vessels.study.rows import PackedRow, Table, in_bulk
 from retinal_vessels.study.slots import Slot, describe_slot, slots_from
 
 FORMAT_VERSION = 2
@@ -107,6 +107,7 @@ class Store(Database):
         found = self.all("SELECT listed FROM slots")
         return {os.path.normpath(f"{self.folder}/{json.loads(text)['stem']}") for (text,) in found}
 
+    @in_bulk()
     def slots(self, key: str | None = None) -> list[Slot]:
         """Return all slots, or those whose key starts with `key`."""
         where = "" if key is None else "WHERE key BETWEEN ?1 AND ?1 || '~'"
@@ -184,6 +185,7 @@ class Store(Database):
         query = "SELECT id FROM rows WHERE reading = ? AND NOT settled"
         return [at for (at,) in self.all(query, reading)]
 
+    @in_bulk()
     def table(
         self, columns: Collection[str] | None = None, reading: str = FIRST, *, after: int = 0
     ) -> Table:

@@ -125,15 +125,19 @@ def _settings(unusual: dict[str, Counter[Any]]) -> str:
 def _review(eyes: Eyes) -> str:
     texts, included = eyes.table.texts, eyes.included
     accepted = int((included & (texts("review") == ACCEPTED)).sum())
-    corrected = [cell.split(", ") for cell in texts("corrected")[included] if cell]
+    corrected = _counts(eyes, "corrected")
     if not (accepted or corrected):
         return "None of the included photographs was accepted or corrected by a person."
     text = f"A person accepted {accepted:,} of the included photographs, and corrected "
     if not corrected:
         return f"{text}none."
-    findings = Counter(name for names in corrected for name in names).most_common()
-    details = ", ".join(f"{name.replace('_', ' ')} in {count:,}" for name, count in findings)
-    return f"{text}{len(corrected):,} ({details})."
+    findings = Counter[str]()
+    for names, count in corrected.items():
+        findings.update(dict.fromkeys(names.split(", "), count))
+    details = ", ".join(
+        f"{name.replace('_', ' ')} in {count:,}" for name, count in findings.items()
+    )
+    return f"{text}{corrected.total():,} ({details})."
 
 
 def _scales(eyes: Eyes) -> str:

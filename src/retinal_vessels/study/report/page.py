@@ -24,14 +24,15 @@ from retinal_vessels.study.ranking import MAIN_MEASURES, outliers, review_order
 from retinal_vessels.study.report import plots
 from retinal_vessels.study.report.eyes import STATES, UNFINISHED, Eyes, counted
 from retinal_vessels.study.report.methods import methods
-from retinal_vessels.study.rows import Table
+from retinal_vessels.study.rows import Table, in_bulk
 from retinal_vessels.study.store import Store
-from retinal_vessels.study.strata import Strata
+from retinal_vessels.study.strata import Strata, coded
 
 _MOST_PICTURES = 200
 _BEFORE_NUMBERS = ("person", "visit", "laterality", "quality", "review", "corrected")
 
 
+@in_bulk()
 def write_report(
     path: Path, table: Table, ledger: Ledger, changes: Sequence[Mapping[str, Any]] = ()
 ) -> None:
@@ -112,11 +113,8 @@ def _table_data(eyes: Eyes, order: AnyArray) -> dict[str, Any]:
 
 
 def _texts(cells: AnyArray) -> dict[str, Any]:
-    """Give each text once, and for each row which of them it has."""
-    texts = cells.tolist()
-    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    rows = np.fromiter(map(codes.__getitem__, texts), "<u4", len(texts))
-    return {"texts": list(codes), "codes": b64encode(rows.tobytes()).decode()}
+    texts, codes = coded(cells)
+    return {"texts": texts, "codes": b64encode(codes.astype("<u4").data).decode()}
 
 
 def _remarks(eyes: Eyes) -> AnyArray:
