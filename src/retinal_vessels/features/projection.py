@@ -15,7 +15,10 @@ class Projection(NamedTuple):
     explained: Floats  # each component's share of the variance, kept or not
 
     def apply(self, features: Floats) -> Floats:
-        return (features - self.mean) @ self.axes
+        """Return (n, components), with contiguous columns, as features come."""
+        projected = (self.axes.T @ features.T).T
+        projected -= self.mean @ self.axes
+        return projected
 
 
 def fit_projection(features: Floats, components: int, *, whiten: bool) -> Projection:

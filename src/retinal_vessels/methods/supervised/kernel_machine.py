@@ -44,9 +44,9 @@ def kernel_with(landmarks: Floats, settings: SvmSettings) -> Callable[[Floats], 
     right = (settings.gamma * right).astype(np.float32)
 
     def radial(rows: Floats) -> Floats:
-        left = np.ones((len(rows), len(right)), np.float32)
+        left = np.ones((len(rows), len(right)), np.float32, order="F")
         left[:, :-2], left[:, -2] = rows, np.einsum("ij,ij->i", rows, rows)
-        values = left @ right
+        values = (right.T @ left.T).T  # which is quicker with the pixels side by side
         return np.exp(values, out=values)
 
     return radial

@@ -42,7 +42,7 @@ S = TypeVar("S", bound=SupervisedSettings)
 
 _USUAL_VESSEL_SHARE = 0.125
 _TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
-_ROWS_AT_ONCE = 8192  # which stay in the processor's cache from the projection to the decision
+_ROWS_AT_ONCE = 3072  # which stay in the processor's cache from the projection to the decision
 _SHUFFLED_ROWS = 2000
 _SMOOTHING = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 

@@ -1,6 +1,7 @@
 """A photograph's layer, and the layers that show what belongs to it."""
 
 from collections.abc import Collection, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -252,7 +253,9 @@ def _refill(layer: Layer, data: Any, plane: Plane, options: dict[str, Any]) -> N
     flashed = not (layer.visible or same_shape)
     if flashed:
         layer.visible = True
-    layer.data = data.astype(np.uint8) if isinstance(layer, Labels) else data
+    # With the same extent the viewer need not work out its axes again, which takes a while.
+    with layer.events.data.blocker() if same_shape else nullcontext():
+        layer.data = data.astype(np.uint8) if isinstance(layer, Labels) else data
     _update(layer, options)
     if flashed:
         layer.visible = False
