@@ -88,6 +88,7 @@ def main(scratch: Path) -> None:
     for _ in range(3):
         wait()
         panel.stage("Review").accept()
+    panel.stage("Review").trunks.toggle()
     shoot("review")
     viewer.close()
     browser.link.close()

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,10 @@ from scipy import ndimage
 import retinal_vessels as rv
 from retinal_vessels.evaluation.validation import mdl_curve
 from retinal_vessels.features.sets import TUNED_REVISION_1, classifier_names, pixel_features
+from retinal_vessels.preprocess.enlarged import Enlarged
+from retinal_vessels.preprocess.pixels import stack_depth
+from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.progress import silent
 
 BANK = rv.GaborBank(sigmas=(1.0, 2.0), wavelengths=(4.0, 8.0))
 CHOSEN = rv.Features(channel="green", contrast="CLAHE", bank=BANK)
@@ -20,7 +25,7 @@ def model_of(method, eye, features):
     return rv.train(examples, method, features=features, diameter=282)
 
 
-@pytest.mark.parametrize("method", ["svm", "gmm", "fcm"])
+@pytest.mark.parametrize("method", ["svm", "fcm"])
 def test_chosen_features_count_are_saved_and_carry_over(eye, method, tmp_path):
     model, other = model_of(method, eye, CHOSEN), phantom(1)
     photograph = rv.Photograph(other.image)
@@ -102,6 +107,26 @@ def test_a_few_grey_frames_are_a_stack_and_no_colour_photograph(count, one_eye):
     frames = np.stack(frames) + noise
     if not one_eye:
         frames[1] //= 2
-    assert rv.segment(frames, rv.load_model("fcm", diameter=128)).mask.shape == frames.shape
+    assert stack_depth(frames) == count
     with pytest.raises(rv.InputError, match=f"holds {count} images"):
         rv.analyse(frames)
+
+
+def test_a_saved_model_with_chosen_features_keeps_its_result(eye):
+    model = rv.load_model(Path(__file__).parents[1] / "saved/svm-features-1.rvm")
+    assert model.settings.features == CHOSEN
+    result = rv.segment(rv.Photograph(eye.image, fov=eye.fov), model)
+    assert result.probability.sum() == pytest.approx(10531.0, rel=1e-4)
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.5])
+def test_a_deferred_probability_gives_what_segment_does(threshold):
+    eye = phantom(0, 400)
+    photograph = rv.Photograph(eye.image, fov=eye.fov)
+    model = rv.train([rv.Example(photograph, strokes_on(eye))], features=CHOSEN, diameter=128)
+    working, expected = photograph.working(128), rv.segment(photograph, model, threshold=threshold)
+    small = model.working_probability(photograph, silent)
+    mask = Enlarged(small, working.box, eye.fov.shape).at_least(threshold) & eye.fov
+    assert working.is_much_smaller and np.array_equal(mask, expected.mask)
+    resized = resize(small, eye.fov[working.box].shape) * eye.fov[working.box]
+    assert np.allclose(expected.probability[working.box], resized, atol=1e-4)

@@ -219,3 +219,22 @@ def test_one_undo_takes_back_a_large_import(user, tmp_path):
     assert dice(user.layer("strokes").data == 1, eye.truth) > 0.999
     user.layer("strokes").undo()
     assert not user.layer("strokes").data.any()
+
+
+def test_a_large_photographs_live_result_is_the_scripts(user, tmp_path):
+    eye = phantom(0, 400)
+    user.viewer.add_image(eye.image)
+    train = user.open("Train classifier")
+    user.link.layer("strokes").data = strokes = strokes_on(eye)
+    for _ in range(2):  # the first finds the FOV
+        train(diameter=128)
+    user.settle(saved=True)
+    expected = rv.segment(eye.image, rv.train([rv.Example(eye.image, strokes)], diameter=128))
+    assert np.array_equal(user.mask(), expected.mask)
+    assert np.array_equal(user.layer("probability").data, expected.probability)
+    user.open("Review").export(tmp_path / "out")
+    user.settle()
+    exported = rv.open_study(tmp_path / "out")
+    assert np.allclose(
+        exported.eye(exported.files[0]).vessels.probability, expected.probability, atol=1e-3
+    )

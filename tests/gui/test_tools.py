@@ -1,7 +1,6 @@
 import math
 
 import numpy as np
-import pytest
 from phantoms import phantom
 from qtpy.QtCore import Qt
 from scipy import ndimage
@@ -9,19 +8,16 @@ from scipy import ndimage
 import retinal_vessels as rv
 
 
-@pytest.fixture(params=["Train classifier", "Review"])
-def tools(request, user, photo):
-    user.open("Segment")()
-    tools = user.open(request.param).tools
-    user.viewer.reset_view()
-    return tools
-
-
 def lit(tools):
     return [name for name, button in tools.buttons.items() if button.native.isChecked()]
 
 
-def test_each_direct_tool_writes_into_the_mask_and_can_be_undone(user, tools, eye):
+def test_each_direct_tool_writes_into_the_mask_and_can_be_undone(user, photo, eye):
+    user.open("Segment")()
+    train, review = user.open("Train classifier"), user.open("Review")
+    tools = train.tools
+    user.settle()
+    user.viewer.reset_view()
     line = max(rv.measure(eye.truth).centrelines, key=lambda one: math.dist(*one[[0, -1]]))[5:-5]
     whole, layer = user.mask(), user.layer("vessels")
     gap = ndimage.binary_dilation(rv.trace(eye.image, line[[0, -1]]), iterations=2)
@@ -30,7 +26,7 @@ def test_each_direct_tool_writes_into_the_mask_and_can_be_undone(user, tools, ey
     broken = user.mask()
 
     user.press("t")
-    assert lit(tools) == ["Trace"]
+    assert lit(tools) == lit(review.tools) == ["Trace"]
     user.drag(line[0])
     user.hover(line[len(line) // 2])
     walls = user.layer("tool").data[:, 0]
