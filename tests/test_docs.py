@@ -15,6 +15,8 @@ from labelled_sample import write_anatomy
 from phantoms import save, strokes_on
 
 import retinal_vessels as rv
+from retinal_vessels.cli import app
+from retinal_vessels.methods.supervised.samples import draw_samples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,6 +42,27 @@ def slurm(monkeypatch):
             )
 
     monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=cluster))
+
+
+def few_samples(examples, settings, progress):
+    return draw_samples(examples, settings.changed(samples=2000), progress)
+
+
+def run_command(arguments, cli, monkeypatch):
+    """Cut training short. Networks train in this process, which has PyTorch loaded already."""
+    if arguments[0] == "papers":
+        monkeypatch.setattr("retinal_vessels.evaluation.papers.draw_samples", few_samples)
+        assert not app(arguments, standalone_mode=False)
+        check_papers(Path(arguments[-1]))
+    elif arguments[0] == "train" and {"network", "disc"} & set(arguments):
+        pytest.importorskip("torch")
+        shortened = SHORTENED.split() if "network" in arguments else ["--minutes", "0.002"]
+        assert not app([*arguments, *shortened], standalone_mode=False)
+        assert Path(arguments[arguments.index("-o") + 1]).exists()
+    elif arguments[0] == "train":
+        assert cli(*arguments, "--set", "samples=4000")
+    else:
+        assert cli(*arguments)
 
 
 def check_papers(folder):
@@ -79,15 +102,7 @@ def test_examples_run(page, drive, eye, cli, slurm, tmp_path, monkeypatch):
             for line in code.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
                 assert program == "retinal-vessels"
-                if "network" in arguments:
-                    pytest.importorskip("torch")
-                    arguments += SHORTENED.split()
-                elif arguments[0] == "train" and "disc" in arguments:
-                    pytest.importorskip("torch")
-                    arguments += ["--minutes", "0.002"]
-                assert cli(*arguments)
-                if arguments[0] == "papers":
-                    check_papers(Path(arguments[-1]))
+                run_command(arguments, cli, monkeypatch)
 
 
 def test_links_lead_somewhere_and_the_api_is_listed():
