@@ -10,12 +10,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from phantoms import phantom, save
 from PIL import Image
 from studies import in_process, mentions, no_network, rows, snapshot
 
 import retinal_vessels as rv
 from retinal_vessels.study.agreement import icc
+from retinal_vessels.study.lines import rewriting
+from retinal_vessels.study.store import Store
 
 SAVED = Path(__file__).parents[1] / "saved"
 SIZE = 160
@@ -351,3 +355,21 @@ def test_thumbnails_of_the_first_release_go(tmp_path):
     rv.open_study(tmp_path / "results").close()
     files = snapshot(tmp_path / "results").values()
     assert thumbnails and not any(one[-400:] in file for one in thumbnails for file in files)
+
+
+@given(st.lists(st.lists(st.integers(1, 30), unique=True), max_size=4))
+def test_a_table_that_is_written_again_in_part_is_as_if_written_whole(tmp_path_factory, versions):
+    root = tmp_path_factory.mktemp("lines")
+    path, notes, last = root / "t.csv", Store(None, root), []
+    for revisions in map(sorted, versions):
+        texts, made = [b"%d\n" % one * (one % 3) for one in revisions], []
+
+        def texts_of(rows, texts=texts, made=made):
+            made += rows
+            return [texts[row] for row in rows]
+
+        with rewriting(path, notes, b"head\n", revisions, "", texts_of) as parts:
+            path.write_bytes(b"".join(parts))
+        assert path.read_bytes() == b"head\n" + b"".join(texts)
+        assert len(made) == len(set(revisions) - set(last))
+        last = revisions

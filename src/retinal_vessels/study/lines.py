@@ -3,19 +3,17 @@
 Turning 50,000 rows into text takes ten seconds, and copying their text a tenth of one.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from itertools import accumulate, pairwise
+from itertools import accumulate, count
 from pathlib import Path
-from typing import IO
 
 from retinal_vessels.findings.values import digest_of
-from retinal_vessels.io.files import atomic_write, file_stamp
+from retinal_vessels.io.files import file_stamp
 from retinal_vessels.study.database import Database
 
-_ROWS_AT_ONCE, _BUFFER = 200, 2**19
+_ROWS_AT_ONCE = 200
 
 
 @contextmanager
@@ -26,35 +24,45 @@ def rewriting(
     revisions: Sequence[int],
     common: str,
     texts_of: Callable[[list[int]], list[bytes]],
-) -> Iterator[str]:
-    """Write the `header`, and for each row the text that `texts_of` gives for its position.
+) -> Iterator[Iterator[bytes]]:
+    """Yield the parts of a file that is to replace `path`. Write them all within the block.
 
-    A row keeps its text in the file if its revision is the same, as is what all have in `common`.
-    This yields the digest of the new file, which replaces the old one when the block ends.
+    They are the `header`, and for each row the text that `texts_of` gives for its position. A row
+    keeps its text in the file if its revision is the same, as is what all rows have in `common`.
     """
-    last, digest = notes.note(f"lines of {path.name}") or {}, hashlib.sha256(header)
+    last = notes.note(name := f"lines of {path.name}") or {}
     signature = digest_of(header + common.encode("utf-8", "backslashreplace"))
-    spans = {}
-    if (last.get("signature"), last.get("stamp")) == (signature, file_stamp(path)):
-        spans = dict(zip(last["revisions"], pairwise(last["starts"]), strict=True))
+    is_whole = (last.get("signature"), last.get("stamp")) == (signature, file_stamp(path))
     lengths: list[int] = []
-    with atomic_write(path) as stream:
-        stream.write(header)
-        with path.open("rb", _BUFFER) if spans else BytesIO() as old:
-            for start in range(0, len(revisions), _ROWS_AT_ONCE):
-                block = [spans.get(one) for one in revisions[start : start + _ROWS_AT_ONCE]]
-                new = iter(texts_of([start + n for n, span in enumerate(block) if not span]))
-                texts = [_read(old, *span) if span else next(new) for span in block]
-                lengths += map(len, texts)
-                text = b"".join(texts)
-                stream.write(text)
-                digest.update(text)
-        yield digest.hexdigest()
-    starts = list(accumulate(lengths, initial=len(header)))
-    saved = {"signature": signature, "stamp": file_stamp(path), "revisions": list(revisions)}
-    notes.save_note(f"lines of {path.name}", saved | {"starts": starts})
+
+    def parts() -> Iterator[bytes]:
+        yield header
+        places = dict(zip(last["revisions"], count())) if is_whole else {}
+        starts = list(accumulate(last["lengths"], initial=len(header))) if is_whole else []
+        with path.open("rb") if is_whole else BytesIO() as old:
+            for first in range(0, len(revisions), _ROWS_AT_ONCE):
+                block = [places.get(one, -1) for one in revisions[first : first + _ROWS_AT_ONCE]]
+                new = iter(texts_of([first + n for n, place in enumerate(block) if place < 0]))
+                for begin, end in _runs(block):
+                    if begin < 0:
+                        yield (text := next(new))
+                        lengths.append(len(text))
+                    else:
+                        old.seek(starts[begin])
+                        yield old.read(starts[end] - starts[begin])
+                        lengths.extend(last["lengths"][begin:end])
+
+    yield parts()
+    made = {"signature": signature, "stamp": file_stamp(path)}
+    notes.save_note(name, made | {"revisions": list(revisions), "lengths": lengths})
 
 
-def _read(stream: IO[bytes], begin: int, end: int) -> bytes:
-    stream.seek(begin)
-    return stream.read(end - begin)
+def _runs(places: list[int]) -> list[list[int]]:
+    """Join places that follow each other into ranges. Each -1 stays alone."""
+    runs: list[list[int]] = []
+    for place in places:
+        if runs and place > 0 and runs[-1][1] == place:
+            runs[-1][1] += 1
+        else:
+            runs.append([place, place + 1])
+    return runs

@@ -143,13 +143,19 @@ def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[
     def texts_of(rows: list[int]) -> list[bytes]:
         return csv_lines(table.select(rows).rows()) if rows else []
 
-    header = csv_header(table.columns)
-    with rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as digest:
-        note_own_table(store, digest)
+    header, digest = csv_header(table.columns), hashlib.sha256()
+    with (
+        rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as parts,
+        atomic_write(path) as stream,
+    ):
+        for part in parts:
+            stream.write(part)
+            digest.update(part)
+        note_own_table(store, digest.hexdigest())
         was_touched = path.exists() and stamp_of(path) not in own_stamps
         if was_touched and file_digest(path) not in store.note(OWN_TABLES):
             _keep_copy(path)
-    return digest
+    return digest.hexdigest()
 
 
 def _write_trunks(path: Path, store: Store, table: Table) -> None:
@@ -168,8 +174,11 @@ def _write_trunks(path: Path, store: Store, table: Table) -> None:
         return [text_of(row, *own) for row, own in zip(rows, cells, strict=True)]
 
     header = csv_header((*TRUNK_COLUMNS, *_details(table)))
-    with rewriting(path, store, header, table.revisions, _estimates(table), texts_of):
-        pass
+    with (
+        rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as parts,
+        atomic_write(path) as stream,
+    ):
+        stream.writelines(parts)
 
 
 def _estimates(table: Table) -> str:
