@@ -61,6 +61,16 @@ def test_squared_curvature_of_an_arc_is_one_over_its_radius_squared():
     assert summary["squared_curvature_tortuosity"] == pytest.approx(1 / 600**2, rel=0.08)
 
 
+def test_specks_and_stubs_do_not_swamp_the_squared_curvature():
+    arc = np.pad(shapes.draw(shapes.arc(60, 200), 5, 10).mask, ((0, 60), (0, 0)))
+    specked = arc.copy()
+    specked[-50:] = (
+        ndimage.gaussian_filter(np.random.default_rng(0).random(arc[-50:].shape), 1) > 0.62
+    )
+    clean, found = (rv.measure(m).summary["squared_curvature_tortuosity"] for m in (arc, specked))
+    assert clean < found < 1.5 * clean
+
+
 def test_the_branching_coefficient_of_a_fork():
     shape = shapes.draw(shapes.fork(), (12, 10, 8), 20)
     summary = rv.measure(shape.mask, disc=(*shape.paths[0][-1], 20)).summary

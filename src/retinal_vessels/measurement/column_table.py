@@ -65,7 +65,7 @@ OF_VESSELS = (
     Column("median_angle", "degrees", "The median angle between the daughters of a bifurcation."),
     Column("branching_coefficient", "", "The median over bifurcations of the daughters' squared calibres, summed, over the parent's.", SIVA),
     Column("mean_tortuosity_density", -1, "Grisan's tortuosity density, as a mean over segments weighted by length.", GRISAN),
-    Column("squared_curvature_tortuosity", -2, "The integral of squared curvature along the centrelines, over their length.", HART),
+    Column("squared_curvature_tortuosity", -2, "The integral of squared curvature along the centrelines, over their length. Junctions and short segments are left out.", HART),
 )
 OF_REGIONS = (
     Column("visible_share", "", "The share of the region that is in view."),

@@ -127,8 +127,11 @@ class RegionSummaries:
             ("mean_tortuosity_density", bends.density),
             ("squared_curvature_tortuosity", bends.squared_curvature),
         ):
-            mean = np.average(values[own], weights=lines.lengths[own]) if own.any() else math.nan
-            summary.add(name, mean, why or "the region has no segment")
+            known = own & ~np.isnan(values)
+            mean = (
+                np.average(values[known], weights=lines.lengths[known]) if known.any() else np.nan
+            )
+            summary.add(name, mean, why or "the region has no segment that is long enough")
         return summary
 
     def _junctions(self, chosen: Mask) -> Mask:

@@ -12,6 +12,7 @@ from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tree import Tree
 
 _LEAST_BEND = 0.002  # radians a step of the grid, which alone bends a straight line by less
+_SHORTEST = 4  # in smoothing scales: a shorter segment shows only the kinks of its junctions
 _SMOOTHING = 1 / 12  # of a stretch, so that the grid counts alike at any size
 _MOST_SMOOTHING = 40  # points; beyond it the smoother loses its precision
 
@@ -30,11 +31,15 @@ def find_tortuosities(segments: Segments) -> Tortuosities:
     lines = segments.lines
     if not len(lines):
         return Tortuosities(*np.empty((4, 0)))
-    curvature = _signed_curvature(lines, 2 * smoothing_scale(segments.widths / segments.spacing))
+    scale = 2 * smoothing_scale(segments.widths / segments.spacing)
+    # A bend tighter than the smoothing is a stub that doubles back, and would swamp the squares.
+    tightest = lines.per_point(1 / (scale * segments.spacing))
+    curvature = _signed_curvature(lines, scale).clip(-tightest, tightest)
+    is_long = lines.lengths > _SHORTEST * scale * segments.spacing
     return Tortuosities(
         arc_over_chord(lines),
         lines.mean(np.abs(curvature)),
-        lines.mean(curvature**2),
+        np.where(is_long, lines.mean(curvature**2, segments.clear), np.nan),
         _tortuosity_density(lines, curvature * segments.spacing),
     )
 
