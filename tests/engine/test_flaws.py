@@ -92,8 +92,9 @@ def test_a_side_in_the_file_that_the_picture_contradicts_is_left_empty(sharp):
         ("odd/infrared_fovea_wrong", "fovea misplaced", "fovea_x", "zone_b_density"),
         ("odd/infrared_dark_disc", "dark disc", "fov_density", "zone_b_density"),
         ("odd/autofluorescence_rejected", "dark disc", "fov_density", "density"),
-        ("odd/infant_kinds_flip", "wide field", "avr", "zone_b_density"),
-        ("odd/wide_field_missed_1", "wide field", "length", "zone_b_density"),
+        ("odd/infant_kinds_flip", "wide field", "avr", None),
+        ("odd/wide_field_missed_1", "wrong scale", "density", None),
+        ("hard/frame_full_of_retina", "wide field", "length", "zone_b_density"),
         ("hard/phone_lens_holder", "no disc", "density", None),
     ],
 )

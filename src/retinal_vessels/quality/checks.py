@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.preprocess.rim import rim_aspect
+from retinal_vessels.preprocess.scale import WIDE
 from retinal_vessels.quality import flaws
 from retinal_vessels.quality.flaws import Flaw
 from retinal_vessels.quality.found import DISCS_ACROSS, Found
@@ -41,11 +42,15 @@ def find_flaws(found: Found) -> list[Flaw]:
     """Return what is wrong. An eye that is only segmented has just its rim checked."""
     photograph = found.photograph
     aspect = photograph.remember("rim aspect", lambda: rim_aspect(photograph.fov))
-    is_wide = photograph.is_wide_field or photograph.fov_width > _WIDE * (found.disc_size or np.inf)
+    discs_across = photograph.fov_width / (found.disc_size or math.inf)
+    is_wide = photograph.is_wide_field or discs_across > _WIDE
     # A wide-field scanner's mirror gives it an oval rim.
     is_squashed = abs(math.log(aspect or 1)) > _MOST_SQUASHED and not photograph.is_wide_field
     seen = [flaws.SQUASHED] * (is_squashed and "fov" not in found.corrected)
     seen += [flaws.WIDE_FIELD] * is_wide
+    is_rescaled = photograph.is_wide_field or photograph.settings.diameter
+    if not is_rescaled and discs_across > WIDE * DISCS_ACROSS and "vessels" not in found.corrected:
+        seen.append(flaws.WRONG_SCALE)
     if found.measured is None or not len(found.measured.tree.segments):
         return seen
     tree = found.measured.tree
