@@ -185,10 +185,11 @@ def test_a_window_rebuilds_a_lost_index_and_undoes_an_earlier_days_edit(out, mon
     assert not rows(out)["a.png"]["corrected"] and rows(out)["a.png"]["length"]
 
 
-def test_an_autosave_of_the_last_release_is_offered_back_whole(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "saved/work-1.zip", tmp_path)
-    shutil.copy(tmp_path / "autosave-1.sqlite", data_folder("autosave"))
-    for _ in range(2):  # the second time, it is in today's format
+@pytest.mark.parametrize("saved", ["work-1.zip", "results-2.zip"])
+def test_an_autosave_of_each_format_is_offered_back_whole(tmp_path, saved):
+    shutil.unpack_archive(Path(__file__).parents[1] / "saved" / saved, tmp_path)
+    shutil.move(next(tmp_path.glob("autosave-*")), data_folder("autosave"))
+    for _ in range(2):
         (path,) = left_behind()
         with closing(opening.session_from(path, recovered=True)) as session:
             eye = session.eye(*session.loose.rows.table.ids)

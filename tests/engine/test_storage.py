@@ -224,6 +224,17 @@ def test_format_1_results_folder_and_format_3_project_still_open(tmp_path):
         assert not edited.vessels.mask[:100].any() and edited.photograph.pixels.shape[0] == 200
 
 
+def test_format_2_results_folder_its_log_alone_and_format_4_project_still_open(tmp_path):
+    out = unpacked("results-2.zip", tmp_path)
+    without_index = shutil.copytree(out, tmp_path / "copy", ignore=lambda *_: [".retinal-vessels"])
+    for path in (out, without_index, tmp_path / "project-4.rvproj"):
+        study = rv.open_study(path)
+        (row,) = study.table().to_dict("records")
+        assert (row["note"], row["grader"], row["pixel_size"]) == ("traced", "AB", 80)
+        assert np.array_equal(study.eye("a.jpg").vessels.mask, phantom(0, 160).truth)
+        assert study.history("a.jpg").iloc[-1][["grader", "value"]].tolist() == ["CD", "excluded"]
+
+
 def test_a_failed_save_keeps_the_old_file(tmp_path):
     path = Path(shutil.copy(SAVED / "project-1.rvproj", tmp_path))
     with pytest.raises(TypeError):

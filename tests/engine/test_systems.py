@@ -105,7 +105,7 @@ def test_onnx_runtime_failing_after_qt_names_the_cause(monkeypatch):
 
 def test_the_viewer_command_loads_onnx_runtime_before_qt(monkeypatch):
     order = []
-    launch = SimpleNamespace(show_path=lambda *arguments: order.append("viewer"))
+    launch = SimpleNamespace(show_path=lambda *arguments, **options: order.append("viewer"))
 
     def load_runtime(name):
         order.append(name)
