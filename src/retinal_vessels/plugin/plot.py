@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from retinal_vessels.measurement.calibre.cross_sections import CrossSection
 
 
+_MARGINS = 0.6, 0.42, 0.1, 0.04  # inches: left, below, right and above
+
+
 def load_matplotlib() -> None:
     """Do matplotlib's slow import. A job calls this, so that the GUI thread need not."""
     import matplotlib.backends.backend_qtagg
@@ -62,10 +65,21 @@ class Plot(Container[Any]):
         figure.clear()
         figure.set_facecolor(paper)
         with rc_context(style):
-            yield figure.add_axes((0.17, 0.32, 0.8, 0.65))
+            axes = figure.add_subplot()
+            axes.set_axes_locator(_inside_margins)
+            yield axes
         self.canvas.draw_idle()
 
     def erase(self) -> None:
         if self.canvas is not None:
             self.canvas.figure.clear()
             self.canvas.draw_idle()
+
+
+def _inside_margins(axes: Any, renderer: object) -> Any:
+    """Leave the labels the same room in a plot of any size. A layout engine would be slower."""
+    from matplotlib.transforms import Bbox
+
+    width, height = axes.figure.get_size_inches()
+    left, below, right, above = _MARGINS
+    return Bbox.from_extents(left / width, below / height, 1 - right / width, 1 - above / height)
