@@ -142,12 +142,12 @@ def test_names_are_not_logged_and_a_lost_photograph_costs_only_its_change(folder
 
 
 def test_a_disc_tables_pixel_size_counts(folder):
-    (discs := folder / "discs.csv").write_text("file,x,y,radius,pixel_size\n007_OS_1,130,300,32,25")
-    mask = save(folder / "007_OS_1.png", visit()[1] > 0)
+    (discs := folder / "discs.csv").write_text("file,x,y,radius,pixel_size\n007_OS_2,130,300,32,25")
+    mask = save(folder / "007_OS_2.png", visit()[1] > 0)
     measure_masks([mask], folder / "masks", discs=discs)
     rv.run_batch(folder / "in", folder / "out", measure=rv.MeasureSettings(), discs=discs)
     for table in (rows(folder / "out"), rows(folder / "masks", "measurements.csv")):
-        assert float(table["007_OS_1.png"]["disc_diameter"]) == 1600
+        assert float(table["007_OS_2.png"]["disc_diameter"]) == 1600
 
 
 def test_visits_with_mixed_units_or_nothing_to_count():
