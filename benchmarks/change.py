@@ -1,9 +1,11 @@
 """Whether `compare` finds the same eye, and the change that is there and no other."""
 
+import sys
 from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,11 @@ from repeatability import blurred, narrowed
 from skimage.transform import SimilarityTransform, rescale, warp
 
 import retinal_vessels as rv
+from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.arrays import AnyArray, Bytes
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from visits import visit
 
 CHANGES = ["artery_change", "vein_change", "ratio_change"]
 EQUIVALENTS = ["crae", "crve", "avr"]
@@ -77,9 +83,29 @@ def change_narrowing() -> Iterator[Row]:
         yield {
             "Measure": f"`{change}`",
             "Pairs": values.count(),
-            "Mean": f"{values.mean():+.1f}%",
+            "Mean": f"{values.mean():+.2f}%",
             "Standard deviation": f"{values.std():.1f}%",
         }
+
+
+def change_simulated() -> Iterator[Row]:
+    firsts = [simulated(seed=seed) for seed in range(6)]
+    for kind in ("arteries", "veins"):
+        later = (simulated(seed=seed, blur=1.3, turn=4, **{kind: 0.9}) for seed in range(6))
+        table = pd.DataFrame([rv.compare(*two).row() for two in zip(firsts, later, strict=True)])
+        yield {
+            "Change": f"{kind.capitalize()} 10% narrower",
+            "Eyes": len(table),
+            **{f"`{n}`": f"{table[n].mean():+.1f} ± {table[n].std():.1f}%" for n in CHANGES},
+        }
+
+
+def simulated(**changes: Any) -> rv.Analysis:
+    """Analyse a drawn eye. It is given its true kinds, which the network was not trained on."""
+    image, kinds, _ = visit(**changes)
+    eye = rv.analyse(image, overrule=True)
+    true_kinds = as_correction("kinds", kinds, kinds.shape)
+    return eye.with_record(eye.record.with_finding("kinds", correction=true_kinds))
 
 
 def change_copies() -> Iterator[Row]:

@@ -42,6 +42,7 @@ TABLES = {
     "change": (
         "change_retest",
         "change_narrowing",
+        "change_simulated",
         "change_copies",
         "change_identity",
         "change_times",

@@ -36,9 +36,8 @@ class CalibreChange:
     """Changes are logarithms of the second calibre over the first.
 
     `by_kind`, its `covariance`, and the change in `reflex` are in the order of `KIND_NAMES`.
-    The rest has a row for each piece:
-    its `calibre` halfway between the two, its own `change` with that one's `precision`, and the
-    `pair` of profiles at the same blur.
+    The rest has a row for each piece: its `calibre` halfway between the two, its own `change` with
+    that one's `precision`, and the `pair` of profiles at the same blur.
     """
 
     by_kind: AnyArray
