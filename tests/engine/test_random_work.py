@@ -159,6 +159,8 @@ class World:
         assert ("Conflict" in eye.record.message) == (max(map(len, (notes, masks, diameters))) > 1)
         if reading == "first":
             assert np.array_equal(rv.read_mask(copy.folder / eye.row()["mask"]), eye.vessels.mask)
+            predicted = eye.record["vessels"].predicted
+            assert np.array_equal(eye.vessels.probability >= 0.5, predicted)
 
 
 ACTIONS = ["edit"] * 8 + ["join", "swap"] * 2
@@ -174,7 +176,9 @@ ACTIONS += [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.getenv("RETINAL_VESSELS_SEEDS", "2"))))
+@pytest.mark.parametrize(
+    "seed", [0, 17, *range(100, 100 + int(os.getenv("RETINAL_VESSELS_SEEDS", "0")))]
+)
 def test_random_work_is_all_kept(tmp_path, monkeypatch, seed):
     in_process(monkeypatch)
     rng = random.Random(seed)

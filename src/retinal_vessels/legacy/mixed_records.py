@@ -19,8 +19,8 @@ from retinal_vessels.findings.edits import REVIEW, TABLE, UNSEEN, Edit
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import Fetch, record_from_json
-from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS
-from retinal_vessels.findings.values import JSON, Value
+from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS, SUFFIXES
+from retinal_vessels.findings.values import JSON, Value, digest_of
 from retinal_vessels.legacy.earlier import Earlier, sealed, with_outputs, with_settings_as_drafts
 
 
@@ -54,7 +54,7 @@ def read_records(
                 earlier.edits.setdefault(digest[:32], []).extend(_shelved(old, digest, fetch))
             record = record_from_json(_todays(old), folder, parsed.__getitem__, fetch)
             record = _with_work(with_settings_as_drafts(record, earlier.models), old, fetch)
-            yield _with_runs_kept(record).compact()
+            yield _with_runs_kept(_with_true_digests(record, folder)).compact()
 
     return replace(earlier, records=sealed(records()))
 
@@ -112,6 +112,16 @@ def _shelved(old: dict[str, Any], photograph: str, fetch: Fetch) -> list[Edit]:
     if verdict := old["shelved_verdicts"].get(photograph):
         record = _with_verdict(record, verdict)
     return [edit.sealed() for edit in record.edits]
+
+
+def _with_true_digests(record: Record, folder: str) -> Record:
+    """The large files that came from 0.1.0 were known by a digest of their stamp alone."""
+    files = dict(record.files)
+    for name, file in record.files.items():
+        path = Path(folder, record.stem + SUFFIXES[name])
+        if file.digest == digest_of(file.stamp.encode()) and path.exists():
+            files[name] = file._replace(digest=digest_of(path.read_bytes()))
+    return replace(record, files=files)
 
 
 def _with_runs_kept(record: Record) -> Record:

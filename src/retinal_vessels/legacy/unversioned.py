@@ -126,8 +126,8 @@ def _with_files(record: Record, old: dict[str, Any], saved_at: Path) -> Record:
         path = _path(folder, record, name)
         if not (stamp := file_stamp(path)):
             continue
-        content = path.read_bytes() if FINDINGS[name].stored else None
-        digest = digest_of(content or stamp.encode())
+        digest = digest_of(whole := path.read_bytes())
+        content = whole if FINDINGS[name].stored else None
         if name == "vessels" and not old["mask_digest"].startswith(digest):
             record = record.with_finding(name, predicted=_cut(record, folder))
         elif name != "fov" or not _fov_was_edited(path, record, old, saved_at):

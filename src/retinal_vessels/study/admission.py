@@ -19,6 +19,7 @@ from retinal_vessels.io.files import PARTIAL
 from retinal_vessels.study.inputs import Input
 from retinal_vessels.study.job import analysed, merged
 from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.listed import write_list
 from retinal_vessels.study.matching import match
 from retinal_vessels.study.result_files import is_marked, path_of, remove_empty_folders
 from retinal_vessels.study.slots import Slot
@@ -76,13 +77,15 @@ class Admission:
                 if slot.id in parked:
                     file, stem = _claim(ledger, names, entry.name, entry.place)
                     arrivals |= {at: (stem, name) for name, at in parked[slot.id].items()}
-                ledger.change([slot.id], partial(_moved, file, stem, entry.place), files=False)
+                ledger.change([slot.id], partial(moved, file, stem, entry.place), files=False)
         for aside, (stem, name) in arrivals.items():
             target = Path(path_of(ledger.folder, stem, name))
             target.parent.mkdir(parents=True, exist_ok=True)
             aside.replace(target)
         for slot in renamed:
             remove_empty_folders(ledger.folder, slot.stem)
+        if renamed and ledger.has_results:
+            write_list(ledger.store)
         return names
 
     def _successor(self, slot: Slot, names: Names) -> Record:
@@ -116,7 +119,7 @@ def _claim(ledger: Ledger, names: Names, name: str, place: Place | None) -> tupl
     return file, names.claim_stem(file, is_vacant) if ledger.has_results else ""
 
 
-def _moved(file: str, stem: str, place: Place, record: Record) -> Record:
+def moved(file: str, stem: str, place: Place | None, record: Record) -> Record:
     origin = replace(record.origin, place=place)
     return _restamped(replace(record, file=file, stem=stem, origin=origin, error=""))
 

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import Timeout
@@ -13,22 +14,24 @@ from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.names import Names
-from retinal_vessels.io.files import PARTIAL, atomic_write, file_stamp
+from retinal_vessels.io.files import PARTIAL, file_stamp
 from retinal_vessels.io.locks import file_lock
 from retinal_vessels.legacy import folders as legacy
 from retinal_vessels.legacy.earlier import Earlier
+from retinal_vessels.study.admission import moved
 from retinal_vessels.study.database import DamagedIndex
 from retinal_vessels.study.ledger import Ledger
+from retinal_vessels.study.listed import LIST_FILE, OWN_TABLES, note_own_table
 from retinal_vessels.study.log import EDITS, Log
+from retinal_vessels.study.result_files import path_of
 from retinal_vessels.study.slots import listed_record
 from retinal_vessels.study.store import FORMAT_VERSION, Store
 
 HIDDEN = ".retinal-vessels"
 RESULTS_FILE, REPORT_FILE, SETTINGS_FILE = "results.csv", "report.html", "settings.json"
-TRUNKS_FILE, COLUMNS_FILE, LIST_FILE = "trunks.csv", "columns.csv", "photographs.json"
+TRUNKS_FILE, COLUMNS_FILE = "trunks.csv", "columns.csv"
 TABLE_FILES = (RESULTS_FILE, REPORT_FILE, TRUNKS_FILE, COLUMNS_FILE, LIST_FILE)
 REBUILDING = "rebuilding"  # a note: the tables know more than the index does yet
-OWN_TABLES, _TABLES_REMEMBERED = "own tables", 100
 _INDEX = "study.sqlite"
 
 
@@ -66,10 +69,10 @@ def open_ledger(path: str | os.PathLike[str], *, has_results: bool = True) -> Le
     if ledger.store.note("release") != release:
         ledger.store.outdate_rows()
         ledger.store.save_note("release", release)
+    _add_listed(ledger)
     ledger.catch_up()
     if writable:
         legacy.delete_old_records(hidden)
-    _add_listed(ledger)
     return ledger
 
 
@@ -84,21 +87,6 @@ def take_in(ledger: Ledger, earlier: Earlier) -> None:
             ledger.add([record])
         for key, edits in earlier.edits.items():
             ledger.store.add_edits(key, edits)
-
-
-def write_list(ledger: Ledger, table_digest: str) -> None:
-    """Say where the photographs lie. The edits name none, and the hidden folder may be lost."""
-    listed = ",\n".join(
-        row[0] for row in ledger.store.all("SELECT listed FROM slots ORDER BY name")
-    )
-    with atomic_write(path := Path(ledger.folder, LIST_FILE)) as stream:
-        stream.write(f'{{"table": "{table_digest}", "photographs": [\n{listed}\n]}}\n'.encode())
-    ledger.store.save_note("list", file_stamp(path))
-
-
-def note_own_table(store: Store, digest: str) -> None:
-    """Remember a ``results.csv`` as one that nobody has added to, so that it may be replaced."""
-    store.save_note(OWN_TABLES, [digest, *(store.note(OWN_TABLES) or ())][:_TABLES_REMEMBERED])
 
 
 def end_rebuilding(store: Store) -> None:
@@ -180,17 +168,23 @@ def _migrate(earlier: Earlier, index: Path) -> None:
 
 
 def _add_listed(ledger: Ledger) -> None:
-    """Add the photographs that a lost or older index lacks, if another has listed them."""
+    """Give a lost or older index the photographs, and the new names, that another has listed."""
     store, path = ledger.store, Path(ledger.folder, LIST_FILE)
     if (stamp := file_stamp(path)) in ("", store.note("list")):
         return
     with store.transaction(), suppress(ValueError, KeyError, TypeError):  # a rerun lists them too
         slots = store.slots()
         names = Names((slot.file for slot in slots), (slot.stem for slot in slots))
-        keys = {slot.key for slot in slots} - {""}
+        known = {slot.key: slot for slot in slots if slot.key}
         saved = json.loads(path.read_bytes())
         listed = [listed_record(entry, ledger.folder) for entry in saved["photographs"]]
-        if new := [r for r in listed if r.key not in keys and names.are_free(r.file, r.stem)]:
+        unclaimed = [record for record in listed if names.are_free(record.file, record.stem)]
+        for record in unclaimed:
+            has_results = file_stamp(path_of(ledger.folder, record.stem, "vessels"))
+            if has_results and (slot := known.get(record.key)):
+                renamed = partial(moved, record.file, record.stem, record.origin.place)
+                ledger.change([slot.id], renamed, files=False)
+        if new := [record for record in unclaimed if record.key not in known]:
             ledger.add(new)
             store.save_note(REBUILDING, True)
         note_own_table(store, saved["table"])

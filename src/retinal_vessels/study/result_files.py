@@ -40,15 +40,12 @@ def is_marked(png: bytes) -> bool:
 
 
 def untidy(slots: Iterable[Slot], folder: str, wanted: Collection[str] = ()) -> list[str]:
-    """Return the records with an editable file that has changed, or that lack a `wanted` one."""
-    others = [name for name in SUFFIXES if name in wanted and name not in EDITABLE_FILES]
+    """Return the records with a file that has changed, if that is editable or `wanted`."""
+    suffixes = [(n, SUFFIXES[n]) for n in SUFFIXES if n in EDITABLE_FILES or n in wanted]
 
     def is_untidy(slot: Slot) -> bool:
         start, known = f"{folder}/{slot.stem}", slot.files
-        for name in EDITABLE_FILES:
-            if file_stamp(start + SUFFIXES[name]) != known.get(name, ""):
-                return True
-        return any(name in known and not file_stamp(start + SUFFIXES[name]) for name in others)
+        return any(file_stamp(start + suffix) != known.get(name, "") for name, suffix in suffixes)
 
     return [slot.id for slot in slots if slot.stem and is_untidy(slot)]
 
@@ -65,8 +62,8 @@ def with_edited_files(record: Record, folder: str) -> Record:
         digest, known, value = digest_of(content), files.get(name), record[name].value
         if known and known.digest == digest:
             files[name] = known._replace(stamp=stamp)
-        elif is_marked(content):
-            is_present = value and marked(value.content) == content
+        elif name not in EDITABLE_FILES or is_marked(content):
+            is_present = value and name in EDITABLE_FILES and marked(value.content) == content
             files[name] = ResultFile(value.digest if value and is_present else "", digest, stamp)
         elif record.origin.shape and not _awaits_model(record, name):
             try:
@@ -129,9 +126,8 @@ def write_files(record: Record, folder: str, large: dict[str, Value]) -> Record:
 
 
 def delete_files(record: Record, folder: str) -> None:
-    for name in SUFFIXES if record.stem else ():
-        if name in record.files or name not in EDITABLE_FILES:
-            Path(path_of(folder, record.stem, name)).unlink(missing_ok=True)
+    for name in record.files:
+        Path(path_of(folder, record.stem, name)).unlink(missing_ok=True)
     remove_empty_folders(folder, record.stem)
 
 
@@ -143,7 +139,7 @@ def remove_empty_folders(folder: str, stem: str) -> None:
 
 
 def _touched(record: Record, folder: str) -> Iterator[str]:
-    for name in EDITABLE_FILES if record.stem else ():
+    for name in SUFFIXES if record.stem else ():
         stamp, known = file_stamp(path_of(folder, record.stem, name)), record.files.get(name)
         if stamp and not (known and known.stamp == stamp):
             yield name

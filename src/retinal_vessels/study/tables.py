@@ -22,18 +22,16 @@ from retinal_vessels.measurement.scale import ESTIMATE
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.study.folder import (
     COLUMNS_FILE,
-    OWN_TABLES,
     REBUILDING,
     REPORT_FILE,
     RESULTS_FILE,
     TABLE_FILES,
     TRUNKS_FILE,
-    note_own_table,
     waiting_for,
-    write_list,
 )
 from retinal_vessels.study.ledger import Ledger
 from retinal_vessels.study.lines import rewriting
+from retinal_vessels.study.listed import OWN_TABLES, note_own_table, write_list
 from retinal_vessels.study.passed_over import passed_over_so_far
 from retinal_vessels.study.report.page import write_report
 from retinal_vessels.study.rows import Table
@@ -87,7 +85,8 @@ def write_tables(ledger: Ledger) -> None:
         names = [*table.columns, *(column.name for column in of_visits)]
         described = columns(names, units[0] if len(units) == 1 else "length")
         write_table(folder / COLUMNS_FILE, described)
-        write_list(ledger, _write_results(results, store, table, written.get("stamps", ())))
+        _write_results(results, store, table, written.get("stamps", ()))
+        write_list(store)
         _write_visits(ledger, table, changes)
         store.save_note("tables", {"state": state, "stamps": _stamps(folder)})
 
@@ -137,9 +136,7 @@ def _state(ledger: Ledger) -> list[object]:
     return [last_change, len(store), passed_over, store.one("SELECT count(*) FROM comparisons")]
 
 
-def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[str]) -> str:
-    """Return the new file's digest."""
-
+def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[str]) -> None:
     def texts_of(rows: list[int]) -> list[bytes]:
         return csv_lines(table.select(rows).rows()) if rows else []
 
@@ -155,7 +152,6 @@ def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[
         was_touched = path.exists() and stamp_of(path) not in own_stamps
         if was_touched and file_digest(path) not in store.note(OWN_TABLES):
             _keep_copy(path)
-    return digest.hexdigest()
 
 
 def _write_trunks(path: Path, store: Store, table: Table) -> None:
