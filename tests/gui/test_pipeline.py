@@ -86,7 +86,15 @@ def test_five_docks_fit_a_laptop_and_the_workflow_fills_any_dock(user, photo):
         button = widget.call_button.native
         assert button.visibleRegion().boundingRect().height() == button.height()
         window.remove_dock_widget(widget.native)
-    preprocess = user.open("Workflow").stage("Preprocess")
+    panel = user.open("Workflow")
+    train = panel.stage("Train classifier")
+    train.learnt.fold.is_open = train.experiments.fold.is_open = True
+    user.settle()
+    assert train.learnt.table.native.height() >= 150 and window.geometry()[3] == 768
+    train.learnt.fold.is_open = False
+    user.settle()
+    assert not train.learnt.table.native.isVisible()
+    preprocess = panel.stage("Preprocess")
     user.settle()
     assert preprocess.native.findChild(QScrollArea).verticalScrollBar().maximum() == 0
     fields = preprocess.channel, preprocess.contrast, preprocess.diameter, preprocess.vessels

@@ -185,9 +185,10 @@ class Room(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
 
-    def ask_for(self, height: int) -> None:
-        self._height = height
-        self.updateGeometry()
+    def ask_for(self, height: int, least: int) -> None:
+        if (height, least) != (self._height, self._least):
+            self._height, self._least = height, least
+            self.updateGeometry()
 
     def sizeHint(self) -> QSize:
         return QSize(0, self._height)

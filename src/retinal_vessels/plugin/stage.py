@@ -31,7 +31,7 @@ from retinal_vessels.plugin.session import Request, Session
 from retinal_vessels.progress import Progress
 
 _PAUSE = 0.4  # seconds
-_RESULTS_HEIGHT = 190  # pixels
+_RESULTS_HEIGHT, _LEAST_RESULTS = 190, 150  # pixels
 WhyNot = Callable[[], str]  # says why a button cannot work, or nothing if it can
 
 
@@ -104,6 +104,12 @@ class Stage(Container[Any]):
     def embed(self) -> None:
         """Leave out what the Open widget above it shows."""
         self.margins, self.chooser.visible = (0, 2, 0, 0), False
+        if self.results_room.sizeHint().height():
+            self.show_results(True)
+
+    def show_results(self, wanted: bool) -> None:
+        """Keep room for the results, even if the controls must then scroll, or give it up."""
+        self.results_room.ask_for(*((_RESULTS_HEIGHT, _LEAST_RESULTS) if wanted else (0, 0)))
 
     def claim_room(self) -> None:
         """Take the height that the controls need from the other docks, which then scroll."""

@@ -97,7 +97,11 @@ class GaborWidget(MagicStage):
             self.form.load(features.bank)
         if self._drawn != features.bank:
             self._drawn = features.bank
-            self._drawing.start(lambda _: kernel_picture(features.bank), self._draw)
+            self._drawing.drop()
+            if features.bank in BANKS.values():
+                self._draw(kernel_picture(features.bank))
+            else:  # its kernels may be a thousand times as large
+                self._drawing.start(lambda _: kernel_picture(features.bank), self._draw, quiet=True)
 
     def _choose_bank(self) -> None:
         if self.bank.value != _EDITED:

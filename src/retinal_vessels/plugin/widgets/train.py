@@ -43,7 +43,6 @@ from retinal_vessels.progress import Progress, between
 
 _METHODS = [("SVM", "svm"), ("GMM", "gmm"), ("Refine the network", "refine")]
 _BRUSHES = ("Vessel", "Background", "Erase strokes")
-_RESULTS_HEIGHT = 340  # pixels, of which a low window takes half
 _STROKES = "strokes, on all photographs"
 
 
@@ -186,7 +185,7 @@ class TrainWidget(MagicStage):
         experiments = self.experiments.fold.is_open and self.experiments.found
         self.learnt.table.native.setVisible(self.learnt.fold.is_open and not experiments)
         self.experiments.tabs.parent().setVisible(experiments)
-        self.results_room.ask_for(_RESULTS_HEIGHT if self.learnt.fold.is_open or experiments else 0)
+        self.show_results(self.learnt.fold.is_open or experiments)
 
     def _make_fields(self) -> None:
         self.method = Choice(
