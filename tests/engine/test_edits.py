@@ -85,6 +85,17 @@ def test_every_edit_is_signed_and_undone_after_a_restart(out):
     assert len(study.history("a.png")) == 6 and logs.items() <= snapshot(out / "edits").items()
 
 
+def test_undo_never_takes_back_a_colleagues_verdict(out):
+    mine = rv.open_study(out, grader="AB")
+    mine.review("a.png", "accepted")
+    rv.open_study(out, grader="CD").review("a.png", "excluded")
+    mine.review("a.png", "accepted")
+    mine.undo("a.png")
+    with pytest.raises(rv.InputError, match="no edit"):
+        mine.undo("a.png")
+    assert mine.table()["review"][0] == "excluded"
+
+
 def test_a_second_reading_sees_no_other_and_agreement_compares_them(out, monkeypatch):
     uncorrected = rv.open_study(out).table()
     first = rv.open_study(out, grader="AB")
@@ -174,6 +185,15 @@ def test_a_lost_index_is_rebuilt(out, loss):
     assert np.array_equal(rv.read_mask(out / "a_vessels.png"), traced(0, 60))
 
 
+def test_the_tables_stay_if_the_index_and_the_photographs_are_both_lost(out):
+    before = rows(out)
+    for lost in (out / ".retinal-vessels", out.parent / "in"):
+        shutil.rmtree(lost)
+    with pytest.raises(rv.InputError, match="Put the photographs back"):
+        rv.open_study(out).update()
+    assert rows(out) == before and len(list(out.glob("*_vessels.png"))) == 3
+
+
 def test_the_index_makes_good_a_log_that_is_lost_or_torn(out):
     study = rv.open_study(out)
     study.review("a.png", "excluded")
@@ -215,6 +235,7 @@ def test_a_file_that_is_saved_with_a_palette_keeps_its_meaning(out):
 def test_our_own_files_never_become_corrections_nor_take_one_back(out):
     study, mask = rv.open_study(out), out / "a_vessels.png"
     of_the_network = mask.read_bytes()
+    unmarked = save(out / "unmarked.png", rv.read_mask(mask)).read_bytes()
     rv.run_batch(out.parent / "in/a.png", out, "fcm")
     of_fcm = mask.read_bytes()
     mask.write_bytes(of_the_network)
@@ -223,7 +244,7 @@ def test_our_own_files_never_become_corrections_nor_take_one_back(out):
     assert study.history("a.png").iloc[-1][["grader", "source"]].tolist() == ["unknown", "file"]
     study.correct("a.png", vessels=traced(0, 60))
     saved_again = save(out / "again.png", rv.segment(out.parent / "in/a.png", "fcm").mask)
-    for earlier in (of_the_network, of_fcm, by_hand, saved_again.read_bytes()):
+    for earlier in (of_the_network, unmarked, of_fcm, by_hand, saved_again.read_bytes()):
         mask.write_bytes(earlier)
         assert np.array_equal(study.eye("a.png").vessels.mask, traced(0, 60))
         assert np.array_equal(rv.read_mask(mask), traced(0, 60))
@@ -241,6 +262,13 @@ def test_a_name_stands_for_what_its_file_holds_and_settings_follow_that(out, mon
     assert b["length"] == before["a.png"]["length"] and b["pixel_size"] == "80"
 
 
+def test_a_copy_of_a_study_goes_by_its_own_photographs(out):
+    rename(out, ("a.png", "t.png"), ("b.png", "a.png"), ("t.png", "b.png"))
+    save(out.parent / "in/c.png", phantom(3, SIZE).image)
+    assert str(rerun(out)) == "1 segmented, 2 already done, 0 failed"
+    assert [row["source"] for row in rows(out).values()] == [f"../in/{n}.png" for n in "abc"]
+
+
 def test_renumbering_and_a_retake_count_each_photograph_once(out):
     rv.open_study(out).review("b.png", "excluded")
     rename(out, ("b.png", "b2.png"), ("a.png", "b.png"))
@@ -250,11 +278,11 @@ def test_renumbering_and_a_retake_count_each_photograph_once(out):
     assert len(rows(out)) == len(list(out.glob("*_vessels.png"))) == 4
 
 
-@pytest.mark.parametrize("way", ["renamed", "saved again", "removed"])
+@pytest.mark.parametrize("way", ["renamed", "saved again", "copied first", "removed"])
 def test_no_name_stays_behind(out, way):
     folder, named = out.parent / "in", "DOE_JANE/DOE_JANE.png"
     rename(out, ("a.png", named))
-    rerun(out)
+    assert rerun(out).reused == len(rows(out)) == 3
     for reading in ("first", "second"):
         study = rv.open_study(out, reading=reading)
         study.correct(named, vessels=traced())
@@ -264,6 +292,9 @@ def test_no_name_stays_behind(out, way):
         rv.open_study(out).remove(named)
     elif way == "renamed":
         rename(out, (named, "P001.png"))
+    elif way == "copied first":
+        shutil.copy(folder / named, folder / "P001.png")
+        rerun(out)
     else:
         save(folder / "P001.tif", phantom(0, SIZE).image)
     shutil.rmtree(folder / "DOE_JANE")
@@ -337,6 +368,7 @@ def test_settings_tables_models_and_shelved_work_of_the_last_release_become_edit
     history = study.history("a.jpg")
     assert set(history["grader"]) == {"unknown"} and history["time"].isna().all()
     assert {"model", "threshold", "pixel_size", "gap", "disc", "kinds"} < set(history["finding"])
+    assert "hole_width" not in set(history["finding"])  # it was at that release's default
     assert study.table()["length"][0] == pytest.approx(float(old["length"]))
     assert study.join(copy) == [] and len(study.history("a.jpg")) == len(history)
     study.close()

@@ -100,6 +100,7 @@ def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user
     assert "Choose" in widget.call_button.tooltip
     widget.inputs.value, widget.output.value = tmp_path / "in", tmp_path / "out"
     user.click(widget.call_button)
+    user.session.results.save()  # which the window does twice a second
     user.settle(saved=True)
     assert "1 failed" in widget.job.status.value
     table = rv.open_study(tmp_path / "out").table()

@@ -50,10 +50,20 @@ def with_edit(
 
 
 def last_to_undo(record: Record, grader: str) -> Edit | None:
-    """Return a grader's last correction or verdict in the record's reading that is not undone."""
+    """Return a grader's last correction or verdict in the record's reading that is not undone.
+
+    Where there can be only one, as of verdicts, another grader's later edit is never undone too.
+    """
     undone = {edit.undoes for edit in record.edits}
-    own = (e for e in reversed(record.edits) if (e.grader, e.reading) == (grader, record.reading))
-    return next((edit for edit in own if edit.id not in undone and not edit.undoes), None)
+    present = standing(record.edits, record.reading).values()
+    theirs = {edit.finding for rivals in present for edit in rivals if edit.grader != grader}
+    for edit in reversed([edit for edit in record.edits if edit.reading == record.reading]):
+        is_overruled = edit.finding in theirs and edit.finding in (REVIEW, *_SINGLE)
+        if edit.grader != grader:
+            theirs.add(edit.finding)
+        elif not (edit.undoes or edit.id in undone or is_overruled):
+            return edit
+    return None
 
 
 def with_undo(record: Record, grader: str) -> Record:
@@ -62,9 +72,6 @@ def with_undo(record: Record, grader: str) -> Record:
         raise InputError(f"{grader} has made no edit of {record.file} that could be undone.")
     name, nothing = last.finding, Edit(last.finding, None, record.reading)
     before = next((edit for edit in record.edits if edit.id in last.after[:1]), nothing)
-    present = standing(record.edits, record.reading)[name][0]
-    if present.grader != grader and (name == REVIEW or name in _SINGLE):
-        before = present
     if name == REVIEW:
         return record.edited(name, before.value, undoes=last.id)
     seen = last.value or record[name].predicted

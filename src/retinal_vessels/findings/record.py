@@ -64,11 +64,15 @@ class Run(NamedTuple):
 
 
 class ResultFile(NamedTuple):
-    """The digest of the value that a file holds, and the file's own digest and stamp."""
+    """The digest of the value that a file holds, and the file's own digest and stamp.
+
+    `earlier` has the digests of the last values that it held, with spaces between them.
+    """
 
     value: str
     digest: str
     stamp: str
+    earlier: str = ""
 
 
 _NOTHING = Finding()

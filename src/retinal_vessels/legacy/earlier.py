@@ -1,7 +1,7 @@
 """What an earlier release stored, in today's terms."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.values import JSON, Value
 
 _BUILT_IN_METHODS = ("network", "disc", "kinds")
+_THEIR_DEFAULTS = (("spur_length", 0.5), ("hole_width", 0.5), ("gap", 3))
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Earlier:
     edits: dict[str, list[Edit]] = field(default_factory=dict)
     models: dict[str, bytes] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
+
+
+def chosen(measure: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the settings for measuring that were only those releases' defaults."""
+    return {name: value for name, value in measure.items() if (name, value) not in _THEIR_DEFAULTS}
 
 
 def with_settings_as_drafts(record: Record, own_models: Collection[str] = ()) -> Record:

@@ -21,7 +21,13 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import Fetch, record_from_json
 from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS, SUFFIXES
 from retinal_vessels.findings.values import JSON, Value, digest_of
-from retinal_vessels.legacy.earlier import Earlier, sealed, with_outputs, with_settings_as_drafts
+from retinal_vessels.legacy.earlier import (
+    Earlier,
+    chosen,
+    sealed,
+    with_outputs,
+    with_settings_as_drafts,
+)
 
 
 def read_store(path: Path, folder: Path) -> Earlier:
@@ -46,7 +52,10 @@ def read_records(
     saved: Iterable[tuple[Any, Fetch]], recipes: Mapping[str, Any], folder: str, earlier: Earlier
 ) -> Earlier:
     """Take each record's JSON, with a function that gives its contents."""
-    parsed = {key: Recipe.from_dict(recipe) for key, recipe in recipes.items()}
+    parsed = {
+        key: Recipe.from_dict({**old, "measure": old["measure"] and chosen(old["measure"])})
+        for key, old in recipes.items()
+    }
 
     def records() -> Iterator[Record]:
         for old, fetch in saved:

@@ -25,7 +25,13 @@ from retinal_vessels.findings.values import JSON, MASK, Value, digest_of
 from retinal_vessels.io.files import file_stamp
 from retinal_vessels.io.labels import read_mask
 from retinal_vessels.io.results import read_probability
-from retinal_vessels.legacy.earlier import Earlier, sealed, with_outputs, with_settings_as_drafts
+from retinal_vessels.legacy.earlier import (
+    Earlier,
+    chosen,
+    sealed,
+    with_outputs,
+    with_settings_as_drafts,
+)
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.preprocess.settings import PhotographSettings
 
@@ -162,4 +168,4 @@ def _measuring(text: str) -> tuple[MeasureSettings, tuple[float, ...] | None]:
     call, _, disc = text.rpartition(") ")
     arguments: Any = ast.parse(f"{call})", mode="eval").body
     settings = {keyword.arg: ast.literal_eval(keyword.value) for keyword in arguments.keywords}
-    return MeasureSettings.from_dict(settings), ast.literal_eval(disc)
+    return MeasureSettings.from_dict(chosen(settings)), ast.literal_eval(disc)

@@ -15,7 +15,7 @@ from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import MEASURING
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.table import EDITABLE_FILES, SUFFIXES
-from retinal_vessels.io.files import PARTIAL
+from retinal_vessels.io.files import PARTIAL, stamp_of
 from retinal_vessels.study.inputs import Input
 from retinal_vessels.study.job import analysed, merged
 from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
@@ -34,7 +34,11 @@ class Admission:
 
     def look(self) -> None:
         self._revision, self.slots = self._ledger.store.revision, self._ledger.store.slots()
-        self.match = match(self.slots, self._inputs)
+        self.match = match(self.slots, self._inputs, self._is_spare)
+
+    def _is_spare(self, slot: Slot) -> bool:
+        record = self._ledger.store.record(slot.id)
+        return record is not None and not (record.has_work or record.details)
 
     def carry_out(self, prepare: Change = lambda record: record) -> list[str]:
         """Return the id of each input's record. Those that are new are saved once `prepare`d."""
@@ -104,6 +108,10 @@ def new_record(ledger: Ledger, names: Names, name: str, origin: Origin) -> Recor
 
 def identify(ledger: Ledger, record_id: str) -> None:
     """Read a record's file, to know which photograph it holds."""
+    origin = ledger.first.record(record_id).origin
+    if ledger.has_results and origin.place and stamp_of(origin.place.path):
+        beside = replace(origin, place=origin.place._replace(elsewhere=""))  # not the original's
+        ledger.first.change([record_id], partial(replace, origin=beside), files=False)
     seen = analysed(ledger.first.eye(record_id), ()).record
     with suppress(FilesNotWritten):
         ledger.first.change([record_id], partial(merged, found=seen))

@@ -92,6 +92,11 @@ def take_in(ledger: Ledger, earlier: Earlier) -> None:
 def end_rebuilding(store: Store) -> None:
     """Let the tables be written again. Keep the last, if it has numbers that cannot be made now."""
     if store.note(REBUILDING):
+        if len(store) and not any(slot.origin.present_stamp for slot in store.slots()):
+            raise InputError(
+                f"{store.folder} has lost its hidden folder, and none of its photographs is at its "
+                "place. The tables were left as they are. Put the photographs back, and run again."
+            )
         records = filter(None, map(store.record, store.unsettled(FIRST)))
         if any(
             record.key and not (record.runs or record.origin.present_stamp) for record in records

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +31,7 @@ class Match:
     vacated
         The slots that move, and leave a file behind that is no input and no known photograph.
     displaced
-        The slots whose file is another's now, and whose photograph is nowhere to be seen.
+        The slots whose file is another's now, and whose photograph is nowhere else.
     """
 
     known: list[Slot | None]
@@ -42,8 +42,13 @@ class Match:
     displaced: list[Slot]
 
 
-def match(slots: Sequence[Slot], inputs: Sequence[Input]) -> Match:
-    """A file is read only if it has changed, or has the size of a photograph that is looked for."""
+def match(
+    slots: Sequence[Slot], inputs: Sequence[Input], is_spare: Callable[[Slot], bool]
+) -> Match:
+    """A file is read only if it has changed, or has the size of a photograph that is looked for.
+
+    A photograph that has gone takes the place of a copy of it, if that `is_spare`.
+    """
     home, touched, away = _by_state(slots)
     real = real_places()
 
@@ -55,7 +60,13 @@ def match(slots: Sequence[Slot], inputs: Sequence[Input]) -> Match:
     places = [real(entry.place) for entry in inputs]
     unknown = {at: entry for at, entry in zip(places, inputs, strict=True) if at not in at_home}
     named = {at_home[at].id for at in places if at in at_home}
-    search = _Search(away, [slot for slot in home if slot.id not in named] if unknown else [])
+    others = [slot for slot in home if slot.id not in named] if unknown else []
+    # In a copy of a study, a file that was renamed is still found where the original lies.
+    borrowed = {s.id for s in others if s.place and s.place.source_path != s.place.path}
+    search = _Search(
+        [*away, *(slot for slot in others if slot.id in borrowed)],
+        [slot for slot in others if slot.id not in borrowed],
+    )
 
     found: dict[object, tuple[Slot, Input]] = {}
     for at, entry in unknown.items():
@@ -66,6 +77,12 @@ def match(slots: Sequence[Slot], inputs: Sequence[Input]) -> Match:
         is_candidate = at not in at_home and at not in unknown and search.was_renamed(place)
         if is_candidate and (slot := search.take(Input("", place))):
             found[at] = slot, Input(_name_beside(slot, place), place)
+    gone = {slot.file_digest: slot for slot in search.missing() if not slot.origin.present_stamp}
+    copies = []
+    for its, copy in at_home.items() if gone else ():
+        if copy.place and copy.file_digest in gone and its not in found and is_spare(copy):
+            found[its] = gone.pop(copy.file_digest), Input(copy.file, copy.place)
+            copies.append(copy)
 
     moving = {slot.id for slot, _ in found.values()}
     unclaimed = {at: slot for at, slot in at_away.items() if at not in found}
@@ -85,7 +102,7 @@ def match(slots: Sequence[Slot], inputs: Sequence[Input]) -> Match:
         touched,
         changed=[slot for slot in staying.values() if slot.origin.present_stamp],
         vacated=[slot for slot in left_behind if slot.origin.present_stamp],
-        displaced=[slot for slot in away if slot.id not in kept],
+        displaced=[slot for slot in away if slot.id not in kept] + copies,
     )
 
 
@@ -96,7 +113,7 @@ def _by_state(slots: Iterable[Slot]) -> tuple[list[Slot], list[Slot], list[Slot]
         stamp = slot.place.stamp if slot.place else ""
         if slot.place is None or (stamp and (stamp == slot.stamp or not slot.file_digest)):
             home.append(slot)
-        elif stamp and any(map(slot.origin.holds, slot.place.sources())):
+        elif stamp and slot.origin.holds(slot.place.source):
             home.append(slot)
             touched.append(slot)
         else:

@@ -21,6 +21,7 @@ from retinal_vessels.io.files import InMemory, atomic_write, file_stamp
 from retinal_vessels.study.slots import Slot
 
 _MARK = struct.Struct(">I4s16sI")  # a private PNG chunk, which other programs must not copy
+_MOST_EARLIER = 10
 _END = 12  # bytes in a PNG's last chunk
 
 
@@ -64,7 +65,7 @@ def with_edited_files(record: Record, folder: str) -> Record:
             files[name] = known._replace(stamp=stamp)
         elif name not in EDITABLE_FILES or is_marked(content):
             is_present = value and name in EDITABLE_FILES and marked(value.content) == content
-            files[name] = ResultFile(value.digest if value and is_present else "", digest, stamp)
+            files[name] = _after(known, value.digest if value and is_present else "", digest, stamp)
         elif record.origin.shape and not _awaits_model(record, name):
             try:
                 edit = as_correction(name, InMemory(path.name, content), record.origin.shape)
@@ -76,7 +77,7 @@ def with_edited_files(record: Record, folder: str) -> Record:
                 edit = value
             elif not _is_earlier(record, name, edit, digest):
                 record = record.edited(name, edit, source=FILE)
-            files[name] = ResultFile(edit.digest, digest, stamp)
+            files[name] = _after(known, edit.digest, digest, stamp)
     return replace(record, files=files, unusable_edit=" ".join(unusable))
 
 
@@ -117,7 +118,9 @@ def write_files(record: Record, folder: str, large: dict[str, Value]) -> Record:
             content = marked(value.content) if name in EDITABLE_FILES else value.content
             with atomic_write(path) as stream:
                 stream.write(content)
-            files[name] = ResultFile(value.digest, digest_of(content), file_stamp(path))
+            files[name] = _after(
+                files.get(name), value.digest, digest_of(content), file_stamp(path)
+            )
         elif name in files and not (files[name].value or record.runs):
             continue  # all that a study which is being rebuilt may have, if the photograph has gone
         elif files.pop(name, None):
@@ -138,6 +141,11 @@ def remove_empty_folders(folder: str, stem: str) -> None:
             Path(folder, parent).rmdir()
 
 
+def _after(last: ResultFile | None, value: str, digest: str, stamp: str) -> ResultFile:
+    earlier = dict.fromkeys(f"{last.value} {last.earlier}".split() if last else ())
+    return ResultFile(value, digest, stamp, " ".join(list(earlier)[:_MOST_EARLIER]))
+
+
 def _touched(record: Record, folder: str) -> Iterator[str]:
     for name in SUFFIXES if record.stem else ():
         stamp, known = file_stamp(path_of(folder, record.stem, name)), record.files.get(name)
@@ -154,6 +162,8 @@ def _awaits_model(record: Record, name: str) -> bool:
 
 def _is_earlier(record: Record, name: str, edit: Value, file_digest: str) -> bool:
     """Say whether a file shows a model's answer or an earlier correction, as a backup does."""
+    if name in record.files and edit.digest in record.files[name].earlier:
+        return True
     if is_output(edit.digest, record.edits) or is_output(file_digest, record.edits):
         return True
     if any((old.finding, old.reading, old.value) == (name, FIRST, edit) for old in record.edits):
