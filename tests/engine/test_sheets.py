@@ -79,6 +79,12 @@ def test_what_could_be_misread_is_refused(text, message, tmp_path):
         described(tmp_path, f"file,{text}")
 
 
+def test_another_encoding_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "sheet.csv").write_bytes("file,person\na.jpg,Müller".encode("cp1252"))
+    with pytest.raises(rv.InputError, match='save it as "CSV UTF-8"'):
+        described(tmp_path / "sheet.csv")
+
+
 def test_whatever_does_not_fit_is_named(tmp_path):
     found = described(tmp_path, "file,person,code\na.jpg,7,01\na.jpg,7,01\nc.jpg,8,2\n,9,3")
     assert found.values == {0: {"person": "7", "code": "01"}}

@@ -136,7 +136,8 @@ def test_names_are_not_logged_and_a_lost_photograph_costs_only_its_change(folder
     (folder / "in/007_OS_10.png").unlink()
     study = rv.open_study(folder / "out")
     study.review("007_OS_1.png", "excluded")
-    rv.run_batch(folder / "in", folder / "out")
+    (folder / "in/009_OS_1.png").write_text("new, and damaged")
+    assert rv.run_batch(folder / "in", folder / "out").remark.endswith("them: 009_OS_1.png.")
     assert rows(folder / "out")["008_OS_1.png"]["person"] == "008"
     assert "not at its place" in study.changes()["reason"][0]
 

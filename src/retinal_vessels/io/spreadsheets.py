@@ -100,7 +100,12 @@ def read_table(source: Source, numbers: Sequence[str]) -> list[TableRow]:
 
 def _csv_readings(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, str | None]]:
     """Yield the text as each mark between cells would divide it."""
-    text = stream.read().decode("utf-8-sig")
+    try:
+        text = stream.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{name} is not text in UTF-8. In Excel, save it as "CSV UTF-8" or as .xlsx.'
+        ) from None
 
     def lines(delimiter: str) -> _Lines:
         reader = csv.reader(StringIO(text, None), delimiter=delimiter, skipinitialspace=True)

@@ -37,7 +37,12 @@ from retinal_vessels.study.runner import Runner
 from retinal_vessels.study.slots import Slot
 from retinal_vessels.study.tables import write_tables
 from retinal_vessels.study.visits.comparing import compare_visits
-from retinal_vessels.study.visits.describing import Description, known_by_slot, save_details
+from retinal_vessels.study.visits.describing import (
+    Description,
+    known_by_slot,
+    save_details,
+    without_person,
+)
 
 
 class Outcome(NamedTuple):
@@ -147,6 +152,7 @@ def run_batch(
             folders.end_rebuilding(ledger.store)
             ledger.notice_edits([slot for slot in admission.slots if slot.id not in wanted])
             compare_visits(runner)
+        remark = remark or without_person(ledger)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
     passed_over = {
         what: [entry.name for entry in entries] for what, entries in no_photographs.items()

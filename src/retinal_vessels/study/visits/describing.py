@@ -82,6 +82,18 @@ def describe_study(ledger: Ledger, sheet: Path | None, names: str | None) -> str
     return remark
 
 
+def without_person(ledger: Ledger) -> str:
+    """Name the photographs that have no person, in a study that was told of people."""
+    store = ledger.store
+    if not store.has_details():
+        return ""
+    table = store.table(["file", "person"])
+    if "person" not in table.columns and not store.last_values(NAMES):
+        return ""
+    what = "These photographs have no person, and so no visit. Give --sheet or --names for them"
+    return listed(what, list(table.texts("file")[table.texts("person") == ""]))
+
+
 def known_by_slot(slot: Slot) -> list[str]:
     return [slot.file, slot.place.whole] if slot.place else [slot.file]
 
