@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from retinal_vessels.arrays import Box, Bytes, Floats, Mask, bounding_box
+from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.networks.runtime import Network
 from retinal_vessels.preprocess.fov import largest_region
 from retinal_vessels.preprocess.resample import sampled
@@ -66,13 +66,18 @@ def _waist(field: Mask) -> Mask:
     """Return the rows and columns along which two round fields meet, where they touch broadly."""
     waist = np.zeros_like(field)
     for cells, lines in ((field, waist), (field.T, waist.T)):
-        # From end to end, so that a hole makes no waist.
-        widths = (cells.cumsum(axis=1) * cells[:, ::-1].cumsum(axis=1)[:, ::-1] > 0).sum(axis=1)
-        before, after = np.maximum.accumulate(widths), np.maximum.accumulate(widths[::-1])[::-1]
-        narrowing = np.minimum(before, after) - widths
-        if narrowing.max() > _WAIST * widths.max():
+        # A shadow bites into one side only.
+        narrowing = 2 * np.minimum(_indentation(cells), _indentation(cells[:, ::-1]))
+        if narrowing.max() > _WAIST * cells.sum(axis=1).max():
             lines[narrowing.argmax()] = True
     return waist
+
+
+def _indentation(cells: Mask) -> AnyArray:
+    """Return how much later each row begins than some row above it and some row below it."""
+    starts = np.where(cells.any(axis=1), cells.argmax(axis=1), GRID)
+    above, below = np.minimum.accumulate(starts), np.minimum.accumulate(starts[::-1])[::-1]
+    return starts - np.maximum(above, below)
 
 
 def find_scene(pixels: Bytes) -> Scene:
