@@ -126,6 +126,7 @@ contributions:
     retinal_vessels_measure:
       - command: napari-retinal-vessels.evaluate
       - command: napari-retinal-vessels.measure
+      - command: napari-retinal-vessels.visits
   submenus:
     - id: retinal_vessels_files
       label: Retinal Vessels
