@@ -19,6 +19,7 @@ from studies import in_process, mentions, no_network, rows, snapshot
 import retinal_vessels as rv
 from retinal_vessels.study.agreement import icc
 from retinal_vessels.study.lines import rewriting
+from retinal_vessels.study.masks import measure_masks
 from retinal_vessels.study.store import Store
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -328,6 +329,8 @@ def test_a_cameras_scale_reaches_the_eye_and_the_tables_beside_the_results(out):
     trunks = pd.read_csv(out / "trunks.csv").query("file == 'c.png'")["calibre"]
     expected = eye.measurements.trunks["calibre"]
     assert len(trunks) and np.allclose(trunks, expected, rtol=1e-3, equal_nan=True)
+    again, _ = measure_masks([out / "a_vessels.png", out / "c_vessels.png"], out.parent / "tables")
+    assert [row["pixel_size"] for row in again] == [112.5, 112.5]
     described = (out / "columns.csv").read_text("utf-8-sig").splitlines()[1:]
     assert [line.partition(",")[0] for line in described] == list(rows(out)["c.png"])
 

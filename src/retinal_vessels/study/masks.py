@@ -87,7 +87,10 @@ def measure_masks(
             return {**row, "status": "failed", "message": str(error)}, None
 
     cameras: Sequence[Scale | None] = [None] * len(masks)
-    if settings and settings.pixel_size == FROM_DISC and len(masks) > 1:
+    given = settings.given() if settings else {}
+    if not (discs or fov or {"pixel_size", "disc_size"}.intersection(given)):
+        cameras = _scales_in_studies([owners.get(entry) for entry in masks])
+    elif len(masks) > 1 and (owners or given.get("pixel_size") == FROM_DISC):
         indices = tracked(range(len(masks)), progress, "Finding each camera's scale")
         cameras = _camera_scales([measured(index)[0] for index in indices])
     rows, names = [], Names()
@@ -109,6 +112,15 @@ def _passed_over(others: list[Input]) -> str:
     if not names:
         return ""
     return f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
+
+
+def _scales_in_studies(owners: list[tuple[Ledger, str] | None]) -> list[Scale | None]:
+    """Return the scale that each mask has from its camera's discs in its own study."""
+    scales: dict[tuple[Ledger, str], Scale | None] = {}
+    for ledger in {owner[0] for owner in owners if owner}:
+        table = ledger.store.table(SCALE_COLUMNS).finished()
+        scales |= {(ledger, at): table.camera_scale(row) for row, at in enumerate(table.ids)}
+    return [scales.get(owner) if owner else None for owner in owners]
 
 
 def _camera_scales(rows: list[Row]) -> list[Scale | None]:
