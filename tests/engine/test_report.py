@@ -35,7 +35,8 @@ def study(tmp_path_factory):
     (root / "sheet.csv").write_text("file,group\na.png,cases\nb.png,cases\nz0.png,controls\n")
     with pytest.MonkeyPatch.context() as patch:
         in_process(patch)
-        rv.run_batch(root / "in", out, measure=rv.MeasureSettings(), sheet=root / "sheet.csv")
+        options = {"sheet": root / "sheet.csv", "overrule": True}
+        rv.run_batch(root / "in", out, measure=rv.MeasureSettings(), **options)
     rv.run_batch(root / "in/a.png", out, measure=rv.MeasureSettings(pixel_size=80))
     study = rv.open_study(out)
     study.review("b.png", "excluded", note="</script>blink" + "k" * 300)
