@@ -1,5 +1,6 @@
 """Every use of napari's private names. Each is safe if a later napari lacks the name."""
 
+import gc
 from contextlib import suppress
 
 from napari import Viewer
@@ -25,8 +26,9 @@ def make_canvas_current(viewer: Viewer) -> None:
 
 def draw_now(viewer: Viewer) -> None:
     """Mesa crashes if layers are removed, and others reordered, with no frame drawn between."""
+    gc.collect()  # vispy frees a removed layer's buffers in the frame after they are collected
     with suppress(AttributeError, RuntimeError):
-        viewer.window._qt_viewer.canvas.native.repaint()
+        viewer.window._qt_viewer.canvas.native.grabFramebuffer()
 
 
 def insert_unselected(layers: LayerList, index: int, layer: Layer) -> None:
