@@ -88,6 +88,7 @@ def test_saving_layers(user, photo, tmp_path):
     assert np.array_equal(rv.read_image(tmp_path / "photo.png"), photo.data)
 
 
+@pytest.mark.usefixtures("real_grades")  # as in the workers, since they or the window may grade
 def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user, eye, tmp_path):
     save(tmp_path / "in/a.png", eye.image)
     (tmp_path / "in/z.png").write_text("damaged")
@@ -104,8 +105,9 @@ def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user
     user.settle(saved=True)
     assert "1 failed" in widget.job.status.value
     table = rv.open_study(tmp_path / "out").table()
-    assert list(table["corrected"]) == ["vessels", ""] and table["density"][0] > 0
-    assert sorted(user.link.listing.rows.states) == ["failed", "unseen"]
+    assert list(table["corrected"]) == ["vessels", ""] and table["measure_version"][0] > 0
+    assert table["vessel_share"][0] == pytest.approx(corrected.sum() / eye.fov.sum(), rel=0.02)
+    assert sorted(user.link.listing.rows.states) == ["failed", "rejected"]
     user.link.go_to(user.link.listing.rows.table.ids[0])
     user.settle()
     assert np.array_equal(user.mask(), corrected) and user.session.results
