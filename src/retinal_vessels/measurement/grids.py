@@ -9,7 +9,6 @@ from retinal_vessels.measurement.regions import ZONES, Region, ring
 from retinal_vessels.tree.disc import Disc
 
 SIDES = ("superior", "inferior", "nasal", "temporal")
-QUADRANTS = SIDES
 ETDRS = ("etdrs_centre", *(f"etdrs_{at}_{side}" for at in ("inner", "outer") for side in SIDES))
 _SPAN_MM = 4.75  # from the disc's centre to the fovea in a usual eye, which sizes the grid
 _ETDRS_RADII_MM = (0.5, 1.5, 3.0)
