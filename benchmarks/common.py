@@ -20,7 +20,7 @@ import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.evaluation.centrelines import CentrelineCounts
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 Row = dict[str, Any]
 SIZES = ("565x584", "2048x2048", "3504x2336", "6000x4000")

@@ -16,7 +16,7 @@ from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.evaluation.anatomy import score_kinds
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 from retinal_vessels.tree.tracing import trace_segments
 
 SETS = {"GAVE": ("GAVE/images", "GAVE/av"), "RITE test": ("DRIVE/test/images", "RITE")}

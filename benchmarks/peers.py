@@ -13,17 +13,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import retinal_vessels as rv
-from retinal_vessels.features.banks import BANKS
-from retinal_vessels.features.gabor import gabor_kernels
-from retinal_vessels.features.projection import fit_projection
-from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.methods.fcm.clustering import cluster, memberships
-from retinal_vessels.methods.registry import METHODS
-from retinal_vessels.methods.supervised.kernel_machine import KernelMachine
-from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
-from retinal_vessels.methods.supervised.samples import draw_samples
-from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
+from retinal_vessels.vessels.fcm.clustering import cluster, memberships
+from retinal_vessels.vessels.features.banks import BANKS
+from retinal_vessels.vessels.features.gabor import gabor_kernels
+from retinal_vessels.vessels.features.projection import fit_projection
+from retinal_vessels.vessels.features.sets import pixel_features
+from retinal_vessels.vessels.registry import METHODS
+from retinal_vessels.vessels.supervised.kernel_machine import KernelMachine
+from retinal_vessels.vessels.supervised.newton_svm import fit_newton_svm
+from retinal_vessels.vessels.supervised.samples import draw_samples
+from retinal_vessels.vessels.supervised.svm import fit_svm
 
 
 def _row(job: str, peer: str, theirs: float, ours: float, agreement: str) -> Row:

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
 from retinal_vessels.evaluation.centrelines import count_centrelines
-from retinal_vessels.preprocess.fov import find_fov
+from retinal_vessels.photograph.fov import find_fov
 from retinal_vessels.quality.grade import GRADES, REJECT
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -14,7 +14,7 @@ from retinal_vessels.anatomy.kinds.links import Links, find_links
 from retinal_vessels.anatomy.kinds.pieces import MapReader, cut_pieces
 from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.arrays import Bytes, Floats, Mask
-from retinal_vessels.preprocess.resample import coverage, resize
+from retinal_vessels.photograph.resample import coverage, resize
 from retinal_vessels.training.trainer import Schedule, Task, seeded, train
 from retinal_vessels.tree.lines import pixel_values
 from retinal_vessels.tree.tracing import trace_segments

@@ -25,7 +25,7 @@ from retinal_vessels.anatomy.landmarks.heat_maps import locate
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import laterality_of
 from retinal_vessels.anatomy.model import AnatomyModel
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.threads import limited_threads
 from retinal_vessels.training.landmarks import network as architecture
 from retinal_vessels.training.landmarks.eyes import Eye, read_eye

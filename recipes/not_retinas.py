@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 from retinal_vessels.training.landmarks.eyes import SIZE, Eye
 
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)

@@ -10,7 +10,7 @@ from scipy.signal import fftconvolve
 from scipy.special import expit
 
 from retinal_vessels.arrays import Bytes, Floats, Mask, bounding_box
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 _SECOND_FAULT = 0.3  # the share of copies that get another, milder fault too
 _SAVED_AS_JPEG = 0.6

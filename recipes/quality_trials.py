@@ -13,7 +13,7 @@ from quality_faults import FAULTS, clouded, degraded
 import retinal_vessels as rv
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray, Bytes
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 TOLERANCES = {"crae": 0.05, "crve": 0.05, "median_calibre": 0.10}
 SEED = 16

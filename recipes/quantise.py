@@ -19,8 +19,8 @@ import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds import network as kinds
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
-from retinal_vessels.methods.network import model as vessels
-from retinal_vessels.methods.registry import read_rvm
+from retinal_vessels.vessels.network import model as vessels
+from retinal_vessels.vessels.registry import read_rvm
 
 # isort: split
 # Only after our package, which switches its telemetry off.

@@ -1,6 +1,6 @@
 """Fit the rules by which Refine spreads a correction around its stroke.
 
-    python recipes/refine_rules.py DATA -o src/retinal_vessels/methods/refine/rules.json
+    python recipes/refine_rules.py DATA -o src/retinal_vessels/vessels/refine/rules.json
 
 Strokes are simulated on the largest errors that the built-in network makes in photographs that
 are reduced and given noise. That brings errors like those on a new camera, among them missed
@@ -21,10 +21,10 @@ import retinal_vessels as rv
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
-from retinal_vessels.methods.network.model import built_in_network
-from retinal_vessels.methods.refine.nearby import SIGNS, Neighbours, find_neighbours
-from retinal_vessels.methods.refine.response import network_response
-from retinal_vessels.preprocess.resample import coverage, resize
+from retinal_vessels.photograph.resample import coverage, resize
+from retinal_vessels.vessels.network.model import built_in_network
+from retinal_vessels.vessels.refine.nearby import SIGNS, Neighbours, find_neighbours
+from retinal_vessels.vessels.refine.response import network_response
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from simulated import corrective_strokes

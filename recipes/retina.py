@@ -20,7 +20,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.preprocess.scene import INPUT, OUTPUTS, SIDE
+from retinal_vessels.photograph.scene import INPUT, OUTPUTS, SIDE
 from retinal_vessels.threads import limited_threads
 from retinal_vessels.training.export import to_onnx
 from retinal_vessels.training.trainer import MuonTask, Schedule, mixed_precision, seeded, train

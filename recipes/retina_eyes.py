@@ -28,7 +28,7 @@ from retina_paint import (
 from scipy import ndimage
 
 from retinal_vessels.arrays import bounding_box
-from retinal_vessels.preprocess.fov import find_fov
+from retinal_vessels.photograph.fov import find_fov
 
 _LASER = [(0.45, 0.4, 0.03), (0.3, 0.4, 0.02), (0.6, 0.35, 0.02), (0.25, 0.3, 0.05)]
 _LAMP = [(0.7, 0.35, 0.15), (0.6, 0.4, 0.3), (0.5, 0.2, 0.08), (0.8, 0.45, 0.25)]

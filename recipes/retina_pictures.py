@@ -11,7 +11,7 @@ import retina_pages as pages
 from PIL import Image
 from retina_paint import BILINEAR, Picture, Rng, as_image, as_values, between
 
-from retinal_vessels.preprocess.scene import GRID, SIDE, thumbnail
+from retinal_vessels.photograph.scene import GRID, SIDE, thumbnail
 
 # Files, the step at which they are taken, and their magnification against a 45° camera's.
 SOURCES = (

@@ -24,7 +24,7 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.painting.tracing.costs import Evidence, Weights, evidence_of
 from retinal_vessels.painting.tracing.path import evenly_spaced, find_path
-from retinal_vessels.preprocess.resample import coverage
+from retinal_vessels.photograph.resample import coverage
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from annotation import Piece, missed_pieces, overlap, pieces_of

@@ -2,7 +2,7 @@
 
     git show 7a472f9:src/retinal_vessels/methods/network/default.rvm > first.rvm
     python recipes/vessels.py DATA first.rvm trained.rvm
-    python recipes/quantise.py DATA trained.rvm src/retinal_vessels/methods/network/default.rvm
+    python recipes/quantise.py DATA trained.rvm src/retinal_vessels/vessels/network/default.rvm
 
 DATA holds HRF, FIVES, CHASE_DB1, GRAPE, IDRiD and PALM. The last three have no vessel labels, so
 the first network labels them. A fourth argument names a checkpoint to resume from.
@@ -24,10 +24,6 @@ from vessel_variety import other_eyes, two_versions
 
 import retinal_vessels as rv
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.methods.network.model import GRAPH, NetworkModel
-from retinal_vessels.methods.network.scale import LARGEST, SMALLEST, STRIDE, working_image
-from retinal_vessels.methods.settings import NetworkSettings
-from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import limited_threads
 from retinal_vessels.training.augmentation.camera import blur
 from retinal_vessels.training.augmentation.draws import Draws
@@ -35,6 +31,10 @@ from retinal_vessels.training.export import stored_weights, with_weights
 from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of, training_image
 from retinal_vessels.training.trainer import MuonTask, Schedule, train
 from retinal_vessels.training.vessels.network import VesselNetwork
+from retinal_vessels.vessels.network.model import GRAPH, NetworkModel
+from retinal_vessels.vessels.network.scale import LARGEST, SMALLEST, STRIDE, working_image
+from retinal_vessels.vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.settings import NetworkSettings
 
 LABELLED = ("HRF", "FIVES", "CHASE_DB1")
 UNLABELLED = {"GRAPE": 8, "IDRiD/discs/images": 6, "PALM/images": 19}  # every nth photograph

@@ -16,7 +16,7 @@ from phantoms import save, strokes_on
 
 import retinal_vessels as rv
 from retinal_vessels.cli import app
-from retinal_vessels.methods.supervised.samples import draw_samples
+from retinal_vessels.vessels.supervised.samples import draw_samples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,10 +12,6 @@ from .evaluation.scores import EvaluationSettings as EvaluationSettings
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate
 from .evaluation.validation import cross_validate as cross_validate
-from .features.banks import GaborBank as GaborBank
-from .features.choice import Features as Features
-from .features.gabor import gabor_features as gabor_features
-from .features.gabor import gabor_orientations as gabor_orientations
 from .io.anatomy_labels import open_anatomy as open_anatomy
 from .io.datasets import open_dataset as open_dataset
 from .io.labels import read_kinds as read_kinds
@@ -26,16 +22,10 @@ from .measurement.api import measure as measure
 from .measurement.columns import columns as columns
 from .measurement.result import Measurements as Measurements
 from .measurement.settings import MeasureSettings as MeasureSettings
-from .methods.api import segment as segment
-from .methods.api import train as train
-from .methods.examples import Example as Example
-from .methods.model import Model as Model
-from .methods.registry import load_model as load_model
 from .painting.tracing.api import trace as trace
-from .preprocess.photograph import Photograph as Photograph
-from .preprocess.settings import PhotographSettings as PhotographSettings
+from .photograph.photograph import Photograph as Photograph
+from .photograph.settings import PhotographSettings as PhotographSettings
 from .progress import Cancelled as Cancelled
-from .segmentation import Segmentation as Segmentation
 from .study.batch import run_batch as run_batch
 from .study.project import Project as Project
 from .study.project_file import load_project as load_project
@@ -44,5 +34,15 @@ from .study.study import Study as Study
 from .study.study import open_study as open_study
 from .training.api import train_anatomy as train_anatomy
 from .tree.disc import Disc as Disc
+from .vessels.api import segment as segment
+from .vessels.api import train as train
+from .vessels.examples import Example as Example
+from .vessels.features.banks import GaborBank as GaborBank
+from .vessels.features.choice import Features as Features
+from .vessels.features.gabor import gabor_features as gabor_features
+from .vessels.features.gabor import gabor_orientations as gabor_orientations
+from .vessels.model import Model as Model
+from .vessels.registry import load_model as load_model
+from .vessels.segmentation import Segmentation as Segmentation
 
 __version__: str

@@ -11,10 +11,8 @@ from retinal_vessels.analysis.steps import STEPS
 ROAD = [
     "io",
     "networks",
-    "preprocess",
-    "segmentation.py",
-    "features",
-    "methods",
+    "photograph",
+    "vessels",
     "tree",
     "anatomy",
     "training",
@@ -88,8 +86,8 @@ def test_the_notice_lists_every_fitted_file():
 
 
 def test_every_fitted_file_of_the_analysis_has_a_fingerprint_in_staleness():
-    in_recipes = {"methods/network/default.rvm", "anatomy/landmarks/default.rvm"}
-    in_no_step = {"methods/refine/rules.json", "painting/tracing/weights.json"}
+    in_recipes = {"vessels/network/default.rvm", "anatomy/landmarks/default.rvm"}
+    in_no_step = {"vessels/refine/rules.json", "painting/tracing/weights.json"}
     in_steps = {path for step in STEPS.values() for path in step.fitted}
     assert in_steps | in_recipes | in_no_step == fitted_files()
 

@@ -8,11 +8,11 @@ from scipy import ndimage
 
 import retinal_vessels as rv
 from retinal_vessels.evaluation.validation import mdl_curve
-from retinal_vessels.features.sets import TUNED_REVISION_1, classifier_names, pixel_features
-from retinal_vessels.preprocess.enlarged import Enlarged
-from retinal_vessels.preprocess.pixels import stack_depth
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.enlarged import Enlarged
+from retinal_vessels.photograph.pixels import stack_depth
+from retinal_vessels.photograph.resample import resize
 from retinal_vessels.progress import silent
+from retinal_vessels.vessels.features.sets import TUNED_REVISION_1, classifier_names, pixel_features
 
 BANK = rv.GaborBank(sigmas=(1.0, 2.0), wavelengths=(4.0, 8.0))
 CHOSEN = rv.Features(channel="green", contrast="CLAHE", bank=BANK)

@@ -20,7 +20,7 @@ from pydicom.pixels import convert_color_space
 
 import retinal_vessels as rv
 from retinal_vessels.io.photographs import read_pixel_size
-from retinal_vessels.preprocess.pixels import as_pixels
+from retinal_vessels.photograph.pixels import as_pixels
 
 
 def write_dicom(path, pixels, colours="RGB", syntax=None, bits=8):

@@ -12,7 +12,7 @@ from skimage.data import retina
 import retinal_vessels as rv
 from retinal_vessels.analysis.running import up_to_date, with_predictions
 from retinal_vessels.analysis.steps import STEPS
-from retinal_vessels.preprocess.rim import rim_aspect
+from retinal_vessels.photograph.rim import rim_aspect
 
 pytestmark = pytest.mark.usefixtures("real_grades")
 SHARP = retina()[::2, ::2]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.signal import convolve2d
 
 import retinal_vessels as rv
-from retinal_vessels.features.gabor import _basis
 from retinal_vessels.threads import serial_blas
+from retinal_vessels.vessels.features.gabor import _basis
 
 IMAGE = np.random.default_rng(0).random((40, 47)).astype(np.float32)
 IMAGE[18:22] += 2
@@ -83,7 +83,7 @@ def test_bad_arguments():
 def test_tiles_leave_no_seams(bank, monkeypatch):
     image = np.tile(IMAGE, (12, 11))
     whole = rv.gabor_features(image, bank)
-    monkeypatch.setattr("retinal_vessels.features.gabor._TILE", 100)
+    monkeypatch.setattr("retinal_vessels.vessels.features.gabor._TILE", 100)
     assert_within_a_percent(rv.gabor_features(image, bank), whole)
 
 

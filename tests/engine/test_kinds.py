@@ -18,7 +18,7 @@ from retinal_vessels.evaluation.anatomy import score_kinds
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
 from retinal_vessels.networks.runtime import Network
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 SIDE = 400
 

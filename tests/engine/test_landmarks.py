@@ -15,7 +15,7 @@ from retinal_vessels.anatomy.landmarks.crops import LOCATOR, Crop
 from retinal_vessels.anatomy.model import SHIPPED, AnatomyModel, load_anatomy_model
 from retinal_vessels.evaluation.anatomy import evaluate_anatomy
 from retinal_vessels.io.anatomy_labels import open_anatomy
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 sample = cache(skimage.data.retina)
 

@@ -9,14 +9,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 import retinal_vessels as rv
-from retinal_vessels.features.sets import pixel_features
-from retinal_vessels.methods.fcm.clustering import cluster, memberships
-from retinal_vessels.methods.settings import FcmSettings, GmmSettings, SvmSettings
-from retinal_vessels.methods.supervised.mixtures import fit_mixtures
-from retinal_vessels.methods.supervised.newton_svm import fit_newton_svm
-from retinal_vessels.methods.supervised.svm import fit_svm
 from retinal_vessels.progress import silent
 from retinal_vessels.threads import limited_threads
+from retinal_vessels.vessels.fcm.clustering import cluster, memberships
+from retinal_vessels.vessels.features.sets import pixel_features
+from retinal_vessels.vessels.settings import FcmSettings, GmmSettings, SvmSettings
+from retinal_vessels.vessels.supervised.mixtures import fit_mixtures
+from retinal_vessels.vessels.supervised.newton_svm import fit_newton_svm
+from retinal_vessels.vessels.supervised.svm import fit_svm
 
 
 @pytest.mark.parametrize("method", ["svm", "gmm"])

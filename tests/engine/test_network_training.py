@@ -2,7 +2,7 @@ import pytest
 from phantoms import dice, strokes_on
 
 import retinal_vessels as rv
-from retinal_vessels.methods.network.model import GRAPH
+from retinal_vessels.vessels.network.model import GRAPH
 
 for module in ("torch", "onnxscript"):
     pytest.importorskip(module, reason="training a network needs the 'train' extra")

@@ -6,9 +6,9 @@ from phantoms import dice, phantom
 from scipy import ndimage
 
 import retinal_vessels as rv
-from retinal_vessels.preprocess import colour
-from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS, prepare_channel
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph import colour
+from retinal_vessels.photograph.channels import CHANNELS, CONTRASTS, prepare_channel
+from retinal_vessels.photograph.resample import resize
 
 
 @pytest.mark.parametrize("surround", [0, 60, 128, 255])

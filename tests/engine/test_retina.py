@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
 from retinal_vessels.analysis.overlay import overlay
-from retinal_vessels.preprocess.fov import find_fov
+from retinal_vessels.photograph.fov import find_fov
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from phantoms import dice, phantom, save, strokes_on
 from studies import no_network, rows
 
 import retinal_vessels as rv
-from retinal_vessels.methods.refine.nearby import RULES_OF_RELEASE_1
+from retinal_vessels.vessels.refine.nearby import RULES_OF_RELEASE_1
 
 SAVED = Path(__file__).parents[1] / "saved"
 RELEASED_NETWORK = "6e0714f05ea44a87"

@@ -223,7 +223,7 @@ def test_a_photograph_follows_settings_that_are_set_after_use(eye):
 
 
 def test_a_model_that_is_added_to_the_built_in_ones_loads(monkeypatch):
-    from retinal_vessels.methods.registry import BUILT_IN
+    from retinal_vessels.vessels.registry import BUILT_IN
 
     monkeypatch.setitem(BUILT_IN, "mine", ("fcm", "paper"))
     assert rv.load_model("mine").fingerprint == rv.load_model("fcm-paper").fingerprint

@@ -11,9 +11,9 @@ from scipy import ndimage
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.model import load_anatomy_model
-from retinal_vessels.methods.network.model import GRAPH, NetworkModel
-from retinal_vessels.methods.settings import NetworkSettings
 from retinal_vessels.networks.runtime import Network, image_planes
+from retinal_vessels.vessels.network.model import GRAPH, NetworkModel
+from retinal_vessels.vessels.settings import NetworkSettings
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])
 
@@ -56,7 +56,7 @@ def test_a_refined_model_keeps_the_network_that_it_was_made_with(eye, tmp_path, 
     bias.raw_data = (onnx.numpy_helper.to_array(bias) + 2).tobytes()
     earlier = NetworkModel(NetworkSettings(), {GRAPH: graph.SerializeToString()})
     with monkeypatch.context() as patch:
-        patch.setattr("retinal_vessels.methods.refine.model.built_in_network", lambda: earlier)
+        patch.setattr("retinal_vessels.vessels.refine.model.built_in_network", lambda: earlier)
         model = rv.train([rv.Example(eye.image, strokes_on(eye))], "refine")
         then = rv.segment(eye.image, model)
     model.save(tmp_path / "m.rvm")

@@ -18,14 +18,14 @@ from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.methods.api import ModelLike
-from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
-from retinal_vessels.preprocess.photograph import Photograph, as_photograph
-from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.photograph.photograph import Photograph, as_photograph
+from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.quality.features import find_features
-from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import parallel_map
+from retinal_vessels.vessels.api import ModelLike
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
+from retinal_vessels.vessels.segmentation import THRESHOLD
 
 WITHOUT_PICTURES = [name for name in STEPS if name != "overlay"]
 _INDEPENDENT = [name for name, step in reversed(STEPS.items()) if step.needs == ("fov",)]

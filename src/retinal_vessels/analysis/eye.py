@@ -16,14 +16,14 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.values import Value
 from retinal_vessels.measurement.scale import Scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.methods.api import provenance
-from retinal_vessels.methods.model import Model
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.quality.flaws import believable
 from retinal_vessels.quality.grade import Quality
-from retinal_vessels.segmentation import Segmentation
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.flaws import Cleaning
+from retinal_vessels.vessels.api import provenance
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements

@@ -8,9 +8,9 @@ from typing import Any
 from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import InMemory
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_rvm
 from retinal_vessels.networks.stored import ANATOMY_METHODS
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_rvm
 
 AnyModel = Model[Any] | AnatomyModel
 _ANATOMY_FIELDS = {"disc_model": "disc", "kinds_model": "kinds"}

@@ -12,12 +12,12 @@ from retinal_vessels.analysis.overlay import draw_anatomy, overlay, preview
 from retinal_vessels.anatomy.landmarks import api as landmarks
 from retinal_vessels.measurement.scale import require_possible
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
-from retinal_vessels.methods.api import segment
 from retinal_vessels.quality import api as quality
 from retinal_vessels.quality.found import Found
-from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.vessels.api import segment
+from retinal_vessels.vessels.segmentation import Segmentation
 
-_SCENE = "preprocess/scene.onnx"  # gives the scale too, at which each later network works
+_SCENE = "photograph/scene.onnx"  # gives the scale too, at which each later network works
 
 
 class Remark(NamedTuple):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from retinal_vessels.io.anatomy_labels import AnatomyCase
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from retinal_vessels.errors import InputError, require_choice
-from retinal_vessels.methods.registry import DEFAULT_MODEL, read_rvm
 from retinal_vessels.networks.stored import ANATOMY_METHODS, AnatomyModel, StoredModel
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, read_rvm
 
 __all__ = ["SHIPPED", "AnatomyModel", "AnatomyModelLike", "load_anatomy_model"]
 

@@ -12,7 +12,7 @@ from retinal_vessels.change.result import Change
 from retinal_vessels.change.tortuosity import matched_stretches
 from retinal_vessels.change.vessels import vessels_of
 from retinal_vessels.io.files import Source
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.threads import serial_blas
 
 OTHER_EYE = "the vessels do not match: these are different eyes, or they share too little retina"

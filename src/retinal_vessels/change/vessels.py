@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.measurement.calibre.widths import luminance
-from retinal_vessels.preprocess.scale import WIDE
+from retinal_vessels.photograph.scale import WIDE
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.lines import Lines
 

@@ -14,7 +14,7 @@ from retinal_vessels.cli.options import (
     parse_changes,
 )
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
 
 if TYPE_CHECKING:
     from retinal_vessels.evaluation.datasets import DatasetScores

@@ -8,8 +8,8 @@ import typer
 import retinal_vessels as rv
 from retinal_vessels.cli import options
 from retinal_vessels.cli.console import progress_bar, say, show_table
-from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
 from retinal_vessels.progress import between
+from retinal_vessels.vessels.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
 
 
 def cross_validate(

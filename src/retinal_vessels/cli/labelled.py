@@ -15,11 +15,11 @@ from retinal_vessels.evaluation.anatomy import FindKinds, FindLandmarks
 from retinal_vessels.findings.values import MASK, Value
 from retinal_vessels.io.anatomy_labels import open_anatomy, with_kinds
 from retinal_vessels.io.datasets import Case, split_cases
-from retinal_vessels.methods.examples import Example
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.study.folder import is_study
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
 from retinal_vessels.study.study import open_study
+from retinal_vessels.vessels.examples import Example
 
 
 def vessel_examples(paths: list[Path]) -> list[Example | Case]:

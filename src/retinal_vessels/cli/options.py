@@ -10,7 +10,7 @@ import typer
 from retinal_vessels.cli.console import note
 from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.methods.registry import BUILT_IN, PRESETS
+from retinal_vessels.vessels.registry import BUILT_IN, PRESETS
 
 if TYPE_CHECKING:
     from retinal_vessels.io.datasets import Case, Dataset

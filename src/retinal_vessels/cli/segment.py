@@ -23,9 +23,9 @@ from retinal_vessels.cli.options import (
     parse_changes,
 )
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.registry import DEFAULT_MODEL
-from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.segmentation import THRESHOLD
+from retinal_vessels.photograph.settings import PhotographSettings
+from retinal_vessels.vessels.registry import DEFAULT_MODEL
+from retinal_vessels.vessels.segmentation import THRESHOLD
 
 _MOST_LISTED = 20
 

@@ -10,7 +10,7 @@ import retinal_vessels as rv
 from retinal_vessels.cli.console import progress_bar, say
 from retinal_vessels.cli.options import Changes, KindsLabels, Preset, parse_changes
 from retinal_vessels.errors import InputError, require_choice
-from retinal_vessels.methods.registry import (
+from retinal_vessels.vessels.registry import (
     DEFAULT_METHOD,
     DEFAULT_PRESET,
     TRAINABLE,

@@ -25,11 +25,11 @@ from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.methods.api import ModelLike, segment
-from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.progress import Progress, silent, tracked
 from retinal_vessels.tree.tracing import trace_segments
+from retinal_vessels.vessels.api import ModelLike, segment
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
 
 TOLERANCE = 1 / 270  # of the FOV's width, which is 2 pixels on DRIVE
 PROTOCOL = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from retinal_vessels.evaluation.scores import evaluate
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.methods.api import ModelLike, segment
+from retinal_vessels.vessels.api import ModelLike, segment
 
 _THRESHOLDS = np.arange(0.7, 0.09, -0.025).round(3)
 _SCORES = ["centreline_sensitivity", "centreline_specificity"]

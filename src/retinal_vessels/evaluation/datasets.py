@@ -20,11 +20,11 @@ from retinal_vessels.io.naming import place_of, same_split, split_stem
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import read_probability
 from retinal_vessels.io.tables import write_table
-from retinal_vessels.methods.api import ModelLike, segment
-from retinal_vessels.methods.registry import DEFAULT_MODEL, load_model
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.progress import Progress, silent, tracked
-from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.vessels.api import ModelLike, segment
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
+from retinal_vessels.vessels.segmentation import Segmentation
 
 Predictor = Callable[[Case], Segmentation | AnyArray]
 

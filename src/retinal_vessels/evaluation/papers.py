@@ -15,10 +15,10 @@ from retinal_vessels.evaluation.datasets import DatasetScores, evaluate_dataset
 from retinal_vessels.evaluation.validation import FOLDS, search_grid, validate
 from retinal_vessels.io.datasets import Case, Dataset
 from retinal_vessels.io.tables import write_table
-from retinal_vessels.methods.examples import as_examples
-from retinal_vessels.methods.registry import PRESETS, find_method
-from retinal_vessels.methods.supervised.samples import draw_samples, join
 from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.vessels.examples import as_examples
+from retinal_vessels.vessels.registry import PRESETS, find_method
+from retinal_vessels.vessels.supervised.samples import draw_samples, join
 
 _PAPER_C = {"linear": 5.3, "polynomial": 8.1, "rbf": 7.0}
 _PUBLISHED_AUC = {

@@ -16,9 +16,9 @@ from retinal_vessels.evaluation.centrelines import CentrelineCounts, count_centr
 from retinal_vessels.evaluation.curves import Curves
 from retinal_vessels.io.files import Source
 from retinal_vessels.io.labels import as_mask, load_mask, load_vessels
-from retinal_vessels.segmentation import THRESHOLD, Segmentation
 from retinal_vessels.settings import Settings, setting
 from retinal_vessels.threads import parallel_map
+from retinal_vessels.vessels.segmentation import THRESHOLD, Segmentation
 
 SCORES = (
     *("dice", "auc", "sensitivity", "specificity", "accuracy", "precision", "mcc"),

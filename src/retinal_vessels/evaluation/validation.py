@@ -11,13 +11,13 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.methods.examples import Example, as_examples
-from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
-from retinal_vessels.methods.settings import GmmSettings, SupervisedSettings, SvmSettings
-from retinal_vessels.methods.supervised.mixtures import ROWS_PER_DIMENSION
-from retinal_vessels.methods.supervised.samples import Sample, draw_samples, join
 from retinal_vessels.progress import Progress, between, silent, tracked
-from retinal_vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.examples import Example, as_examples
+from retinal_vessels.vessels.registry import DEFAULT_METHOD, DEFAULT_PRESET, find_method
+from retinal_vessels.vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.settings import GmmSettings, SupervisedSettings, SvmSettings
+from retinal_vessels.vessels.supervised.mixtures import ROWS_PER_DIMENSION
+from retinal_vessels.vessels.supervised.samples import Sample, draw_samples, join
 
 FOLDS = 5
 _MDL_POINTS = 6

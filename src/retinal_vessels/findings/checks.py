@@ -12,7 +12,7 @@ from retinal_vessels.findings.discs import disc_of_mask, disc_of_outline
 from retinal_vessels.findings.outlines import FEWEST_CORNERS, Outline
 from retinal_vessels.io.files import FILES
 from retinal_vessels.io.labels import BACKGROUND, load_kinds, load_mask, load_vessels
-from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.vessels.segmentation import Segmentation
 
 Shape = tuple[int, int]
 

@@ -22,7 +22,7 @@ from retinal_vessels.io.files import (
     stamp_of,
 )
 from retinal_vessels.io.photographs import read_laterality, read_pixel_size, read_spacing_problem
-from retinal_vessels.preprocess.photograph import Photograph, pixel_digest
+from retinal_vessels.photograph.photograph import Photograph, pixel_digest
 
 
 class ChangedPhotograph(InputError):

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.segmentation import THRESHOLD, require_threshold
+from retinal_vessels.photograph.settings import PhotographSettings
+from retinal_vessels.vessels.segmentation import THRESHOLD, require_threshold
 
 MODEL_FIELDS = ("model", "disc_model", "kinds_model")
 MEASURING = "measure"  # whether to measure, which is asked of a batch and is no edit

@@ -20,7 +20,7 @@ from retinal_vessels.io.files import source_name
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.legacy.earlier import Earlier, sealed, with_settings_as_drafts
 from retinal_vessels.legacy.mixed_records import read_records
-from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.photograph.settings import PhotographSettings
 
 _DRAWINGS = {"strokes": "strokes", "final": "vessels", "fov": "fov", "kinds": "kinds"}
 

@@ -33,7 +33,7 @@ from retinal_vessels.legacy.earlier import (
     with_settings_as_drafts,
 )
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.photograph.settings import PhotographSettings
 
 _VERSION = 1  # of every step in that release
 

@@ -33,9 +33,8 @@ from retinal_vessels.measurement.scale import find_scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.measurement.tortuosity import find_tortuosities
 from retinal_vessels.measurement.trunks import Choices
-from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.photograph.photograph import Photograph, as_photograph
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.segmentation import Segmentation
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.drawing import draw_labels
@@ -44,6 +43,7 @@ from retinal_vessels.tree.lines import pixel_values
 from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tracing import trace_segments
 from retinal_vessels.tree.tree import Tree, grow_tree
+from retinal_vessels.vessels.segmentation import Segmentation
 
 Points = Iterable[tuple[float, float]]
 _MASK_ERROR = 0.4  # pixels, of a width between two walls that each lie on the grid

@@ -13,9 +13,9 @@ from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.io.labels import load_kinds, load_mask, load_vessels
 from retinal_vessels.measurement.regions import FOV, ZONES, enclosing_circle
 from retinal_vessels.measurement.trunks import Choices
-from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.vessels.segmentation import Segmentation
 
 _SMALLEST_PATCH = 400  # pixels; a smaller one may be a stub of vessel
 _MOST_SIDES = 5.2  # over the root of the area: a circle has 4.5, and vessels have over 30

@@ -7,9 +7,9 @@ from scipy import ndimage
 from retinal_vessels.arrays import Bytes, Floats, Mask
 from retinal_vessels.errors import require_size
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
-from retinal_vessels.methods.examples import is_complete
-from retinal_vessels.preprocess.contrast import blur
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.contrast import blur
+from retinal_vessels.photograph.resample import resize
+from retinal_vessels.vessels.examples import is_complete
 
 _THUMBNAIL = 600
 

@@ -25,7 +25,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from retinal_vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.segmentation import THRESHOLD
 
 _LINE_HEIGHT = 17  # in napari's font, which a widget gets only once it is docked
 _FIELD_HEIGHT = 28

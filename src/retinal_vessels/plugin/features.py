@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from retinal_vessels.features.choice import Features
+from retinal_vessels.photograph.channels import CHANNELS, CONTRASTS
 from retinal_vessels.plugin.controls import Choice, Text, labelled
 from retinal_vessels.plugin.layers.link import Link
-from retinal_vessels.preprocess.channels import CHANNELS, CONTRASTS
+from retinal_vessels.vessels.features.choice import Features
 
 SHOWN = "as shown"
 _ABOUT = {"tuned": "Our own, from local contrast", "paper": "Those of the paper"}

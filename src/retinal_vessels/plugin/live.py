@@ -9,14 +9,14 @@ from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.running import with_predictions
 from retinal_vessels.arrays import Floats
 from retinal_vessels.findings.values import PROBABILITY, Value, digest_of
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.remarks import find_remarks
-from retinal_vessels.methods.supervised.model import SupervisedModel
+from retinal_vessels.photograph.enlarged import Enlarged
 from retinal_vessels.plugin.session import segmented
-from retinal_vessels.preprocess.enlarged import Enlarged
 from retinal_vessels.progress import Progress
-from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.threads import serial_blas
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.remarks import find_remarks
+from retinal_vessels.vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.supervised.model import SupervisedModel
 
 
 class DeferredProbability(Value):

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.api import ModelLike
-from retinal_vessels.methods.registry import BUILT_IN, DEFAULT_MODEL
 from retinal_vessels.plugin.controls import Choice, ask_path
 from retinal_vessels.plugin.layers.link import Link
+from retinal_vessels.vessels.api import ModelLike
+from retinal_vessels.vessels.registry import BUILT_IN, DEFAULT_MODEL
 
 TRAINED, CLUSTERED = "trained here", "clustered here"
 _BROWSE = "from a file…"

@@ -23,8 +23,8 @@ from retinal_vessels.findings.recipe import Choices
 from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.measurement.settings import FROM_DISC
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.plugin.listing import Rows, outdated_rows
-from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Cancelled, Progress
 from retinal_vessels.study.batch import update
 from retinal_vessels.study.folder import REBUILDING

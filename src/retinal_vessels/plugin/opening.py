@@ -16,11 +16,10 @@ from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import source_name
 from retinal_vessels.legacy.mixed_records import read_store
-from retinal_vessels.methods.model import Model
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch, discard
 from retinal_vessels.plugin.session import Session, with_pixels
-from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent, tracked
 from retinal_vessels.study.admission import Admission, new_record
 from retinal_vessels.study.batch import photographs_in
@@ -32,6 +31,7 @@ from retinal_vessels.study.project import Entry, Project
 from retinal_vessels.study.project_file import PROJECT_SUFFIX, load_project, save_project
 from retinal_vessels.study.study import add_project
 from retinal_vessels.study.tables import write_tables
+from retinal_vessels.vessels.model import Model
 
 _LABEL_FILES = ("labels_file", "second_file", "fov_file")
 _LABEL_FINDINGS = ("vessels", "kinds", "strokes", "disc_outline", "fov")

@@ -26,16 +26,16 @@ from retinal_vessels.findings.edits import FIRST, REVIEW, TABLE
 from retinal_vessels.findings.record import ACCEPTED, Finding, Record
 from retinal_vessels.findings.table import FINDINGS
 from retinal_vessels.findings.values import JSON, PACKED, Value
-from retinal_vessels.methods.api import segment
-from retinal_vessels.methods.model import Model
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.scratch import Scratch
-from retinal_vessels.preprocess.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study.admission import Admission, has_changed
 from retinal_vessels.study.job import merged
 from retinal_vessels.study.ledger import Change, Ledger
 from retinal_vessels.study.project import Entry, Project
+from retinal_vessels.vessels.api import segment
+from retinal_vessels.vessels.model import Model
 
 _WHILE_PAINTING = 0.3  # seconds that storing a live result waits, so as not to slow the next
 

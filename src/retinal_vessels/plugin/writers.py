@@ -8,8 +8,8 @@ from retinal_vessels.analysis.overlay import overlay
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.files import atomic_write
 from retinal_vessels.io.results import encode_jpeg, encode_png
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.plugin.layers.styles import KEY, MASKS, LayerData
-from retinal_vessels.preprocess.photograph import Photograph
 
 
 def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:

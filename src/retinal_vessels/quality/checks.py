@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.preprocess.rim import rim_aspect
-from retinal_vessels.preprocess.scale import WIDE
+from retinal_vessels.photograph.rim import rim_aspect
+from retinal_vessels.photograph.scale import WIDE
 from retinal_vessels.quality import flaws
 from retinal_vessels.quality.flaws import Flaw
 from retinal_vessels.quality.found import DISCS_ACROSS, Found

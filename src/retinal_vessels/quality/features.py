@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask, bounding_box
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 
 _DIAMETER = 512  # of a 45° field in the thumbnail, where main vessels are about 5 pixels wide
 _LONGEST_SIDE = 1024

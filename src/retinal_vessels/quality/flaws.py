@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from retinal_vessels.methods.remarks import WIDE
+from retinal_vessels.vessels.remarks import WIDE
 
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from retinal_vessels.arrays import Mask, bounding_box
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.tree.disc import Disc
 
 if TYPE_CHECKING:

@@ -22,10 +22,7 @@ from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.files import stamp_of
 from retinal_vessels.io.tables import write_json
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.methods.api import ModelLike, provenance
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import load_model
-from retinal_vessels.preprocess.settings import PhotographSettings
+from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import folder as folders
 from retinal_vessels.study.admission import Admission
@@ -43,6 +40,9 @@ from retinal_vessels.study.visits.describing import (
     save_details,
     without_person,
 )
+from retinal_vessels.vessels.api import ModelLike, provenance
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.registry import load_model
 
 
 class Outcome(NamedTuple):

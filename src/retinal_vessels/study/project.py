@@ -12,12 +12,12 @@ from retinal_vessels.findings.edits import Edit
 from retinal_vessels.findings.record import ACCEPTED
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.photographs import image_stem
-from retinal_vessels.methods.api import train
-from retinal_vessels.methods.examples import Example, FixedExample
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import DEFAULT_METHOD, DEFAULT_PRESET
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.progress import Progress, silent
+from retinal_vessels.vessels.api import train
+from retinal_vessels.vessels.examples import Example, FixedExample
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.registry import DEFAULT_METHOD, DEFAULT_PRESET
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,8 @@ from retinal_vessels.findings.serial import record_from_json, record_to_json, st
 from retinal_vessels.io.archives import ArchiveFormat
 from retinal_vessels.io.files import InMemory, atomic_write
 from retinal_vessels.legacy.projects import old_project
-from retinal_vessels.methods.registry import find_method, read_model
 from retinal_vessels.study.project import Entry, Project
+from retinal_vessels.vessels.registry import find_method, read_model
 
 PROJECT_SUFFIX = ".rvproj"
 PROJECT_FORMAT = ArchiveFormat("project", version=4, max_bytes=4 * 10**9)

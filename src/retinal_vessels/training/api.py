@@ -11,11 +11,11 @@ from retinal_vessels.anatomy.examples import AnatomyExample, as_anatomy_example
 from retinal_vessels.anatomy.model import AnatomyModel, AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.methods.registry import DEFAULT_MODEL
-from retinal_vessels.methods.settings import SeededSettings
 from retinal_vessels.networks.runtime import require_training_packages
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.settings import setting
+from retinal_vessels.vessels.registry import DEFAULT_MODEL
+from retinal_vessels.vessels.settings import SeededSettings
 
 _WHERE_LABELS_GO = {
     "disc": "a labelled disc or fovea. Put masks in a 'disc' folder beside an 'images' folder, or "

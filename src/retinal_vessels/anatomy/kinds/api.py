@@ -11,7 +11,7 @@ from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.drawing import Labeller, draw_labels
 from retinal_vessels.tree.junctions import find_junctions

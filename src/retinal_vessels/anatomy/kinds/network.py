@@ -10,10 +10,10 @@ from scipy.special import expit
 from retinal_vessels.anatomy.kinds.pieces import FINER
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
-from retinal_vessels.methods.network import scale as vessel_scale
 from retinal_vessels.networks.runtime import image_planes
-from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.photograph.working import WorkingImage
+from retinal_vessels.vessels.network import scale as vessel_scale
 
 GRAPH = "network.onnx"
 SMALLEST, LARGEST = 768, 960  # FOV diameters to work at

@@ -9,8 +9,8 @@ from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps, locate
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import Landmarks, circle_of, laterality_of
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
-from retinal_vessels.methods.registry import DEFAULT_MODEL
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.vessels.registry import DEFAULT_MODEL
 
 __all__ = ["ALGORITHM_VERSION", "Landmarks", "circle_of", "find_landmarks", "laterality_of"]
 

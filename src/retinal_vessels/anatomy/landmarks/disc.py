@@ -11,7 +11,7 @@ from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import circle_of
 from retinal_vessels.arrays import AnyArray, Floats, Mask
-from retinal_vessels.preprocess.resample import resize
+from retinal_vessels.photograph.resample import resize
 
 _CANDIDATES = 3
 _FAINTEST = 0.05  # the locator's chance from which a place is shown to the outliner

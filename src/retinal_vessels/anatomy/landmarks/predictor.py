@@ -7,7 +7,7 @@ import numpy as np
 from retinal_vessels.anatomy.landmarks.crops import Crop
 from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Floats
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 
 INPUT, OUTPUTS = "image", ("maps", "facts")
 

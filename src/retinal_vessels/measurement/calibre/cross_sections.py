@@ -13,7 +13,7 @@ from retinal_vessels.measurement.calibre.widths import Calibres, find_calibres
 from retinal_vessels.measurement.regions import FOV, find_regions
 from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.trunks import Trunk
-from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.photograph.photograph import Photograph, as_photograph
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from retinal_vessels.measurement.calibre.expected import suggested_widths
 from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
 from retinal_vessels.measurement.calibre.profiles import Profiles, sample_profiles
 from retinal_vessels.measurement.regions import ZONES, Region
-from retinal_vessels.preprocess.photograph import Photograph
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.lines import Lines, norm
 from retinal_vessels.tree.tree import Tree

@@ -13,7 +13,7 @@ from retinal_vessels.painting.brush import Pixels, stroke_pixels
 from retinal_vessels.painting.tracing.costs import evidence_of, fitted_weights
 from retinal_vessels.painting.tracing.path import find_path
 from retinal_vessels.painting.tracing.width import Course, measure_course
-from retinal_vessels.preprocess.photograph import Photograph, as_photograph
+from retinal_vessels.photograph.photograph import Photograph, as_photograph
 
 
 def trace(photograph: Photograph | ArrayLike | Source, points: ArrayLike) -> Mask:

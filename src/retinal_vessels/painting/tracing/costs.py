@@ -10,13 +10,13 @@ import numpy as np
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Bytes, Floats
-from retinal_vessels.features.darkness import measure_darkness
-from retinal_vessels.methods.network.model import built_in_network
-from retinal_vessels.methods.network.scale import working_image
-from retinal_vessels.methods.refine.response import to_log_odds
-from retinal_vessels.preprocess.photograph import Photograph
-from retinal_vessels.preprocess.resample import resize
-from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.photograph.resample import resize
+from retinal_vessels.photograph.working import WorkingImage
+from retinal_vessels.vessels.features.darkness import measure_darkness
+from retinal_vessels.vessels.network.model import built_in_network
+from retinal_vessels.vessels.network.scale import working_image
+from retinal_vessels.vessels.refine.response import to_log_odds
 
 _SMALLEST, _LARGEST = 540, 1024  # FOV diameters of the grid that paths are found on
 _OUTSIDE = 100  # the cost of a pixel beyond the FOV

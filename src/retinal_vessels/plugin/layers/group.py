@@ -13,11 +13,11 @@ from napari.layers import Image, Labels, Layer
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
+from retinal_vessels.photograph.pixels import stack_depth
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.series import Series
 from retinal_vessels.plugin.layers.styles import KEY, PREVIEWS, STYLES, layer_data
-from retinal_vessels.preprocess.pixels import stack_depth
 
 Plane = int | None  # of a stack. A single photograph has the one plane None
 _UNPLACED = {"scale": 1, "translate": 0, "units": "pixel"}

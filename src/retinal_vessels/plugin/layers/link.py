@@ -16,8 +16,6 @@ from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.features.choice import Features
-from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.plugin.layers import browser, private, syncing
@@ -31,6 +29,8 @@ from retinal_vessels.plugin.listing import Listing
 from retinal_vessels.plugin.memory import release_freed_memory
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.session import Session
+from retinal_vessels.vessels.features.choice import Features
+from retinal_vessels.vessels.model import Model
 
 _POLL_MS = 10
 _HUGE_PIXELS = 16_000_000

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import Floats
-from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.photograph.working import WorkingImage
 
 _MOST_ENLARGED = 20_000_000  # pixels in all
 

@@ -9,15 +9,15 @@ from qtpy.QtWidgets import QSizePolicy
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.controls import Fold, column, row, threshold_slider
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.models import ModelChoice
 from retinal_vessels.plugin.open_study import OpenStudy
 from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.preprocess.settings import PhotographSettings
-from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.study.batch import BatchResult, run_batch
+from retinal_vessels.vessels.segmentation import THRESHOLD
 
 
 class BatchWidget(Stage):

@@ -25,7 +25,7 @@ from retinal_vessels.plugin.layers.styles import COVERS, tag_of
 from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.plot import Plot, load_matplotlib
 from retinal_vessels.progress import Progress
-from retinal_vessels.segmentation import Segmentation
+from retinal_vessels.vessels.segmentation import Segmentation
 
 
 class EvaluateWidget(MagicStage):

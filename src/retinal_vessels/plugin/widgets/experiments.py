@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import Widget
 
-from retinal_vessels.methods.examples import Example
 from retinal_vessels.plugin.controls import Fold, fill, new_table, row, tabs
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.plot import Plot, load_matplotlib
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.progress import Progress
+from retinal_vessels.vessels.examples import Example
 
 
 class Experiments:

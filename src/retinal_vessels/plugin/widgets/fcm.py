@@ -8,7 +8,6 @@ from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Bytes
-from retinal_vessels.methods.registry import METHODS, PRESETS
 from retinal_vessels.plugin.controls import Choice, Fold, ask_path, column, row
 from retinal_vessels.plugin.features import FeatureChoice, describe
 from retinal_vessels.plugin.forms import SettingsForm
@@ -17,7 +16,8 @@ from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.session import segmented
 from retinal_vessels.plugin.widgets.script import script_button
 from retinal_vessels.progress import Progress
-from retinal_vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.registry import METHODS, PRESETS
+from retinal_vessels.vessels.segmentation import THRESHOLD
 
 
 class FcmWidget(MagicStage):

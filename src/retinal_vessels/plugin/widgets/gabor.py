@@ -10,18 +10,18 @@ from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QLabel
 
 from retinal_vessels.arrays import Bytes, Floats
-from retinal_vessels.features.banks import BANKS, GaborBank
-from retinal_vessels.features.chosen import with_bright_vessels
-from retinal_vessels.features.gabor import gabor_features, gabor_kernels, gabor_orientations
 from retinal_vessels.io.results import encode_png
-from retinal_vessels.methods.settings import GaborSettings
+from retinal_vessels.photograph.resample import resize
 from retinal_vessels.plugin.controls import Choice, Fold, column, labelled, native, row
 from retinal_vessels.plugin.features import change_features, shared_field
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.series import Series, series_of
 from retinal_vessels.plugin.magic import MagicStage
-from retinal_vessels.preprocess.resample import resize
 from retinal_vessels.progress import Progress
+from retinal_vessels.vessels.features.banks import BANKS, GaborBank
+from retinal_vessels.vessels.features.chosen import with_bright_vessels
+from retinal_vessels.vessels.features.gabor import gabor_features, gabor_kernels, gabor_orientations
+from retinal_vessels.vessels.settings import GaborSettings
 
 _EDITED = "edited"
 _TILE = 16

@@ -7,10 +7,10 @@ import numpy as np
 from retinal_vessels.arrays import Floats
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
-from retinal_vessels.methods.model import Model
 from retinal_vessels.plugin.controls import Fold, Text, fill, new_table
 from retinal_vessels.plugin.features import describe
 from retinal_vessels.plugin.stage import Stage
+from retinal_vessels.vessels.model import Model
 
 METHOD_NAMES = {"svm": "SVM", "gmm": "GMM", "refine": "Refined network"}
 _LONGEST_BAR = 8  # characters

@@ -10,16 +10,16 @@ from napari import Viewer
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import up_to_date
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.methods.settings import GaborSettings
+from retinal_vessels.photograph.channels import prepare_channel
+from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.plugin.controls import column
 from retinal_vessels.plugin.features import shared_field
 from retinal_vessels.plugin.forms import SettingsForm
 from retinal_vessels.plugin.layers.syncing import layer_for
 from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.session import with_recipe
-from retinal_vessels.preprocess.channels import prepare_channel
-from retinal_vessels.preprocess.settings import PhotographSettings
 from retinal_vessels.progress import Progress
+from retinal_vessels.vessels.settings import GaborSettings
 
 
 class PreprocessWidget(MagicStage):

@@ -7,13 +7,13 @@ from magicgui.widgets import PushButton
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.model import Model
 from retinal_vessels.painting.scripts import write_script
 from retinal_vessels.plugin import opening
 from retinal_vessels.plugin.scratch import data_folder
 from retinal_vessels.plugin.stage import Stage
 from retinal_vessels.progress import Progress
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
+from retinal_vessels.vessels.model import Model
 
 
 def script_button(stage: Stage) -> PushButton:

@@ -7,15 +7,15 @@ from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.api import ModelLike
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import load_model
 from retinal_vessels.plugin.controls import column, row, threshold_slider
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.magic import MagicStage
 from retinal_vessels.plugin.models import ModelChoice
 from retinal_vessels.plugin.session import cut_at, segmented
 from retinal_vessels.progress import Progress
+from retinal_vessels.vessels.api import ModelLike
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.registry import load_model
 
 
 class SegmentWidget(MagicStage):

@@ -13,9 +13,6 @@ from qtpy.QtWidgets import QAbstractItemView
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Floats
-from retinal_vessels.methods.examples import Example, is_complete
-from retinal_vessels.methods.model import Model
-from retinal_vessels.methods.registry import DEFAULT_MODEL, METHODS, load_model
 from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.controls import (
     Choice,
@@ -40,6 +37,9 @@ from retinal_vessels.plugin.widgets.learnt import Learnt, PaintedCounts, describ
 from retinal_vessels.plugin.widgets.script import script_button
 from retinal_vessels.plugin.widgets.tools import MASK_TOOLS, CorrectionTools
 from retinal_vessels.progress import Progress, between
+from retinal_vessels.vessels.examples import Example, is_complete
+from retinal_vessels.vessels.model import Model
+from retinal_vessels.vessels.registry import DEFAULT_MODEL, METHODS, load_model
 
 _METHODS = [("SVM", "svm"), ("GMM", "gmm"), ("Refine the network", "refine")]
 _BRUSHES = ("Vessel", "Background", "Erase strokes")

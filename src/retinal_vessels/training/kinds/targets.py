@@ -10,7 +10,7 @@ import torch
 from scipy import ndimage
 
 from retinal_vessels.arrays import Bytes, Floats, Mask
-from retinal_vessels.preprocess.working import WorkingImage
+from retinal_vessels.photograph.working import WorkingImage
 from retinal_vessels.training.patches import TrainingImage, training_image
 
 STORED_DIAMETER = 1024

@@ -16,7 +16,7 @@ from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.labels import load_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.preprocess.photograph import as_photograph
+from retinal_vessels.photograph.photograph import as_photograph
 from retinal_vessels.progress import Progress, between, tracked
 from retinal_vessels.training.augmentation.kinds import other_cameras
 from retinal_vessels.training.export import from_onnx, to_onnx

@@ -11,7 +11,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.io.anatomy_labels import load_disc
 from retinal_vessels.io.files import FILES, source_name
-from retinal_vessels.preprocess.photograph import as_photograph
+from retinal_vessels.photograph.photograph import as_photograph
 
 SIZE = 512
 _USUAL_RADIUS = 0.07 * SIZE  # only to frame a disc whose size is not labelled

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from retinal_vessels.methods.network.scale import STRIDE
 from retinal_vessels.training.export import to_onnx
 from retinal_vessels.training.layers import UNet, block, local_contrast
 from retinal_vessels.training.trainer import mixed_precision
+from retinal_vessels.vessels.network.scale import STRIDE
 
 WIDTHS = (32, 48, 64, 96, 128)
 

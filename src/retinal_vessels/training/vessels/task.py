@@ -12,16 +12,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.methods.examples import Example, require_both_classes
-from retinal_vessels.methods.network.scale import LARGEST, SMALLEST, STRIDE, working_image
-from retinal_vessels.methods.settings import NetworkSettings
 from retinal_vessels.progress import Progress, between, tracked
-from retinal_vessels.segmentation import THRESHOLD
 from retinal_vessels.training.augmentation.vessels import vary
 from retinal_vessels.training.export import from_onnx
 from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of, training_image
 from retinal_vessels.training.trainer import Schedule, Task, best_device, seeded, train
 from retinal_vessels.training.vessels.network import VesselNetwork
+from retinal_vessels.vessels.examples import Example, require_both_classes
+from retinal_vessels.vessels.network.scale import LARGEST, SMALLEST, STRIDE, working_image
+from retinal_vessels.vessels.segmentation import THRESHOLD
+from retinal_vessels.vessels.settings import NetworkSettings
 
 _LEARNING_RATES = {"scratch": 3e-3, "default": 1e-4}
 _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 10, 90  # per cent

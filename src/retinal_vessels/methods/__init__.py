@@ -1,1 +1,0 @@
-"""The segmentation methods, behind one interface."""

@@ -1,0 +1,1 @@
+"""Segmenting the vessels: the Gabor features, and each method behind one interface."""

@@ -1,0 +1,63 @@
+"""Segmenting by fuzzy C-means, which needs no labels."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from retinal_vessels.arrays import Bytes, Floats, Mask
+from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.progress import Progress, between, silent
+from retinal_vessels.vessels.fcm.clustering import Clusters, cluster, memberships
+from retinal_vessels.vessels.features.sets import TUNED_REVISION_1, pixel_features
+from retinal_vessels.vessels.gabor_model import GaborModel
+from retinal_vessels.vessels.settings import FcmSettings
+
+_FEWEST_SURE_PIXELS = 20
+
+
+class FcmModel(GaborModel[FcmSettings]):
+    method = "fcm"
+
+    def predict(self, photograph: Photograph, progress: Progress, *, best: bool = False) -> Floats:
+        working = photograph.working(self.settings.diameter)
+        features, clusters = self._cluster(photograph, progress)
+        position = working.as_image(clusters.position(features))
+        if self.settings.hysteresis and self.settings.features == "tuned":
+            continuity = working.as_image(features[:, 1])
+            if self.feature_set == TUNED_REVISION_1:
+                position = _follow_lines(position, (position > 0.14) & (continuity > 0.234), 19)
+            else:
+                position = _follow_lines(position, continuity > 0, _FEWEST_SURE_PIXELS)
+        return working.restore(expit(5 * (position - 0.5)))
+
+    def clusters(self, photograph: Photograph, progress: Progress = silent) -> tuple[Floats, Bytes]:
+        """Return the working image's memberships (c, h, w), and each pixel's cluster (H, W).
+
+        Clusters are numbered from 1, the weakest.
+        """
+        working = photograph.working(self.settings.diameter)
+        features, clusters = self._cluster(photograph, progress)
+        shares = memberships(features, clusters.centres, self.settings.exponent)
+        planes = np.moveaxis(working.as_image(shares), 2, 0).copy()
+        labels, highest = photograph.fov.astype(np.uint8), working.restore(planes[0])
+        for label, plane in enumerate(map(working.restore, planes[1:]), 2):
+            labels[(plane > highest) & photograph.fov] = label
+            np.maximum(highest, plane, out=highest)
+        return planes, labels
+
+    def _cluster(self, photograph: Photograph, progress: Progress) -> tuple[Floats, Clusters]:
+        settings = self.settings
+        progress(0, "Computing Gabor features")
+        features = pixel_features(photograph, "clusters", self.feature_set, settings.diameter)
+        fitting = between(progress, 0.6, 1)
+        key = self.feature_set, settings
+        return features, photograph.remember(key, lambda: cluster(features, settings, fitting))
+
+
+def _follow_lines(position: Floats, faint: Mask, fewest_sure: int) -> Floats:
+    """Raise faint lines that join a vessel above 0.5, and lower specks below it."""
+    sure = position > 0.5
+    pieces, count = ndimage.label(sure | faint, np.ones((3, 3)))
+    sure_pixels = np.bincount(pieces[sure], minlength=count + 1)
+    kept = (sure_pixels >= fewest_sure)[pieces]
+    return np.where(kept, np.maximum(position, 0.55 + position / 10), np.minimum(position, 0.45))
