@@ -10,7 +10,7 @@ from shapes import DISC, spoke, stroke
 
 import retinal_vessels as rv
 from retinal_vessels.analysis.table import finished
-from retinal_vessels.measurement.columns import describe
+from retinal_vessels.measurement.columns import describe, trunk_dictionary
 from retinal_vessels.measurement.equivalents import knudtson
 from retinal_vessels.measurement.scale import find_scale
 
@@ -180,3 +180,12 @@ def test_a_files_spacing_that_no_human_disc_fits_is_not_used(spacing, width):
     usual = find_scale(rv.MeasureSettings(), row, 0.018)
     assert (usual.size, usual.unit, usual.doubt) == (18, "µm", "") and "file" in usual.source
     assert width in find_scale(rv.MeasureSettings(pixel_size=1000 * spacing), row).doubt
+
+
+def test_every_column_of_the_trunks_is_defined():
+    bar = np.zeros((60, 200), bool)
+    bar[25:33, 20:180] = True
+    trunks = rv.measure(bar, disc=(30, 20, 20)).trunks
+    defined = {column.name: column for column in trunk_dictionary("µm")}
+    assert [*defined, "unit"] == list(trunks.columns)
+    assert defined["calibre"].unit == "µm" and defined["y"].unit == "px"

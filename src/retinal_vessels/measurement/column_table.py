@@ -117,6 +117,18 @@ BOOKKEEPING = (
     Column("kinds_model", "", "The fingerprint of the model that told arteries from veins."),
     Column("measure_version", "", "The version of the measuring. Rows with different ones cannot be compared."),
 )
+# Of trunks.csv, where `reason` means something else than it does in the other tables.
+OF_TRUNKS = (
+    Column("vessel", "", "The number of the vessel in its photograph."),
+    Column("kind", "", "artery, vein or unknown."),
+    Column("calibre", 1, "The vessel's mean width at half depth over its measured stretch."),
+    Column("used", "", "Whether the vessel counts in CRAE or CRVE."),
+    Column("inner", "disc radii", "The least distance of the measured stretch from the disc's centre."),
+    Column("outer", "disc radii", "The greatest distance of the measured stretch from the disc's centre."),
+    Column("y", "px", "The row of the measured stretch's middle."),
+    Column("x", "px", "The column of the measured stretch's middle."),
+    Column("reason", "", "Why the vessel does not count, or what is unusual about one that does."),
+)
 # Of visits.csv and changes.csv.
 OF_VISITS = (
     Column("photographs", "", "The number of the visit's photographs that the row rests on."),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAIN_COLUMNS = tuple(column.name for column in table.MAIN)
 FIELD_COLUMNS = ("density", "fractal_dimension", "median_calibre", "median_tortuosity")
-TRUNK_COLUMNS = ("vessel", "kind", "calibre", "used", "inner", "outer", "y", "x", "reason")
+TRUNK_COLUMNS = tuple(column.name for column in table.OF_TRUNKS)
 SCALE_COLUMNS = ("unit", "pixel_size", "scale_source")
 IN_DISC_DIAMETERS = (
     *("crae", "crve", "disc_fovea_distance"),
@@ -64,15 +64,30 @@ def columns(names: Iterable[str] | None = None, unit: str = "length") -> "DataFr
     """
     import pandas as pd
 
-    rows = []
-    for name in _standard() if names is None else names:
-        column = describe(name) or Column(name, "", "A column of your own, passed through.")
-        rows.append(column._replace(unit=unit_of(column, unit)))
-    return pd.DataFrame(rows, columns=list(Column._fields))
+    return pd.DataFrame(dictionary(names, unit), columns=list(Column._fields))
 
 
-def unit_of(column: Column, length: str) -> str:
-    return _POWERS[column.unit].format(length) if isinstance(column.unit, int) else column.unit
+def dictionary(names: Iterable[str] | None = None, unit: str = "length") -> list[Column]:
+    """Return the rows of `columns`, which need no pandas."""
+    described = (
+        describe(name) or Column(name, "", "A column of your own, passed through.")
+        for name in (_standard() if names is None else names)
+    )
+    return [_with_unit(column, unit) for column in described]
+
+
+def trunk_dictionary(unit: str = "length") -> list[Column]:
+    """Return the rows that define the columns of a study's ``trunks.csv``."""
+    return [
+        _with_unit(column, unit)._replace(definition=f"In trunks.csv: {column.definition}")
+        for column in table.OF_TRUNKS
+    ]
+
+
+def _with_unit(column: Column, length: str) -> Column:
+    if isinstance(column.unit, str):
+        return column
+    return column._replace(unit=_POWERS[column.unit].format(length))
 
 
 def without_numbers(row: Mapping[str, Any], reason: str) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """The numbers that describe a whole region."""
 
 import math
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
@@ -155,5 +155,9 @@ def _interpolated_median(widths: AnyArray) -> float:
     values, counts = np.unique(widths[~np.isnan(widths)].round(2), return_counts=True)
     if not len(values):
         return math.nan
-    half = counts.sum() / 2
-    return brentq(lambda m: ndtr(m - values) @ counts - half, values[0] - 1, values[-1] + 1)
+
+    def share_below(millionths: int) -> float:
+        return ndtr(millionths / 1e6 - values) @ counts / counts.sum()
+
+    # SciPy's root finders take longer to import than an eye takes to measure.
+    return bisect(range(math.ceil(1e6 * values[-1])), 0.5, key=share_below) / 1e6

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 
 from retinal_vessels.arrays import AnyArray, Box, Mask
 from retinal_vessels.errors import InputError
@@ -110,6 +109,8 @@ def without_disc(region: Region, disc: Disc) -> Region:
 
 def enclosing_circle(mask: Mask) -> Mask:
     """Return the smallest circle around a non-empty mask, cut by the frame."""
+    from scipy.optimize import minimize  # slow to import, and only a bare mask needs it
+
     rows = np.flatnonzero(mask.any(axis=1))
     left, right = mask.argmax(axis=1), mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)
     y, x = np.tile(rows, 2), np.concatenate([left[rows], right[rows]])
