@@ -8,9 +8,7 @@ from phantoms import dice, save
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.landmarks.api import Landmarks
-from retinal_vessels.cli.evaluate import evaluate
 from retinal_vessels.cli.labelled import anatomy_examples, vessel_examples
-from retinal_vessels.cli.train import train
 from retinal_vessels.evaluation.anatomy import evaluate_anatomy, score_anatomy, score_kinds
 from retinal_vessels.io.anatomy_labels import open_anatomy
 
@@ -98,17 +96,16 @@ def test_kinds_that_are_published_apart(squares, tmp_path):
 def test_the_command_scores_a_set_without_vessel_labels(cli, squares, tmp_path):
     assert "disc_dice" in cli("evaluate", squares, "-o", tmp_path / "scores")
     assert len(pd.read_csv(tmp_path / "scores/anatomy_per_image.csv")) == 2
-    with pytest.raises(rv.InputError, match="--kinds-labels"):
-        evaluate(squares, kinds_model="default")
-    with pytest.raises(rv.InputError, match="holds no anatomy"):
-        evaluate(squares, predictions=tmp_path / "scores")
+    assert "--kinds-labels" in cli("evaluate", squares, "--kinds-model", "default", status=2)
+    said = cli("evaluate", squares, "--predictions", tmp_path / "scores", status=2)
+    assert "holds no anatomy" in said
 
 
-def test_a_study_is_scored_like_its_models_and_teaches_its_corrections(tmp_path):
+def test_a_study_is_scored_like_its_models_and_teaches_its_corrections(tmp_path, cli):
     root, results = write_anatomy(tmp_path / "set"), tmp_path / "results"
     rv.run_batch(root / "images", results, measure=rv.MeasureSettings(), workers=1)
-    evaluate(root, model="default", output=tmp_path / "a")
-    evaluate(root, predictions=results, output=tmp_path / "b")
+    cli("evaluate", root, "--model", "default", "-o", tmp_path / "a")
+    cli("evaluate", root, "--predictions", results, "-o", tmp_path / "b")
     direct, saved = (pd.read_csv(tmp_path / name / "anatomy_summary.csv") for name in "ab")
     pd.testing.assert_frame_equal(direct, saved)
     scores = saved.set_index("score")["value"]
@@ -126,7 +123,8 @@ def test_a_study_is_scored_like_its_models_and_teaches_its_corrections(tmp_path)
     study.correct("eye.png", vessels=kinds() == 1, kinds=kinds() % 2)
     assert np.array_equal(anatomy_examples([results], "kinds", None)[0].kinds, kinds() % 2)
     assert np.array_equal(vessel_examples([results])[0].read()[1], kinds() == 1)
-    train([results], tmp_path / "m.rvm", "gmm", changes=["samples=500", "diameter=200"])
+    quickly = "--set", "samples=500", "--set", "diameter=200"
+    cli("train", results, "-o", tmp_path / "m.rvm", "--method", "gmm", *quickly)
     assert rv.load_model(tmp_path / "m.rvm").card["photographs"] == 1
     study.review("eye.png", "excluded")
     with pytest.raises(rv.InputError, match="has had its disc or fovea corrected"):

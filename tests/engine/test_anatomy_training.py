@@ -8,7 +8,7 @@ import retinal_vessels as rv
 from retinal_vessels.anatomy.examples import AnatomyExample
 from retinal_vessels.anatomy.landmarks.api import find_landmarks
 from retinal_vessels.anatomy.model import load_anatomy_model
-from retinal_vessels.cli.train import train
+from retinal_vessels.cli import run
 from retinal_vessels.training.api import train_anatomy
 
 for module in ("torch", "onnxscript"):
@@ -27,9 +27,10 @@ def test_fine_tuning_moves_both_landmarks_towards_the_labels():
 def test_the_command_fine_tunes_kinds_from_labels_that_lie_apart(tmp_path):
     root, output = write_anatomy(tmp_path / "set"), tmp_path / "out/kinds.rvm"
     labels = (root / "av").rename(tmp_path / "set-AV")
+    command = ["train", str(root), "-o", str(output), "--method", "kinds"]
     with pytest.raises(rv.InputError, match="arteries and veins"):
-        train([root], output, "kinds")
-    train([root], output, "kinds", changes=["steps=1"], kinds_labels=labels)
+        run(command)
+    run([*command, "--set", "steps=1", "--kinds-labels", str(labels)])
     tuned, built_in = (load_anatomy_model(model, "kinds") for model in (output, "default"))
     assert tuned.card["start"] == built_in.fingerprint != tuned.fingerprint
     assert list(output.parent.iterdir()) == [output]

@@ -4,6 +4,18 @@ import pytest
 from phantoms import dice, phantom
 
 import retinal_vessels as rv
+from retinal_vessels.cli import run
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["demo", "view", "segment", "train", "evaluate", "measure", "cross-validate", "papers"],
+)
+def test_help_lists_each_command_and_its_options(command, capsys):
+    assert run([]) == 2 and command in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="0"):
+        run([command, "--help"])
+    assert ("--masked" if command == "view" else "--output") in capsys.readouterr().out
 
 
 def test_demo(cli, tmp_path):
@@ -61,6 +73,14 @@ def test_cross_validate(cli, drive, tmp_path):
         ("train . -o m.rvm --method tree", "gmm"),
         ("evaluate .", "--model or --predictions"),
         ("view missing.png", "does not exist"),
+        ("segmnet . -o out", "cross-validate"),
+        ("segment .", "--output"),
+        ("segment . -o out --workers 0", "whole number"),
+        ("segment . -o out --over", "--over"),
+        ("segment . -o out --set clusters", "NAME=VALUE"),
+        ("segment . -o out --pixel-size 5", "need --measure"),
+        ("segment -o out -- -a.png", "-a.png does not exist"),
+        ("measure a.png -o out b.png --pixel-size wide", "pixel_size"),
     ],
 )
 def test_wrong_usage_is_one_line(cli, arguments, message, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from phantoms import phantom, save
 from studies import rows
 
 import retinal_vessels as rv
-from retinal_vessels.cli import demo
+from retinal_vessels.cli import run, view
 from retinal_vessels.io import windows
 from retinal_vessels.io.files import atomic_write
 from retinal_vessels.networks import runtime
@@ -113,6 +113,6 @@ def test_the_viewer_command_loads_onnx_runtime_before_qt(monkeypatch):
 
     monkeypatch.setitem(sys.modules, "retinal_vessels.plugin.launch", None)  # cannot be imported
     monkeypatch.setattr(runtime, "import_module", load_runtime)
-    monkeypatch.setattr(demo, "_why_no_viewer", str)
-    demo.view()
+    monkeypatch.setattr(view, "why_no_viewer", str)
+    run(["view"])
     assert order == ["onnxruntime", "viewer"]

@@ -1,4 +1,4 @@
-"""What ``train`` and ``evaluate`` read: labelled data sets, and studies."""
+"""What the commands learn from and score on: labelled data sets, and studies."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,17 +9,30 @@ from retinal_vessels.anatomy.examples import AnatomyExample, as_anatomy_example
 from retinal_vessels.anatomy.landmarks.api import Landmarks
 from retinal_vessels.cache import Cache
 from retinal_vessels.cli.console import note
-from retinal_vessels.cli.options import training_cases
 from retinal_vessels.errors import InputError
 from retinal_vessels.evaluation.anatomy import FindKinds, FindLandmarks
 from retinal_vessels.findings.values import MASK, Value
 from retinal_vessels.io.anatomy_labels import open_anatomy, with_kinds
-from retinal_vessels.io.datasets import Case, split_cases
+from retinal_vessels.io.datasets import Case, Dataset, open_dataset, split_cases
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.study.folder import is_study
 from retinal_vessels.study.project_file import PROJECT_SUFFIX
 from retinal_vessels.study.study import open_study
 from retinal_vessels.vessels.examples import Example
+
+
+def open_labelled(path: Path) -> Dataset:
+    """Open a data set that must have labels, and name the files that are left out."""
+    dataset = open_dataset(path)
+    dataset.labelled()
+    if left_out := dataset.left_out():
+        note(f"Left out of {dataset.name}, for want of a partner: {', '.join(left_out)}")
+    return dataset
+
+
+def training_cases(paths: list[Path]) -> list[Case]:
+    """Return the labelled cases, without those that a data set keeps for testing."""
+    return [case for path in paths for case in _without_test(open_labelled(path).labelled(), path)]
 
 
 def vessel_examples(paths: list[Path]) -> list[Example | Case]:
@@ -50,10 +63,7 @@ def anatomy_examples(paths: list[Path], method: str, kinds: Path | None) -> list
             _require_corrections(path, len(found), "disc or fovea" if method == "disc" else method)
             examples += found
             continue
-        training, test = split_cases(open_anatomy(path))
-        cases += training
-        if test:
-            note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
+        cases += _without_test(open_anatomy(path), path)
     return [*map(as_anatomy_example, with_kinds(cases, kinds) if kinds else cases), *examples]
 
 
@@ -76,6 +86,13 @@ def saved_anatomy(folder: Path) -> tuple[FindLandmarks, FindKinds] | None:
         return Landmarks(eye.disc_mask, disc, fovea=eye.fovea, laterality=eye.laterality or "")
 
     return (landmarks, lambda photograph: eye_of(photograph).kinds) if files else None
+
+
+def _without_test(cases: list[Case], path: Path) -> list[Case]:
+    training, test = split_cases(cases)
+    if test:
+        note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
+    return training
 
 
 def _holds_study(path: Path) -> bool:

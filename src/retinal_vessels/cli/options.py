@@ -1,116 +1,110 @@
 """Options that several commands share."""
 
 import json
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
-
-from retinal_vessels.cli.console import note
-from retinal_vessels.errors import InputError
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.vessels.registry import BUILT_IN, PRESETS
-
-if TYPE_CHECKING:
-    from retinal_vessels.io.datasets import Case, Dataset
+from retinal_vessels.vessels.registry import BUILT_IN, DEFAULT_PRESET, PRESETS
 
 _TAKEN = ("model", "method", "preset", "grid", "progress", "examples")  # by the functions called
-MODEL_HELP = f"An .rvm file, or one of: {', '.join(BUILT_IN)}."
-OutputFolder = Annotated[
-    Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write to.")
-]
-Datasets = Annotated[
-    list[Path],
-    typer.Argument(metavar="DATASET...", help="Folders or zips of labelled photographs."),
-]
-KindsLabels = Annotated[
-    Path | None,
-    typer.Option(help="A folder or zip of artery-vein labels that lie apart from the photographs."),
-]
-Preset = Annotated[str, typer.Option(help=f"One of: {', '.join(PRESETS)}.")]
-DiscTable = Annotated[
-    Path | None,
-    typer.Option(help="A sheet of optic discs in pixels, with the columns file, x, y and radius."),
-]
-PixelSize = Annotated[
-    str | None, typer.Option(metavar="NUMBER|disc", help=MeasureSettings.help("pixel_size"))
-]
-DiscSize = Annotated[
-    float | None,
-    typer.Option(
-        help=f"{MeasureSettings.help('disc_size')} At first, {MeasureSettings.disc_size:g}."
-    ),
-]
-Unit = Annotated[
-    str | None,
-    typer.Option(help=f"{MeasureSettings.help('unit')} By default, {MeasureSettings.unit}."),
-]
-Grader = Annotated[
-    str | None, typer.Option(help="Who signs the edits. By default, the login name.")
-]
-Quadrants = Annotated[bool | None, typer.Option(help=MeasureSettings.help("quadrants"))]
-EtdrsGrid = Annotated[bool | None, typer.Option(help=MeasureSettings.help("etdrs_grid"))]
-Overrule = Annotated[
-    bool | None,
-    typer.Option(help="Measure even what is refused as no retina, or rejected for its quality."),
-]
-ModelChanges = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of fcm or fcm-paper."),
-]
-Changes = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Change one of the method's settings."),
-]
+_MEASURING = ("pixel_size", "unit", "disc_size", "quadrants", "etdrs_grid")
 
 
-def measure_settings(
-    pixel_size: str | None, unit: str | None, disc_size: float | None, **regions: bool | None
-) -> MeasureSettings:
+def add_output(parser: ArgumentParser, help: str = "The folder to write to.", **how: Any) -> None:
+    parser.add_argument("-o", "--output", type=_folder, metavar="DIR", help=help, **how)
+
+
+def add_grader(parser: ArgumentParser) -> None:
+    parser.add_argument("--grader", help="Who signs the edits. By default, the login name.")
+
+
+def add_kinds_labels(parser: ArgumentParser) -> None:
+    help = "A folder or zip of artery-vein labels that lie apart from the photographs."
+    parser.add_argument("--kinds-labels", type=Path, metavar="DIR", help=help)
+
+
+def add_models(parser: ArgumentParser, by_default: str) -> None:
+    add = parser.add_argument
+    add("--model", help=f"An .rvm file, or one of: {', '.join(BUILT_IN)}. {by_default}")
+    _add_changes(parser, "Change a setting of fcm or fcm-paper.")
+    add("--disc-model", metavar="FILE", help="An .rvm file that finds the disc and fovea.")
+    add("--kinds-model", metavar="FILE", help="An .rvm file that tells arteries from veins.")
+
+
+def add_preset(parser: ArgumentParser) -> None:
+    parser.add_argument("--preset", default=DEFAULT_PRESET, help=f"One of: {', '.join(PRESETS)}.")
+    _add_changes(parser, "Change one of the method's settings.")
+
+
+def add_measuring(parser: ArgumentParser) -> None:
+    add, about = parser.add_argument_group("measuring").add_argument, MeasureSettings.help
+    add(
+        "--discs",
+        type=Path,
+        help="A sheet of optic discs in pixels, with the columns file, x, y and radius.",
+    )
+    add("--pixel-size", type=_number_or_word, metavar="NUMBER|disc", help=about("pixel_size"))
+    add("--unit", help=f"{about('unit')} By default, {MeasureSettings.unit}.")
+    add(
+        "--disc-size",
+        type=float,
+        help=f"{about('disc_size')} At first, {MeasureSettings.disc_size:g}.",
+    )
+    add("--quadrants", action=BooleanOptionalAction, help=about("quadrants"))
+    add("--etdrs-grid", action=BooleanOptionalAction, help=about("etdrs_grid"))
+    add(
+        "--overrule",
+        action=BooleanOptionalAction,
+        help="Measure even what is refused as no retina, or rejected for its quality.",
+    )
+
+
+def measure_settings(options: Namespace) -> MeasureSettings:
     """Return settings that know which options were given."""
-    size: Any = pixel_size
+    return MeasureSettings.from_dict(given(options, *_MEASURING))
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    """Return those of the named options that the command line has."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"give a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def change(text: str) -> tuple[str, Any]:
+    """Read ``NAME=VALUE``. A value is JSON, or else a plain word."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"give NAME=VALUE, not {text!r}")
+    if name in _TAKEN:
+        raise ArgumentTypeError(
+            f"{name} is not a setting. Give it as --{name}, if the command has that"
+        )
     with suppress(ValueError):
-        size = pixel_size and float(pixel_size)
-    given = {"pixel_size": size, "unit": unit, "disc_size": disc_size, **regions}
-    return MeasureSettings.from_dict({n: value for n, value in given.items() if value is not None})
+        return name, json.loads(value)
+    return name, value
 
 
-def parse_changes(changes: list[str] | None) -> dict[str, Any]:
-    """Read ``NAME=VALUE`` pairs. A value is JSON, or else a plain word."""
-    parsed = {}
-    for change in changes or ():
-        name, equals, value = change.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {change!r}.")
-        if name in _TAKEN:
-            raise InputError(
-                f"{name} is not a setting. Give it as --{name}, if the command has that."
-            )
-        try:
-            parsed[name] = json.loads(value)
-        except ValueError:
-            parsed[name] = value
-    return parsed
+def _add_changes(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "--set", type=change, action="append", default=[], metavar="NAME=VALUE", help=help
+    )
 
 
-def open_labelled(path: Path) -> "Dataset":
-    """Open a data set that must have labels, and name the files that are left out."""
-    from retinal_vessels.io.datasets import open_dataset
-
-    dataset = open_dataset(path)
-    dataset.labelled()
-    if left_out := dataset.left_out():
-        note(f"Left out of {dataset.name}, for want of a partner: {', '.join(left_out)}")
-    return dataset
+def _folder(text: str) -> Path:
+    if Path(text).is_file():
+        raise ArgumentTypeError(f"{text} is a file. Name a folder")
+    return Path(text)
 
 
-def training_cases(paths: list[Path]) -> "list[Case]":
-    """Return the labelled cases, without those that a data set keeps for testing."""
-    cases = []
-    for path in paths:
-        training, test = open_labelled(path).splits()
-        cases += training
-        if test:
-            note(f"The {len(test)} photographs in the test folder of {path} are not trained on.")
-    return cases
+def _number_or_word(text: str) -> float | str:
+    with suppress(ValueError):
+        return float(text)
+    return text

@@ -20,7 +20,7 @@ from retinal_vessels.anatomy.landmarks.api import (
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.arrays import Bytes, Mask
 from retinal_vessels.errors import InputError, require_size
-from retinal_vessels.io.anatomy_labels import AnatomyCase, load_disc
+from retinal_vessels.io.anatomy_labels import load_disc
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.tables import write_table
@@ -114,9 +114,7 @@ def score_anatomy(
 ) -> AnatomyScores:
     """Score whatever is labelled and has a function that finds it."""
     labelled = [
-        case
-        for case in (AnatomyCase(**vars(case)) for case in cases)
-        if (landmarks and case.has_landmarks) or (kinds and case.kinds_file)
+        case for case in cases if (landmarks and case.has_landmarks) or (kinds and case.kinds_file)
     ]
     rows = []
     for case in tracked(labelled, progress, "Scoring anatomy"):
@@ -166,9 +164,7 @@ def disc_dice(found: Mask | None, truth: Mask) -> float:
     return 2 * np.count_nonzero(found & truth) / total
 
 
-def _score_landmarks(
-    found: Landmarks, case: AnatomyCase, photograph: Photograph
-) -> dict[str, float]:
+def _score_landmarks(found: Landmarks, case: Case, photograph: Photograph) -> dict[str, float]:
     scores, disc = {}, case.disc_centre
     if case.disc_file:
         truth = load_disc(case.disc_file, photograph.fov.shape, "the disc mask")

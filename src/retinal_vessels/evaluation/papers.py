@@ -108,8 +108,7 @@ def _train(
     rows = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     search = validate(fewer, "svm", svm, rows, FOLDS, between(progress, 0.45, 0.8))
     write_table(folder / f"search_{preset}.csv", search)
-    with plots.saved_figure(folder / f"search_{preset}.png", search["protocol"][0]) as axes:
-        plots.plot_search(axes, search)
+    write_search(search, folder / f"search_{preset}.png")
 
     models = {}
     for name in ("gmm", "svm"):
@@ -119,6 +118,11 @@ def _train(
         models[f"{name.upper()}, {preset}"] = model
     write_curves(models[f"GMM, {preset}"], folder, f"_{preset}")
     return table, models
+
+
+def write_search(table: pd.DataFrame, path: Path) -> None:
+    with plots.saved_figure(path, table["protocol"][0]) as axes:
+        plots.plot_search(axes, table)
 
 
 def write_curves(model: Any, folder: Path, suffix: str = "") -> None:

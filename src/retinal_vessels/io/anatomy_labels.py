@@ -3,14 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePath, PurePosixPath
 
 from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import Mask
 from retinal_vessels.errors import InputError, require_size
-from retinal_vessels.io.datasets import Case, open_dataset
+from retinal_vessels.io.datasets import Case, Point, open_dataset
 from retinal_vessels.io.files import Source, ZipMember, file_of, open_zip, source_name
 from retinal_vessels.io.labels import load_mask
 from retinal_vessels.io.listing import list_images
@@ -20,24 +20,12 @@ from retinal_vessels.io.spreadsheets import TableRow, read_table
 
 CENTRES = "centres.csv"
 _COLUMNS = ("disc_x", "disc_y", "fovea_x", "fovea_y")
-Point = tuple[float, float]
-
-
-@dataclass(frozen=True)
-class AnatomyCase(Case):
-    """A case with the (y, x) of the disc's centre and of the fovea, where those are labelled."""
-
-    disc_centre: Point | None = None
-    fovea: Point | None = None
-
-    @property
-    def has_landmarks(self) -> bool:
-        return bool(self.disc_file or self.disc_centre or self.fovea)
+AnatomyCase = Case
 
 
 def open_anatomy(
     path: str | os.PathLike[str], kinds: str | os.PathLike[str] | None = None
-) -> list[AnatomyCase]:
+) -> list[Case]:
     """Open a data set as `open_dataset` does, with all that it says of anatomy.
 
     Centres come from ``centres.csv``, beside the photographs or their ``images`` folder. `kinds` is
@@ -47,9 +35,9 @@ def open_anatomy(
     return with_kinds(cases, Path(kinds)) if kinds else cases
 
 
-def with_centres(cases: Sequence[Case]) -> list[AnatomyCase]:
+def with_centres(cases: Sequence[Case]) -> list[Case]:
     """Add to each case its row of the nearest ``centres.csv``."""
-    found = [AnatomyCase(**vars(case)) for case in cases]
+    found = list(cases)
     folders: dict[tuple[Path | None, PurePath], list[int]] = defaultdict(list)
     for index, case in enumerate(cases):
         folders[_folder_of(case.image_file)].append(index)
@@ -66,7 +54,7 @@ def with_centres(cases: Sequence[Case]) -> list[AnatomyCase]:
     return found
 
 
-def with_kinds(cases: Sequence[AnatomyCase], folder: Path) -> list[AnatomyCase]:
+def with_kinds(cases: Sequence[Case], folder: Path) -> list[Case]:
     """Give the cases the artery-vein labels in a folder, which are named like the photographs."""
     files: dict[str, list[Source]] = defaultdict(list)
     for path, source in list_images(folder):

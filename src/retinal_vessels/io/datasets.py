@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TypeVar, overload
+from typing import overload
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
@@ -24,6 +24,8 @@ from retinal_vessels.io.naming import (
 )
 from retinal_vessels.io.photographs import image_stem, read_image
 
+Point = tuple[float, float]  # y and x
+
 
 @dataclass(frozen=True)
 class Case:
@@ -37,6 +39,12 @@ class Case:
     folder: str = ""  # within the data set, such as "test"
     disc_file: Source | None = None
     kinds_file: Source | None = None
+    disc_centre: Point | None = None  # like `fovea`, it is read only by `open_anatomy`
+    fovea: Point | None = None
+
+    @property
+    def has_landmarks(self) -> bool:
+        return bool(self.disc_file or self.disc_centre or self.fovea)
 
     @property
     def image(self) -> AnyArray:
@@ -59,9 +67,6 @@ class Case:
     @property
     def fov(self) -> Mask | None:
         return read_mask(self.fov_file) if self.fov_file else None
-
-
-C = TypeVar("C", bound=Case)
 
 
 @dataclass(frozen=True)
@@ -101,12 +106,10 @@ class Dataset(Sequence[Case]):
         return [*(case.name for case in self.cases if not case.labels_file), *self.unpaired]
 
 
-def split_cases(cases: Sequence[C]) -> tuple[list[C], list[C]]:
+def split_cases(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
     """Part the cases for training from those in a ``test`` folder, unless all are in one."""
-    training: list[C] = []
-    test: list[C] = []
-    for case in cases:
-        (test if "test" in case.folder.lower().split("/") else training).append(case)
+    training = [case for case in cases if "test" not in case.folder.lower().split("/")]
+    test = [case for case in cases if "test" in case.folder.lower().split("/")]
     return (training, test) if training else (test, [])
 
 
