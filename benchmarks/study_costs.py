@@ -23,7 +23,7 @@ from retinal_vessels.findings.origin import Place
 from retinal_vessels.findings.record import Record
 from retinal_vessels.io.files import file_stamp, stamp_of
 from retinal_vessels.study.folder import make_folder, open_ledger
-from retinal_vessels.study.result_files import path_of
+from retinal_vessels.study.storage.result_files import path_of
 
 MANY = 50_000
 _SITTINGS, _KILLS = 200, 8

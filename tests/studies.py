@@ -34,7 +34,7 @@ def in_process(monkeypatch):
     def run(items, task, workers, threads):
         yield from ((item, task(item)()) for item in items)
 
-    monkeypatch.setattr("retinal_vessels.study.runner.run_locally", run)
+    monkeypatch.setattr("retinal_vessels.study.jobs.runner.run_locally", run)
 
 
 def mentions(folder, word):

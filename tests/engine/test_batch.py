@@ -15,8 +15,8 @@ from phantoms import phantom, save
 from studies import MODULE, rows, stamps
 
 import retinal_vessels as rv
-from retinal_vessels.study.cluster import run_on_cluster
-from retinal_vessels.study.workers import run_locally
+from retinal_vessels.study.jobs.cluster import run_on_cluster
+from retinal_vessels.study.jobs.workers import run_locally
 
 
 @pytest.fixture
@@ -182,7 +182,7 @@ def test_a_full_disk_fails_the_row_until_there_is_room(study, tmp_path, monkeypa
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("retinal_vessels.study.result_files.atomic_write", full)
+        patch.setattr("retinal_vessels.study.storage.result_files.atomic_write", full)
         assert "No space" in rv.run_batch(study / "0.png", tmp_path / "out").failed[0].message
     assert not stamps(tmp_path / "out")
     assert not rv.run_batch(study / "0.png", tmp_path / "out").failed
@@ -199,7 +199,7 @@ def test_cores_are_counted_within_a_quota():
 def test_workers_take_two_file_descriptors_each_and_end_with_their_parent():
     script = """
 import os, psutil, sys
-from retinal_vessels.study.workers import run_locally
+from retinal_vessels.study.jobs.workers import run_locally
 list(run_locally([1], lambda item: os.getpid, 1, 1))
 before, pids = psutil.Process().num_fds(), []
 for outcome in run_locally(range(4), lambda item: os.getpid, 4, 1):

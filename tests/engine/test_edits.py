@@ -17,10 +17,10 @@ from PIL import Image
 from studies import in_process, mentions, no_network, rows, snapshot
 
 import retinal_vessels as rv
-from retinal_vessels.study.agreement import icc
-from retinal_vessels.study.lines import rewriting
 from retinal_vessels.study.masks import measure_masks
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.results.agreement import icc
+from retinal_vessels.study.results.lines import rewriting
+from retinal_vessels.study.storage.store import Store
 
 SAVED = Path(__file__).parents[1] / "saved"
 SIZE = 160

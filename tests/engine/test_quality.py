@@ -13,7 +13,7 @@ from skimage.data import retina
 from studies import no_network, rows
 
 import retinal_vessels as rv
-from retinal_vessels.analysis import steps
+from retinal_vessels.findings import steps
 from retinal_vessels.quality.api import grade_eye
 from retinal_vessels.quality.found import Found
 

@@ -194,7 +194,7 @@ def test_random_work_is_all_kept(tmp_path, monkeypatch, seed):
 KILLER = """
 import os, shutil, sys, numpy as np
 import retinal_vessels as rv, retinal_vessels.study.study
-from retinal_vessels.study.database import Database
+from retinal_vessels.study.storage.database import Database
 
 def dying(function):
     def call(*arguments):

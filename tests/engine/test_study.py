@@ -9,7 +9,7 @@ from skimage.data import retina
 from studies import no_network, rows, stamps
 
 import retinal_vessels as rv
-from retinal_vessels.analysis.models import shipped_fingerprint
+from retinal_vessels.findings.declaration import shipped_fingerprint
 
 MEASURE = rv.MeasureSettings()
 DISC = (150, 90, 15)
@@ -198,7 +198,7 @@ def test_accents_match_however_they_are_written(tmp_path):
 
 
 def test_a_correction_made_while_a_batch_runs_is_kept(out, monkeypatch):
-    from retinal_vessels.study import runner
+    from retinal_vessels.study.jobs import runner
 
     def slow_job(*arguments):
         rv.open_study(out).correct("a.png", vessels=upper_half_erased())
@@ -266,7 +266,7 @@ def test_another_shipped_model_runs_only_the_step_that_uses_it(out, monkeypatch)
         return "other" if path == "quality/model.json" else shipped_fingerprint(path)
 
     before = rv.open_study(out).eye("a.png").record.runs
-    monkeypatch.setattr("retinal_vessels.analysis.steps.shipped_fingerprint", changed)
+    monkeypatch.setattr("retinal_vessels.findings.declaration.shipped_fingerprint", changed)
     study = rv.open_study(out)
     study.update()
     after = study.eye("a.png").record.runs

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models
 from retinal_vessels.analysis.running import up_to_date, with_found
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import UnreadableWarning
 from retinal_vessels.findings.origin import Origin
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
+from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.io.files import FILES, Source, source_name
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.photograph.photograph import Photograph, as_photograph

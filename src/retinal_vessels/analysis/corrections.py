@@ -11,7 +11,7 @@ from retinal_vessels.findings.edits import REVIEW, USUAL, Edit, standing
 from retinal_vessels.findings.origin import ChangedPhotograph, Origin
 from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS, Recipe
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
+from retinal_vessels.findings.steps import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import Value
 
 _SINGLE = ("disc", "fovea")  # of which there cannot be two

@@ -1,5 +1,8 @@
 """A photograph with its findings, as users and steps read them."""
 
+from retinal_vessels.findings.recipe import Recipe
+from retinal_vessels.findings.steps import MEASURED_FROM as MEASURED_FROM
+from retinal_vessels.findings.steps import TRUNK_CHOICES
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -29,17 +32,6 @@ if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements
     from retinal_vessels.tree.segments import Segments
 
-_CHOICES = ("left_out", "put_in", "branches")
-MEASURED_FROM: tuple[str, ...] = (
-    "fov",
-    "vessels",
-    "disc",
-    "fovea",
-    "kinds",
-    "artery_map",
-    *_CHOICES,
-    "regions",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,11 +55,15 @@ class Analysis:
         return self.record.file
 
     @property
+    def recipe(self) -> Recipe:
+        return self.record.recipe
+
+    @property
     def photograph(self) -> Photograph:
         if self.original is None:
             raise InputError(f"The photograph {self.file} is not at its place. Put it back.")
         fov = self.record["fov"]
-        return self.original.varied(self.record.recipe.settings, fov.value, fov.correction)
+        return self.original.varied(self.recipe.settings, fov.value, fov.correction)
 
     @property
     def vessels(self) -> Segmentation:
@@ -159,7 +155,7 @@ class Analysis:
 
     def measure(self) -> "Measurements":
         """Measure the findings as they are, in pixels, whatever the photograph's quality."""
-        settings = self._measure_settings.without_scale(), self.record.recipe.settings
+        settings = self._measure_settings.without_scale(), self.recipe.settings
         key = self.record.id, settings, self._digests(MEASURED_FROM), self.original is None
         return self.cache.get(key, self._measure)
 
@@ -201,7 +197,7 @@ class Analysis:
 
     @property
     def _measure_settings(self) -> MeasureSettings:
-        return self.record.recipe.measure or MeasureSettings()
+        return self.recipe.measure or MeasureSettings()
 
     def _digests(self, names: tuple[str, ...]) -> tuple[str | None, ...]:
         values = (self.record[name].value for name in names)
@@ -228,7 +224,7 @@ class Analysis:
             self.fovea,
             self.known_kinds(),
             self.get("artery_map"),
-            Choices(*(self.get(name) or () for name in _CHOICES)),
+            Choices(*(self.get(name) or () for name in TRUNK_CHOICES)),
             {f"region_{n}": filled(one, mask.shape) for n, one in enumerate(outlines, 1)},
             self.decode(kinds.predicted) if kinds.correction and kinds.predicted else None,
         )

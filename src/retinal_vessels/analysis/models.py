@@ -1,5 +1,6 @@
 """The models that recipes name."""
 
+from retinal_vessels.findings.steps import STEPS
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
@@ -13,7 +14,6 @@ from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.registry import BUILT_IN, DEFAULT_MODEL, load_model, read_rvm
 
 AnyModel = Model[Any] | AnatomyModel
-_ANATOMY_FIELDS = {"disc_model": "disc", "kinds_model": "kinds"}
 
 
 def name_of(model: AnyModel) -> str:
@@ -21,17 +21,9 @@ def name_of(model: AnyModel) -> str:
     return f"{model.method} {model.fingerprint}"
 
 
-@cache
-def shipped_fingerprint(path: str) -> str:
-    """Return a digest of a fitted file, by its path in the package."""
-    return digest_of(files("retinal_vessels").joinpath(path).read_bytes())[:8]
-
-
 def default_for(field: str) -> AnyModel:
     """Return the built-in model for one of a recipe's fields."""
-    if field in _ANATOMY_FIELDS:
-        return load_anatomy_model(DEFAULT_MODEL, _ANATOMY_FIELDS[field])
-    return load_model(DEFAULT_MODEL)
+    return next(step.built_in() for step in STEPS.values() if step.model == field)
 
 
 def built_in(name: str) -> AnyModel | None:

@@ -5,7 +5,7 @@ from typing import Any
 from retinal_vessels.errors import ImpossibleScale
 from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import SUFFIXES
+from retinal_vessels.findings.steps import SUFFIXES
 from retinal_vessels.io.files import path_from
 from retinal_vessels.measurement.columns import in_order
 from retinal_vessels.measurement.scale import Scale, find_scale, require_possible

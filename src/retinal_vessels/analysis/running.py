@@ -6,10 +6,10 @@ from typing import Any
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, default_for, name_of
-from retinal_vessels.analysis.steps import STEPS, Remark, Step
+from retinal_vessels.findings.declaration import Remark, Step
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.record import Record, Run
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS, STEPS
 from retinal_vessels.findings.values import Value, digest_of
 from retinal_vessels.progress import Progress, silent
 
@@ -149,9 +149,10 @@ def _is_irreplaceable(record: Record, models: Models) -> bool:
 
 
 def _run_step(eye: Analysis, name: str) -> Analysis:
-    step, record, model = STEPS[name], eye.record, None
+    step, record = STEPS[name], eye.record
+    named_model = step.model and eye.models.get(getattr(record.recipe, step.model))
+    model = named_model or step.built_in()
     if step.model:
-        model = eye.models.get(getattr(record.recipe, step.model)) or default_for(step.model)
         named: dict[str, Any] = {step.model: name_of(model)}
         record = replace(record, recipe=replace(record.recipe, **named))
     record = with_predictions(record, name, step.find(eye.with_record(record), model))

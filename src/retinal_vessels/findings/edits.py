@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import JSON, MASK, Codec, Value, digest_of
 
 LOG_FORMAT = 1

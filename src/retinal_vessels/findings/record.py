@@ -25,7 +25,7 @@ from retinal_vessels.findings.edits import UNSEEN as UNSEEN
 from retinal_vessels.findings.origin import Origin
 from retinal_vessels.findings.patterns import details_in_path
 from retinal_vessels.findings.recipe import DEFAULTS, MEASURING, MODEL_FIELDS, Choices, Recipe
-from retinal_vessels.findings.table import CORRECTABLE, FINDINGS
+from retinal_vessels.findings.steps import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.measurement.columns import without_numbers
 from retinal_vessels.quality.flaws import EVERYTHING, Flaw

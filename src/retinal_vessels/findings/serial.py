@@ -10,7 +10,7 @@ from retinal_vessels.findings.edits import edit_from_json, edit_to_json
 from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Finding, Record, ResultFile, Run
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import PACKED, Value
 from retinal_vessels.io.files import path_from
 

@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from retinal_vessels.analysis.running import inputs_of, to_run_again
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import REVIEW, TABLE, UNSEEN, Edit
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import Fetch, record_from_json
-from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS, SUFFIXES
+from retinal_vessels.findings.steps import EDITABLE_FILES, FINDINGS, STEPS, SUFFIXES
 from retinal_vessels.findings.values import JSON, Value, digest_of
 from retinal_vessels.legacy.earlier import (
     Earlier,

@@ -14,7 +14,7 @@ from retinal_vessels.findings.outlines import circle_of
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.findings.serial import place_from_json
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import MASK, PACKED, Value, unpack_bytes
 from retinal_vessels.io.files import source_name
 from retinal_vessels.io.photographs import image_stem

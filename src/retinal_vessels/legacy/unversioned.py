@@ -12,7 +12,6 @@ import numpy as np
 
 from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.analysis.running import AGAIN, inputs_of
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FILE, TABLE
 from retinal_vessels.findings.names import Names
@@ -20,7 +19,7 @@ from retinal_vessels.findings.origin import Origin, file_digest
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record, ResultFile, Run
 from retinal_vessels.findings.serial import place_from_json, require_inside
-from retinal_vessels.findings.table import FINDINGS, SUFFIXES
+from retinal_vessels.findings.steps import FINDINGS, STEPS, SUFFIXES
 from retinal_vessels.findings.values import JSON, MASK, Value, digest_of
 from retinal_vessels.io.files import file_stamp
 from retinal_vessels.io.labels import read_mask

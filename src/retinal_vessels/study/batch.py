@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 from retinal_vessels.analysis.corrections import usual_choices
 from retinal_vessels.analysis.models import AnyModel, default_for, name_of
 from retinal_vessels.analysis.running import to_run_again
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST, TABLE, USUAL
 from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS, Choices, Recipe, given_choices
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS, STEPS
 from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.files import stamp_of
 from retinal_vessels.io.tables import write_json
@@ -25,21 +24,21 @@ from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import folder as folders
-from retinal_vessels.study.admission import Admission
-from retinal_vessels.study.discs import MatchedDiscs, match_discs, read_discs
-from retinal_vessels.study.inputs import Input, Inputs, Others, PassedOver, find_photographs
-from retinal_vessels.study.ledger import FilesNotWritten, Ledger
-from retinal_vessels.study.passed_over import remember_passed_over
-from retinal_vessels.study.runner import Runner
-from retinal_vessels.study.slots import Slot
-from retinal_vessels.study.tables import write_tables
-from retinal_vessels.study.visits.comparing import compare_visits
-from retinal_vessels.study.visits.describing import (
+from retinal_vessels.study.intake.admission import Admission
+from retinal_vessels.study.intake.inputs import Input, Inputs, Others, PassedOver, find_photographs
+from retinal_vessels.study.intake.passed_over import remember_passed_over
+from retinal_vessels.study.jobs.runner import Runner
+from retinal_vessels.study.results.tables import write_tables
+from retinal_vessels.study.sheets.describing import (
     Description,
     known_by_slot,
     save_details,
     without_person,
 )
+from retinal_vessels.study.sheets.discs import MatchedDiscs, match_discs, read_discs
+from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.slots import Slot
+from retinal_vessels.study.visits.comparing import compare_visits
 from retinal_vessels.vessels.api import ModelLike, provenance
 from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.registry import load_model

@@ -10,22 +10,22 @@ from pathlib import Path
 from filelock import Timeout
 
 from retinal_vessels import __version__
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.names import Names
+from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.io.files import PARTIAL, file_stamp
 from retinal_vessels.io.locks import file_lock
 from retinal_vessels.legacy import folders as legacy
 from retinal_vessels.legacy.earlier import Earlier
-from retinal_vessels.study.admission import moved
-from retinal_vessels.study.database import DamagedIndex
-from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.listed import LIST_FILE, OWN_TABLES, note_own_table
-from retinal_vessels.study.log import EDITS, Log
-from retinal_vessels.study.result_files import path_of
-from retinal_vessels.study.slots import listed_record
-from retinal_vessels.study.store import FORMAT_VERSION, Store
+from retinal_vessels.study.intake.admission import moved
+from retinal_vessels.study.storage.database import DamagedIndex
+from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.log import EDITS, Log
+from retinal_vessels.study.storage.photograph_list import LIST_FILE, OWN_TABLES, note_own_table
+from retinal_vessels.study.storage.result_files import path_of
+from retinal_vessels.study.storage.slots import listed_record
+from retinal_vessels.study.storage.store import FORMAT_VERSION, Store
 
 HIDDEN = ".retinal-vessels"
 RESULTS_FILE, REPORT_FILE, SETTINGS_FILE = "results.csv", "report.html", "settings.json"

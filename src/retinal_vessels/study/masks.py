@@ -16,7 +16,7 @@ from retinal_vessels.findings.edits import DISCS, TABLE, is_repeated
 from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Place
 from retinal_vessels.findings.recipe import given_choices
-from retinal_vessels.findings.table import SUFFIXES
+from retinal_vessels.findings.steps import SUFFIXES
 from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.files import Source, stamp_of
@@ -29,13 +29,13 @@ from retinal_vessels.measurement.scale import Scale, find_scale
 from retinal_vessels.measurement.settings import FROM_DISC, MeasureSettings
 from retinal_vessels.progress import Progress, silent, tracked
 from retinal_vessels.study.batch import known_by
-from retinal_vessels.study.discs import Circle, match_discs, read_discs
 from retinal_vessels.study.folder import is_study, open_ledger
-from retinal_vessels.study.inputs import Input, Inputs, find_inputs
-from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.result_files import path_of
-from retinal_vessels.study.rows import PackedRow, Table
-from retinal_vessels.study.visits.describing import Description
+from retinal_vessels.study.intake.inputs import Input, Inputs, find_inputs
+from retinal_vessels.study.sheets.describing import Description
+from retinal_vessels.study.sheets.discs import Circle, match_discs, read_discs
+from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.result_files import path_of
+from retinal_vessels.study.storage.rows import PackedRow, Table
 
 Row = dict[str, Any]
 MEASUREMENTS_FILE = "measurements.csv"

@@ -4,8 +4,8 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import EXCLUDED, MIX_UP, NOT_FINISHED, UNSEEN
-from retinal_vessels.study.rows import Table
-from retinal_vessels.study.strata import Strata
+from retinal_vessels.study.results.strata import Strata
+from retinal_vessels.study.storage.rows import Table
 
 MAIN_MEASURES = {
     "avr": "AVR",

@@ -16,21 +16,21 @@ from retinal_vessels.findings.edits import FIRST, MODEL
 from retinal_vessels.findings.record import EXCLUDED, Record
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study import batch
-from retinal_vessels.study.admission import Admission, has_changed, identify
-from retinal_vessels.study.agreement import agreement_of, other_readings
-from retinal_vessels.study.export import join
 from retinal_vessels.study.folder import REBUILDING, open_ledger
-from retinal_vessels.study.history import history_of
-from retinal_vessels.study.ledger import Change, Ledger
-from retinal_vessels.study.project import Entry, Project
-from retinal_vessels.study.project_file import PROJECT_SUFFIX, load_project, save_project
-from retinal_vessels.study.rows import Table
-from retinal_vessels.study.runner import Runner
-from retinal_vessels.study.store import Store
-from retinal_vessels.study.tables import study_table, with_camera_scale
+from retinal_vessels.study.intake.admission import Admission, has_changed, identify
+from retinal_vessels.study.jobs.runner import Runner
+from retinal_vessels.study.join import join
+from retinal_vessels.study.projects.file import PROJECT_SUFFIX, load_project, save_project
+from retinal_vessels.study.projects.project import Entry, Project
+from retinal_vessels.study.results.agreement import agreement_of, other_readings
+from retinal_vessels.study.results.history import history_of
+from retinal_vessels.study.results.tables import study_table, with_camera_scale
+from retinal_vessels.study.sheets.describing import describe_study
+from retinal_vessels.study.storage.ledger import Change, Ledger
+from retinal_vessels.study.storage.rows import Table
+from retinal_vessels.study.storage.store import Store
 from retinal_vessels.study.visits.changes import change_rows
 from retinal_vessels.study.visits.comparing import compare_visits, known_comparisons
-from retinal_vessels.study.visits.describing import describe_study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.record import EXCLUDED, NOT_FINISHED, REJECTED
 from retinal_vessels.measurement.columns import describe
 from retinal_vessels.study.ranking import MAIN_MEASURES
-from retinal_vessels.study.rows import Table
+from retinal_vessels.study.storage.rows import Table
 
 UNFINISHED, FAILED, LOW_QUALITY, INCLUDED = "unfinished", "failed", "rejected", "included"
 STATES = (UNFINISHED, FAILED, EXCLUDED, LOW_QUALITY, INCLUDED)  # an eye has the first that fits

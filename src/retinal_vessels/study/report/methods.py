@@ -14,7 +14,7 @@ from retinal_vessels.measurement.column_table import BENNETT, ZONES
 from retinal_vessels.measurement.columns import FIELD_COLUMNS, describe
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION
 from retinal_vessels.study.report.eyes import FAILED, LOW_QUALITY, UNFINISHED, Eyes, counted
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.storage.store import Store
 
 _METHODS = {
     "network": "a convolutional network",

@@ -13,20 +13,20 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from retinal_vessels import __version__
-from retinal_vessels.analysis.overlay import COLOURS
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.findings.table import SUFFIXES
+from retinal_vessels.findings.overlay import COLOURS
+from retinal_vessels.findings.steps import SUFFIXES
 from retinal_vessels.io.files import atomic_write
-from retinal_vessels.study.agreement import agreements
-from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.passed_over import passed_over_so_far
+from retinal_vessels.study.intake.passed_over import passed_over_so_far
 from retinal_vessels.study.ranking import MAIN_MEASURES, outliers, review_order
 from retinal_vessels.study.report import plots
 from retinal_vessels.study.report.eyes import STATES, UNFINISHED, Eyes, counted
 from retinal_vessels.study.report.methods import methods
-from retinal_vessels.study.rows import Table, in_bulk
-from retinal_vessels.study.store import Store
-from retinal_vessels.study.strata import Strata, coded
+from retinal_vessels.study.results.agreement import agreements
+from retinal_vessels.study.results.strata import Strata, coded
+from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.rows import Table, in_bulk
+from retinal_vessels.study.storage.store import Store
 
 _MOST_PICTURES = 200
 _BEFORE_NUMBERS = ("person", "visit", "laterality", "quality", "review", "corrected")

@@ -10,7 +10,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.study.report.eyes import Eyes
-from retinal_vessels.study.strata import Strata
+from retinal_vessels.study.results.strata import Strata
 
 Plot = dict[str, Any]
 _MOST_DOTS = 40  # beyond which values are counted in bins

@@ -13,9 +13,9 @@ from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.row import findings_digest
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import EXCLUDED, REJECTED, Record
-from retinal_vessels.study.job import message_of
-from retinal_vessels.study.ledger import FilesNotWritten, Ledger
-from retinal_vessels.study.runner import DIED, Runner
+from retinal_vessels.study.jobs.job import message_of
+from retinal_vessels.study.jobs.runner import DIED, Runner
+from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
 from retinal_vessels.study.visits.changes import Comparisons, Pair, Row, comparisons_of
 from retinal_vessels.study.visits.eyes import Eye, Shot, gather
 from retinal_vessels.threads import limited_threads

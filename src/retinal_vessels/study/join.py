@@ -14,12 +14,12 @@ from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.recipe import MEASURING, MODEL_FIELDS
 from retinal_vessels.findings.record import Record
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.study.admission import Admission, identify, new_record
 from retinal_vessels.study.batch import writing
-from retinal_vessels.study.inputs import real_places
-from retinal_vessels.study.ledger import FilesNotWritten, Ledger
-from retinal_vessels.study.runner import Runner
-from retinal_vessels.study.slots import Slot
+from retinal_vessels.study.intake.admission import Admission, identify, new_record
+from retinal_vessels.study.intake.inputs import real_places
+from retinal_vessels.study.jobs.runner import Runner
+from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.slots import Slot
 
 
 def join(ledger: Ledger, eyes: Iterable[Analysis], progress: Progress = silent) -> list[str]:

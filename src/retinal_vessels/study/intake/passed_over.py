@@ -5,9 +5,9 @@ from pathlib import Path
 
 from retinal_vessels.io.files import path_from, stamp_of
 from retinal_vessels.study.folder import SETTINGS_FILE, TABLE_FILES
-from retinal_vessels.study.inputs import Input, PassedOver
-from retinal_vessels.study.log import EDITS
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.intake.inputs import Input, PassedOver
+from retinal_vessels.study.storage.log import EDITS
+from retinal_vessels.study.storage.store import Store
 
 NOTE = "files passed over"
 

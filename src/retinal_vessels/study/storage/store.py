@@ -21,9 +21,9 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.naming import composed
-from retinal_vessels.study.database import Database
-from retinal_vessels.study.rows import PackedRow, Table, in_bulk
-from retinal_vessels.study.slots import Slot, describe_slot, slots_from
+from retinal_vessels.study.storage.database import Database
+from retinal_vessels.study.storage.rows import PackedRow, Table, in_bulk
+from retinal_vessels.study.storage.slots import Slot, describe_slot, slots_from
 
 FORMAT_VERSION = 2
 _OF_EDITS = ""  # in place of a record, for the contents that edits hold

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.spreadsheets import read_table
-from retinal_vessels.study.visits.matching import Files, listed, match_rows
+from retinal_vessels.study.sheets.matching import Files, listed, match_rows
 
 Circle = tuple[float, float, float]
 _COLUMNS = ("y", "x", "radius")

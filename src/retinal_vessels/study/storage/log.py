@@ -13,7 +13,7 @@ from typing import IO
 from retinal_vessels.findings.edits import edit_from_line, edit_to_line
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import atomic_write, file_stamp
-from retinal_vessels.study.store import Bookmark, Store
+from retinal_vessels.study.storage.store import Bookmark, Store
 
 EDITS = "edits"
 _SUFFIX, _README = ".jsonl", "README.txt"

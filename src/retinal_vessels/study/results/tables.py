@@ -29,13 +29,13 @@ from retinal_vessels.study.folder import (
     TRUNKS_FILE,
     waiting_for,
 )
-from retinal_vessels.study.ledger import Ledger
-from retinal_vessels.study.lines import rewriting
-from retinal_vessels.study.listed import OWN_TABLES, note_own_table, write_list
-from retinal_vessels.study.passed_over import passed_over_so_far
+from retinal_vessels.study.intake.passed_over import passed_over_so_far
 from retinal_vessels.study.report.page import write_report
-from retinal_vessels.study.rows import Table
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.results.lines import rewriting
+from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.photograph_list import OWN_TABLES, note_own_table, write_list
+from retinal_vessels.study.storage.rows import Table
+from retinal_vessels.study.storage.store import Store
 from retinal_vessels.study.visits.changes import Row, change_rows
 from retinal_vessels.study.visits.comparing import known_comparisons
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.origin import Place
-from retinal_vessels.findings.table import SUFFIXES
+from retinal_vessels.findings.steps import SUFFIXES
 from retinal_vessels.io.content import is_photograph
 from retinal_vessels.io.files import Source, is_clutter, real_folders, stamp_of
 from retinal_vessels.io.listing import is_image, list_files
 from retinal_vessels.io.naming import group_files
-from retinal_vessels.study.rows import in_bulk
+from retinal_vessels.study.storage.rows import in_bulk
 
 Inputs = Sequence[str | os.PathLike[str]]
 PassedOver = dict[str, list[str]]  # the names of files, under what they are

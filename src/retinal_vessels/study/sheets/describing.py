@@ -17,9 +17,9 @@ from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.cells import date_orders
 from retinal_vessels.io.spreadsheets import Sheet, read_sheet
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.study.ledger import FilesNotWritten, Ledger
-from retinal_vessels.study.slots import Slot
-from retinal_vessels.study.visits.matching import Files, listed, match_rows
+from retinal_vessels.study.sheets.matching import Files, listed, match_rows
+from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.slots import Slot
 
 Path = str | os.PathLike[str]
 

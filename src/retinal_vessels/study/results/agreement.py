@@ -10,11 +10,11 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import EXCLUDED, FIRST, MODEL, SHARED, UNSEEN
 from retinal_vessels.measurement.columns import power_of
-from retinal_vessels.study.ledger import Ledger
+from retinal_vessels.study.jobs.runner import Runner
 from retinal_vessels.study.ranking import MAIN_MEASURES
-from retinal_vessels.study.rows import Table
-from retinal_vessels.study.runner import Runner
-from retinal_vessels.study.strata import STRATUM_COLUMNS, Strata
+from retinal_vessels.study.results.strata import STRATUM_COLUMNS, Strata
+from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.rows import Table
 
 if TYPE_CHECKING:
     import pandas as pd

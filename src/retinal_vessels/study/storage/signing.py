@@ -25,7 +25,7 @@ from retinal_vessels.findings.edits import (
 )
 from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS
 from retinal_vessels.findings.record import Record
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.storage.store import Store
 
 
 def login_name() -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from retinal_vessels.io.files import atomic_write, file_stamp
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.storage.store import Store
 
 LIST_FILE = "photographs.json"
 OWN_TABLES, _TABLES_REMEMBERED = "own tables", 100

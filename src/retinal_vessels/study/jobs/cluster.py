@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, Generic, TypeVar
 
 from retinal_vessels.errors import InputError
-from retinal_vessels.study.workers import TRIES, Task
+from retinal_vessels.study.jobs.workers import TRIES, Task
 
 T = TypeVar("T")
 R = TypeVar("R")

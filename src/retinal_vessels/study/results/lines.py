@@ -11,7 +11,7 @@ from pathlib import Path
 
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import file_stamp
-from retinal_vessels.study.database import Database
+from retinal_vessels.study.storage.database import Database
 
 _ROWS_AT_ONCE = 200
 

@@ -14,15 +14,15 @@ from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import MEASURING
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import EDITABLE_FILES, SUFFIXES
+from retinal_vessels.findings.steps import EDITABLE_FILES, SUFFIXES
 from retinal_vessels.io.files import PARTIAL, stamp_of
-from retinal_vessels.study.inputs import Input
-from retinal_vessels.study.job import analysed, merged
-from retinal_vessels.study.ledger import Change, FilesNotWritten, Ledger
-from retinal_vessels.study.listed import write_list
-from retinal_vessels.study.matching import match
-from retinal_vessels.study.result_files import is_marked, path_of, remove_empty_folders
-from retinal_vessels.study.slots import Slot
+from retinal_vessels.study.intake.inputs import Input
+from retinal_vessels.study.intake.matching import match
+from retinal_vessels.study.jobs.job import analysed, merged
+from retinal_vessels.study.storage.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.storage.photograph_list import write_list
+from retinal_vessels.study.storage.result_files import is_marked, path_of, remove_empty_folders
+from retinal_vessels.study.storage.slots import Slot
 
 
 class Admission:

@@ -10,7 +10,6 @@ from typing import Any
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import Edit, edit_from_line, edit_to_line
@@ -18,10 +17,11 @@ from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
+from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.io.archives import ArchiveFormat
 from retinal_vessels.io.files import InMemory, atomic_write
 from retinal_vessels.legacy.projects import old_project
-from retinal_vessels.study.project import Entry, Project
+from retinal_vessels.study.projects.project import Entry, Project
 from retinal_vessels.vessels.registry import find_method, read_model
 
 PROJECT_SUFFIX = ".rvproj"

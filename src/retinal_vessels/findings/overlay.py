@@ -1,5 +1,8 @@
 """Drawing findings on their photograph."""
 
+from collections.abc import Sequence
+from typing import Any
+from retinal_vessels.io.labels import ARTERY, VEIN
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
@@ -21,6 +24,7 @@ KIND_COLOURS = {1: COLOURS["artery"], 2: COLOURS["vein"], 3: COLOURS["crossing"]
 _PALETTE = np.array(
     [ImageColor.getrgb(colour) for colour in (COLOURS["vessel"], *KIND_COLOURS.values())], np.uint8
 )
+_TRUNK_EDGE = "#ffffff"
 _RGB = np.dtype("V3")
 _OPACITY = 180 / 255
 _PREVIEW_SIDE = 520
@@ -40,24 +44,35 @@ def overlay(pixels: Bytes, mask: Mask, fov: Mask, kinds: Bytes | None = None) ->
 
 
 def draw_anatomy(
-    picture: Image.Image,
-    disc: tuple[float, float, float] | None,
-    fovea: tuple[float, float] | None,
-    equivalents: list[list[list[float]]],
+    picture: Image.Image, disc: Sequence[Any] | None, fovea: tuple[float, float] | None
 ) -> None:
-    """Add the disc with its zones, the fovea, and the lines that CRAE and CRVE were measured on."""
-    draw, width = ImageDraw.Draw(picture), max(1, round(min(picture.size) / 400))
+    """Add the disc with its zones, and the fovea."""
+    draw, width = ImageDraw.Draw(picture), _line_width(picture)
     if disc:
-        y, x, radius = disc
+        y, x, radius = disc[:3]
         draw.circle((x, y), radius, outline=COLOURS["disc"], width=width)
         for radii in {radii for zone in ZONES.values() for radii in zone}:
             draw.circle((x, y), radii * radius, outline=COLOURS["zone"], width=width)
-    for line in equivalents:
-        draw.line([(x, y) for y, x in line], COLOURS["equivalent"], 2 * width)
     if fovea:
         (y, x), arm = fovea, 9 * width
         draw.line((x - arm, y, x + arm, y), COLOURS["fovea"], width)
         draw.line((x, y - arm, x, y + arm), COLOURS["fovea"], width)
+
+
+def draw_trunks(picture: Image.Image, lines: list[list[list[float]]], kinds: Bytes) -> None:
+    """Add the stretches that gave CRAE and CRVE, each in the colour of its kind, edged in white."""
+    draw, width = ImageDraw.Draw(picture), _line_width(picture)
+    for line in lines:
+        rows, columns = np.rint(line).astype(int).clip(0, np.subtract(kinds.shape, 1)).T
+        along = kinds[rows, columns]
+        is_artery = np.count_nonzero(along == ARTERY) > np.count_nonzero(along == VEIN)
+        points = [(x, y) for y, x in line]
+        draw.line(points, _TRUNK_EDGE, 5 * width, joint="curve")
+        draw.line(points, KIND_COLOURS[ARTERY if is_artery else VEIN], 3 * width, joint="curve")
+
+
+def _line_width(picture: Image.Image) -> int:
+    return max(1, round(min(picture.size) / 400))
 
 
 def preview(picture: Image.Image, fov: Mask) -> Image.Image:

@@ -7,17 +7,16 @@ from functools import partial
 from typing import TypeVar
 
 from retinal_vessels.analysis.running import has_stale_steps, is_stale, to_run_again
-from retinal_vessels.analysis.steps import STEPS
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS, STEPS
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.study.cluster import run_on_cluster
-from retinal_vessels.study.job import merged, models_used, run_job
-from retinal_vessels.study.ledger import FilesNotWritten, Ledger
-from retinal_vessels.study.result_files import outdated_files, untidy
-from retinal_vessels.study.slots import Slot
-from retinal_vessels.study.workers import run_locally
+from retinal_vessels.study.jobs.cluster import run_on_cluster
+from retinal_vessels.study.jobs.job import merged, models_used, run_job
+from retinal_vessels.study.jobs.workers import run_locally
+from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.result_files import outdated_files, untidy
+from retinal_vessels.study.storage.slots import Slot
 from retinal_vessels.threads import thread_count
 
 T = TypeVar("T")

@@ -14,14 +14,14 @@ from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST, MODEL, SHARED, standing
 from retinal_vessels.findings.record import Record
-from retinal_vessels.findings.table import FINDINGS
+from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.files import atomic_write
-from retinal_vessels.study import result_files
-from retinal_vessels.study.log import Log
-from retinal_vessels.study.signing import keys_for, login_name, signed
-from retinal_vessels.study.slots import Slot
-from retinal_vessels.study.store import Store
+from retinal_vessels.study.storage import result_files
+from retinal_vessels.study.storage.log import Log
+from retinal_vessels.study.storage.signing import keys_for, login_name, signed
+from retinal_vessels.study.storage.slots import Slot
+from retinal_vessels.study.storage.store import Store
 
 Change = Callable[[Record], Record]
 _RECORDS_AT_ONCE = 200  # in one transaction, so that another writer never waits for long

@@ -5,7 +5,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.measurement.columns import FIELD_COLUMNS, power_of
 from retinal_vessels.measurement.scale import ESTIMATE
-from retinal_vessels.study.rows import Table
+from retinal_vessels.study.storage.rows import Table
 
 Coded = tuple[list[str], AnyArray]
 STRATUM_COLUMNS = ("summary_basis", "unit", "scale_source", "height", "width", "measure_version")

@@ -15,10 +15,10 @@ from retinal_vessels.analysis.running import is_stale
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FILE, FIRST, is_output
 from retinal_vessels.findings.record import Record, ResultFile
-from retinal_vessels.findings.table import EDITABLE_FILES, FINDINGS, SUFFIXES
+from retinal_vessels.findings.steps import EDITABLE_FILES, FINDINGS, SUFFIXES
 from retinal_vessels.findings.values import Value, digest_of
 from retinal_vessels.io.files import InMemory, atomic_write, file_stamp
-from retinal_vessels.study.slots import Slot
+from retinal_vessels.study.storage.slots import Slot
 
 _MARK = struct.Struct(">I4s16sI")  # a private PNG chunk, which other programs must not copy
 _MOST_EARLIER = 10

@@ -12,8 +12,8 @@ from retinal_vessels.findings.origin import Place, file_digest
 from retinal_vessels.io.files import file_stamp, stamp_of
 from retinal_vessels.io.listing import list_images
 from retinal_vessels.io.naming import composed, folded
-from retinal_vessels.study.inputs import Input, real_places
-from retinal_vessels.study.slots import Slot
+from retinal_vessels.study.intake.inputs import Input, real_places
+from retinal_vessels.study.storage.slots import Slot
 
 
 @dataclass(frozen=True)

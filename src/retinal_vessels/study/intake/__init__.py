@@ -1,0 +1,1 @@
+"""Finding photographs, and telling which of them a study has already."""

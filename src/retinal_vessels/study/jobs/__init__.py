@@ -1,0 +1,1 @@
+"""Running what is stale, on local workers or on a cluster."""

@@ -1,0 +1,1 @@
+"""A study as one object, and as one file."""

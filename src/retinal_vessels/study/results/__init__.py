@@ -1,0 +1,1 @@
+"""What a study's rows are made into: tables, their files, and statistics."""

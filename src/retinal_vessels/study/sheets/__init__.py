@@ -1,0 +1,1 @@
+"""What users' own tables say of their photographs."""
