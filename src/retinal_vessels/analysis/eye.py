@@ -1,8 +1,5 @@
 """A photograph with its findings, as users and steps read them."""
 
-from retinal_vessels.findings.recipe import Recipe
-from retinal_vessels.findings.steps import MEASURED_FROM as MEASURED_FROM
-from retinal_vessels.findings.steps import TRUNK_CHOICES
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +12,10 @@ from retinal_vessels.cache import Cache
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.discs import disc_pixels
 from retinal_vessels.findings.outlines import filled
+from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
+from retinal_vessels.findings.steps import MEASURED_FROM as MEASURED_FROM
+from retinal_vessels.findings.steps import TRUNK_CHOICES
 from retinal_vessels.findings.values import Value
 from retinal_vessels.measurement.scale import Scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
@@ -31,7 +31,6 @@ from retinal_vessels.vessels.segmentation import Segmentation
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements
     from retinal_vessels.tree.segments import Segments
-
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,13 +1,10 @@
 """The models that recipes name."""
 
-from retinal_vessels.findings.steps import STEPS
 from collections.abc import Callable, Iterable
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from retinal_vessels.anatomy.model import AnatomyModel, load_anatomy_model
-from retinal_vessels.findings.values import digest_of
+from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.io.files import InMemory
 from retinal_vessels.networks.stored import ANATOMY_METHODS
 from retinal_vessels.vessels.model import Model

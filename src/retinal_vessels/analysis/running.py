@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.analysis.models import Models, default_for, name_of
+from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.findings.declaration import Remark, Step
 from retinal_vessels.findings.edits import FIRST
 from retinal_vessels.findings.record import Record, Run

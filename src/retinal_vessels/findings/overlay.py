@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from typing import Any
-from retinal_vessels.io.labels import ARTERY, VEIN
+
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from retinal_vessels.arrays import Bytes, Mask, bounding_box
+from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.measurement.regions import ZONES
 
 # Yellow and blue stand out on an orange fundus, and differ for every kind of colour blindness.

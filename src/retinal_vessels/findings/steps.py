@@ -17,7 +17,6 @@ from retinal_vessels.measurement.scale import require_possible
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
 from retinal_vessels.quality import api as quality
 from retinal_vessels.quality.found import Found
-from retinal_vessels.vessels.api import segment
 from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.vessels.segmentation import Segmentation
 
@@ -55,6 +54,8 @@ def _find_fov(eye: Eye, _: None) -> dict[str, Any]:
 
 
 def _find_vessels(eye: Eye, model: Any) -> dict[str, Any]:
+    from retinal_vessels.vessels.api import segment
+
     recipe = eye.recipe
     result = segment(
         eye.photograph, model, threshold=recipe.threshold, best=recipe.best, warn=False
@@ -135,22 +136,33 @@ def _draw(eye: Eye, _: None) -> dict[str, Any]:
 
 
 STEPS: dict[str, Step] = {
-    "fov": Step(_find_fov, {"fov": FindingType(MASK, "_fov.png", checks.as_fov)}, fitted=(_SCENE,), version=3,),
+    "fov": Step(
+        _find_fov,
+        {"fov": FindingType(MASK, "_fov.png", checks.as_fov)},
+        fitted=(_SCENE,),
+        version=3,
+    ),
     "vessels": Step(
         _find_vessels,
-        {"vessels": FindingType(MASK, "_vessels.png", checks.as_vessels),
- "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
- "remarks": FindingType(),  # the segmentation's `problem` and `doubt`
-},
+        {
+            "vessels": FindingType(MASK, "_vessels.png", checks.as_vessels),
+            "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
+            "remarks": FindingType(),  # the segmentation's `problem` and `doubt`
+        },
         needs=("fov",),
         settings=("threshold", "best", "settings"),
-        built_in=partial(load_model, DEFAULT_MODEL), model="model",
+        built_in=partial(load_model, DEFAULT_MODEL),
+        model="model",
         fitted=(_SCENE,),
         version=2,
     ),
-    "scale": Step(_find_scale,
- {"scale": FindingType()},  # the width of a 45° field: as used, and as the network sees it
- needs=("fov",), settings=("settings",), fitted=(_SCENE,),),
+    "scale": Step(
+        _find_scale,
+        {"scale": FindingType()},  # the width of a 45° field: as used, and as the network sees it
+        needs=("fov",),
+        settings=("settings",),
+        fitted=(_SCENE,),
+    ),
     "share": Step(
         _find_share,
         {"vessel_share": FindingType()},
@@ -160,26 +172,32 @@ STEPS: dict[str, Step] = {
     ),
     "landmarks": Step(
         _find_landmarks,
-        {"disc": FindingType(check=checks.as_disc, columns=_DISC_COLUMNS), "disc_outline": FindingType(MASK),
-"fovea": FindingType(check=checks.as_point, columns=_FOVEA_COLUMNS), "laterality": FindingType(),},
+        {
+            "disc": FindingType(check=checks.as_disc, columns=_DISC_COLUMNS),
+            "disc_outline": FindingType(MASK),
+            "fovea": FindingType(check=checks.as_point, columns=_FOVEA_COLUMNS),
+            "laterality": FindingType(),
+        },
         needs=("fov",),
         settings=("settings",),
-        built_in=partial(load_anatomy_model, DEFAULT_MODEL, "disc"), model="disc_model",
+        built_in=partial(load_anatomy_model, DEFAULT_MODEL, "disc"),
+        model="disc_model",
         version=landmarks.ALGORITHM_VERSION,
         measuring=True,
     ),
     "artery_map": Step(
         _find_artery_map,
-{"artery_map": FindingType(LABELS)},
+        {"artery_map": FindingType(LABELS)},
         needs=("fov",),
         settings=("settings",),
-        built_in=partial(load_anatomy_model, DEFAULT_MODEL, "kinds"), model="kinds_model",
+        built_in=partial(load_anatomy_model, DEFAULT_MODEL, "kinds"),
+        model="kinds_model",
         fitted=(_SCENE,),
         measuring=True,
     ),
     "kinds": Step(
         _find_kinds,
-{"kinds": FindingType(LABELS, "_kinds.png", checks.as_kinds)},
+        {"kinds": FindingType(LABELS, "_kinds.png", checks.as_kinds)},
         needs=("fov", "artery_map", "vessels"),
         fitted=("anatomy/kinds/default.rvm",),
         version=2,
@@ -188,10 +206,11 @@ STEPS: dict[str, Step] = {
     ),
     "measure": Step(
         _measure,
-        {"measurements": FindingType(),  # their row of the table, in pixels
-"trunks": FindingType(),  # the rows of that table, in pixels
-"equivalents": FindingType(),  # the lines that CRAE and CRVE were measured on
-},
+        {
+            "measurements": FindingType(),  # their row of the table, in pixels
+            "trunks": FindingType(),  # the rows of that table, in pixels
+            "equivalents": FindingType(),  # the lines that CRAE and CRVE were measured on
+        },
         needs=MEASURED_FROM,
         settings=("measure", "settings"),
         version=ALGORITHM_VERSION,
@@ -201,7 +220,7 @@ STEPS: dict[str, Step] = {
     ),
     "quality": Step(
         _grade,
-{"quality": FindingType()},
+        {"quality": FindingType()},
         needs=(*MEASURED_FROM, "scale", "measurements"),
         settings=("settings",),
         fitted=("quality/model.json",),
@@ -209,9 +228,10 @@ STEPS: dict[str, Step] = {
     ),
     "overlay": Step(
         _draw,
-        {"overlay": FindingType(PICTURE, "_overlay.jpg", stored=False),
-"preview": FindingType(PICTURE),  # the overlay in small, for the report
-},
+        {
+            "overlay": FindingType(PICTURE, "_overlay.jpg", stored=False),
+            "preview": FindingType(PICTURE),  # the overlay in small, for the report
+        },
         needs=("fov", "vessels", "disc", "fovea", "kinds", "equivalents"),
         version=2,
         describes=True,

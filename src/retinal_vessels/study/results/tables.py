@@ -15,9 +15,9 @@ from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import atomic_write, stamp_of
-from retinal_vessels.io.tables import csv_header, csv_lines, write_table
-from retinal_vessels.measurement.column_table import OF_VISITS
-from retinal_vessels.measurement.columns import columns, describe
+from retinal_vessels.io.tables import csv_header, csv_lines, write_rows
+from retinal_vessels.measurement.column_table import OF_VISITS, Column
+from retinal_vessels.measurement.columns import describe, dictionary, trunk_dictionary
 from retinal_vessels.measurement.scale import ESTIMATE
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.study.folder import (
@@ -83,8 +83,9 @@ def write_tables(ledger: Ledger) -> None:
         units = sorted(set(table.texts("unit")) - {""})
         of_visits = OF_VISITS if any(found.eye.person for found in comparisons) else ()
         names = [*table.columns, *(column.name for column in of_visits)]
-        described = columns(names, units[0] if len(units) == 1 else "length")
-        write_table(folder / COLUMNS_FILE, described)
+        unit = units[0] if len(units) == 1 else "length"
+        of_trunks = trunk_dictionary(unit) if "unit" in table.columns else []
+        write_rows(folder / COLUMNS_FILE, Column._fields, dictionary(names, unit) + of_trunks)
         _write_results(results, store, table, written.get("stamps", ()))
         write_list(store)
         _write_visits(ledger, table, changes)

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.findings.overlay import *  # noqa: F403

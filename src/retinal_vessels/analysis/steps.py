@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.findings.steps import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.intake.admission import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.sheets.discs import *  # noqa: F403

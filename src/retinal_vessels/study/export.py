@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.join import *  # noqa: F403

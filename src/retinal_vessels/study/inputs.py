@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.intake.inputs import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.storage.ledger import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.projects.project import *  # noqa: F403

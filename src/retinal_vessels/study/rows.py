@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.storage.rows import *  # noqa: F403

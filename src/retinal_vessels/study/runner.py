@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.jobs.runner import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.results.strata import *  # noqa: F403

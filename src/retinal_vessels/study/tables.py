@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.results.tables import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from retinal_vessels.study.sheets.describing import *  # noqa: F403
