@@ -21,8 +21,8 @@ from quality_trials import trials
 from scipy.optimize import minimize
 from scipy.stats import norm
 
-from retinal_vessels.analysis.steps import found_in
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.findings.steps import found_in
 from retinal_vessels.quality import model as shipped
 from retinal_vessels.quality.features import Features, find_features
 from retinal_vessels.quality.model import ErrorModel, signs_of_faults

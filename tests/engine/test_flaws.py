@@ -11,7 +11,7 @@ from skimage.data import retina
 
 import retinal_vessels as rv
 from retinal_vessels.analysis.running import up_to_date, with_predictions
-from retinal_vessels.analysis.steps import STEPS
+from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.photograph.rim import rim_aspect
 
 pytestmark = pytest.mark.usefixtures("real_grades")
@@ -93,7 +93,7 @@ def test_a_side_in_the_file_that_the_picture_contradicts_is_left_empty(sharp):
         ("odd/infrared_dark_disc", "dark disc", "fov_density", "zone_b_density"),
         ("odd/autofluorescence_rejected", "dark disc", "fov_density", "density"),
         ("odd/infant_kinds_flip", "wide field", "avr", None),
-        ("odd/wide_field_missed_1", "wrong scale", "density", None),
+        ("odd/wide_field_missed_1", "wide field", "fov_density", "zone_b_density"),
         ("hard/frame_full_of_retina", "wide field", "length", "zone_b_density"),
         ("hard/phone_lens_holder", "no disc", "density", None),
     ],

@@ -8,7 +8,7 @@ from phantoms import dice, phantom
 from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
-from retinal_vessels.analysis.overlay import overlay
+from retinal_vessels.findings.overlay import overlay
 from retinal_vessels.photograph.fov import find_fov
 
 
@@ -120,8 +120,15 @@ def test_a_close_up_takes_its_scale_from_the_eye():
 
 def test_wide_fields_take_their_scale_from_the_eye(data):
     photographs = [rv.Photograph(file) for file in sorted(data.glob("AV-WIDE/images/*"))]
-    assert all(0.3 < each.diameter / each.fov_width < 0.6 for each in photographs)
+    assert all(0.3 < each.diameter / each.fov_width < 0.5 for each in photographs)
     assert "distorted" in rv.segment(photographs[0]).doubt
+
+
+@pytest.mark.parametrize("name", ["infant_choroid", "infant_kinds_flip", "wide_field_missed_2"])
+def test_a_small_disc_shows_a_wide_field_before_it_is_segmented(data, name):
+    pixels = rv.Photograph(data / f"odd/{name}.jpg").pixels
+    for view in (pixels, as_jpeg(pixels[:, ::-1])):
+        assert rv.Photograph(view).is_wide_field
 
 
 @pytest.mark.parametrize("tint", [(0.6, 1, 0.6), (1, 0.85, 0.6)])

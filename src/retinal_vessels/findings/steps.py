@@ -25,7 +25,8 @@ MEASURED_FROM: tuple[str, ...] = (
     *("fov", "vessels", "disc", "fovea", "kinds", "artery_map"),
     *(*TRUNK_CHOICES, "regions"),
 )
-_SCENE = "photograph/scene.onnx"  # gives the scale too, at which each later network works
+_SCENE = "photograph/scene.onnx"
+_SCALE = (_SCENE, "anatomy/landmarks/default.rvm")  # give the scale at which later networks work
 _DISC_COLUMNS = (
     Column("disc_y", "px", "The row of the disc's centre."),
     Column("disc_x", "px", "The column of the disc's centre."),
@@ -153,7 +154,7 @@ STEPS: dict[str, Step] = {
         settings=("threshold", "best", "settings"),
         built_in=partial(load_model, DEFAULT_MODEL),
         model="model",
-        fitted=(_SCENE,),
+        fitted=_SCALE,
         version=2,
     ),
     "scale": Step(
@@ -161,7 +162,7 @@ STEPS: dict[str, Step] = {
         {"scale": FindingType()},  # the width of a 45° field: as used, and as the network sees it
         needs=("fov",),
         settings=("settings",),
-        fitted=(_SCENE,),
+        fitted=_SCALE,
     ),
     "share": Step(
         _find_share,
@@ -192,7 +193,7 @@ STEPS: dict[str, Step] = {
         settings=("settings",),
         built_in=partial(load_anatomy_model, DEFAULT_MODEL, "kinds"),
         model="kinds_model",
-        fitted=(_SCENE,),
+        fitted=_SCALE,
         measuring=True,
     ),
     "kinds": Step(

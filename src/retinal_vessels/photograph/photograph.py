@@ -3,8 +3,10 @@
 import copy
 import hashlib
 from collections.abc import Callable, Hashable
+from pkgutil import resolve_name
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import Bytes, Mask
@@ -26,6 +28,8 @@ T = TypeVar("T")
 
 # Bright lines over dark ones. A choroid can be as strong as the vessels in a colour photograph.
 _GREY_ANGIOGRAM, _TINTED_ANGIOGRAM = 1.1, 1.3
+# The search for the disc needs no scale and gives one. It takes a `Photograph`, so it goes by name.
+_DISC_SIZE = "retinal_vessels.anatomy.landmarks.api:find_disc_size"
 
 
 class Photograph:
@@ -98,9 +102,7 @@ class Photograph:
 
         This is the FOV's width, except in a close-up or a wide field, where the eye gives it.
         """
-        return self.settings.diameter or self.remember(
-            "diameter", lambda: field_diameter(self.pixels, self.fov, self.scene)
-        )
+        return self.settings.diameter or self.remember("diameter", self._find_diameter)
 
     def recall_diameter(self, diameter: float) -> None:
         """Take the `diameter` that was found earlier, so that no network has to run for it."""
@@ -131,7 +133,7 @@ class Photograph:
 
     @property
     def lines(self) -> LineStrengths:
-        return self.remember("lines", lambda: line_strengths(self.pixels, self.fov, self.diameter))
+        return self.remember("lines", self._measure_lines)
 
     @property
     def digest(self) -> str:
@@ -157,6 +159,15 @@ class Photograph:
             lambda: to_working(self.pixels, self.fov, scale, invert=self.bright_vessels),
         )
 
+    def _find_diameter(self) -> float:
+        disc_size = resolve_name(_DISC_SIZE)(self) if self.scene.is_retina else None
+        return field_diameter(self.fov, self.fov_width, self.scene, disc_size)
+
+    def _measure_lines(self) -> LineStrengths:
+        """The disc cannot be sought before these tell the polarity, so their scale goes without."""
+        rough = self.settings.diameter or field_diameter(self.fov, self.fov_width, self.scene)
+        return line_strengths(self.pixels, self.fov, rough)
+
     def _read_pixels(self) -> Bytes:
         return as_pixels(read_image(self.image) if isinstance(self.image, FILES) else self.image)
 
@@ -169,7 +180,7 @@ class Photograph:
             require_size("the FOV mask", fov, pixels.shape)
             if not fov.any():
                 raise InputError("The FOV mask is empty. Leave it out to have the FOV found.")
-        if not fov.any() or pixels.min() == pixels.max():
+        if not fov.any() or not (np.ptp(pixels[len(pixels) // 2]) or np.ptp(pixels)):
             raise InputError("The image is blank: it shows no retina. Open another photograph.")
         return fov
 

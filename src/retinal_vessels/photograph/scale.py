@@ -1,41 +1,39 @@
-"""Choosing between the scale that the FOV's width gives and the scale that the eye gives."""
+"""A photograph's scale: the width in pixels of a 45° field.
 
-from statistics import geometric_mean
+The FOV's width is the same in every photograph from one camera, while eyes differ and estimates
+from them are rough. So that width stands unless the eye is far from it.
+"""
 
-from retinal_vessels.arrays import Bytes, Mask, bounding_box
-from retinal_vessels.photograph.fov import fov_diameter
-from retinal_vessels.photograph.scene import Scene, run_scene_network
+import math
 
-WIDE = 1.6  # 45° fields across the FOV. Ordinary cameras, of 30° to 60°, stay well within this.
+from retinal_vessels.arrays import Mask, bounding_box
+from retinal_vessels.photograph.scene import Scene
+
+DISCS_ACROSS = 7  # in a 45° field
+WIDE = 1.5  # such fields across the FOV: about 70°, beyond any ordinary camera
 WIDEST_WORKING = 4000  # pixels that a wide field is enlarged to at most, which bounds the memory
 _CLOSE = 1.9  # FOVs across a 45° field
 _CUT_OUT = 0.88  # the share of its box that a FOV fills if it is a crop; a camera's is round
-_PERHAPS_WIDE = 0.75  # of the FOV's width
-_CROPS = (2.0, 1.5, 1.2)  # in estimated diameters
+_DISCS_TO_FOVEA = 2.6
+_MOST_APART = 1.4  # the sizes that the disc and the fovea suggest, unless the fovea is wrong
 
 
-def field_diameter(pixels: Bytes, fov: Mask, scene: Scene) -> float:
-    """Return the width in pixels of a 45° field.
-
-    The network's estimate is rough, while the FOV's width is the same in every photograph from one
-    camera. So the width stands unless the estimate is far from it.
-    """
-    width, estimate, box = fov_diameter(fov), scene.diameter, bounding_box(fov)
+def field_diameter(fov: Mask, width: float, scene: Scene, disc_size: float | None = None) -> float:
+    """Return the scale of a FOV of this `width`, in which a disc is `disc_size` across."""
     if not scene.is_retina:
         return width
-    if estimate < _PERHAPS_WIDE * width:
-        estimate = _from_middle(pixels[box], estimate)
-    is_wide = width > WIDE * estimate
-    is_close = estimate > _CLOSE * width and fov[box].mean() > _CUT_OUT
-    return float(round(estimate)) if is_wide or is_close else width
+    estimate = scene.diameter
+    if estimate > _CLOSE * width and fov[bounding_box(fov)].mean() > _CUT_OUT:
+        return float(round(estimate))
+    if disc_size:
+        # The scene network misses many wide fields, but a large disc can hide one that it sees.
+        by_disc = DISCS_ACROSS * disc_size
+        estimate = min(by_disc, math.sqrt(by_disc * estimate))
+    return float(round(estimate)) if width > WIDE * estimate else width
 
 
-def _from_middle(pixels: Bytes, estimate: float) -> float:
-    """Estimate again on ever closer crops, where the disc and the vessels are seen better."""
-    estimates = [estimate]
-    y, x = (side // 2 for side in pixels.shape[:2])
-    for size in _CROPS:
-        reach = max(round(size * geometric_mean(estimates) / 2), 8)
-        crop = pixels[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
-        estimates.append(run_scene_network(crop).diameter)
-    return geometric_mean(estimates[1:])
+def usual_disc(disc: tuple[float, float, float], fovea: tuple[float, float] | None) -> float:
+    """Return the diameter of a usual disc in this eye. The way to the fovea varies less."""
+    own = 2 * disc[2]
+    by_fovea = math.dist(fovea, disc[:2]) / _DISCS_TO_FOVEA if fovea else own
+    return math.sqrt(own * min(max(by_fovea, own / _MOST_APART), own * _MOST_APART))

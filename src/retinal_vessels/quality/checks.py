@@ -13,17 +13,16 @@ from scipy.sparse.csgraph import connected_components
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.photograph.rim import rim_aspect
-from retinal_vessels.photograph.scale import WIDE
+from retinal_vessels.photograph.scale import DISCS_ACROSS, WIDE
 from retinal_vessels.quality import flaws
 from retinal_vessels.quality.flaws import Flaw
-from retinal_vessels.quality.found import DISCS_ACROSS, Found
+from retinal_vessels.quality.found import Found
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.lines import dot, norm, pixel_values, unit
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
 
 _MOST_SQUASHED = 0.04  # which moves calibres by 2%; cameras' own rims are round within 2%
-_WIDE = 1.5 * DISCS_ACROSS  # discs across the FOV: about 70°, beyond any ordinary camera
 _AT_DISC = 2  # radii within which a vessel counts as coming from the disc
 # Shares of the mask. Vessels narrow outwards, so nothing loose is wider than what leaves the disc.
 _MOST_BLOTS, _MOST_LOOSE, _MOST_FLIPPED = 0.025, 1 / 3, 0.4
@@ -43,14 +42,13 @@ def find_flaws(found: Found) -> list[Flaw]:
     photograph = found.photograph
     aspect = photograph.remember("rim aspect", lambda: rim_aspect(photograph.fov))
     discs_across = photograph.fov_width / (found.disc_size or math.inf)
-    is_wide = photograph.is_wide_field or discs_across > _WIDE
+    is_wide = photograph.is_wide_field or (
+        "disc" in found.corrected and discs_across > WIDE * DISCS_ACROSS
+    )
     # A wide-field scanner's mirror gives it an oval rim.
     is_squashed = abs(math.log(aspect or 1)) > _MOST_SQUASHED and not photograph.is_wide_field
     seen = [flaws.SQUASHED] * (is_squashed and "fov" not in found.corrected)
     seen += [flaws.WIDE_FIELD] * is_wide
-    is_rescaled = photograph.is_wide_field or photograph.settings.diameter
-    if not is_rescaled and discs_across > WIDE * DISCS_ACROSS and "vessels" not in found.corrected:
-        seen.append(flaws.WRONG_SCALE)
     if found.measured is None or not len(found.measured.tree.segments):
         return seen
     tree = found.measured.tree

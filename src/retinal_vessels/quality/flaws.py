@@ -35,12 +35,6 @@ SQUASHED = Flaw(
     EVERYTHING,
 )
 WIDE_FIELD = Flaw("wide field", WIDE, f"{_KINDS}|{_WHOLE_FOV}")
-WRONG_SCALE = Flaw(
-    "wrong scale",
-    "The vessels were sought as in a 45° field, which misses fine ones. Set --diameter to seven "
-    "times the disc's diameter.",
-    EVERYTHING,
-)
 BLOTS = Flaw(
     "blots as vessels",
     "The widest marks are not joined to the vessels: blood, pigment, a fold or a shadow. "
@@ -79,7 +73,7 @@ FLIPPING_KINDS = Flaw(
 FLAWS = {
     flaw.name: flaw
     for flaw in (
-        *(SQUASHED, WIDE_FIELD, WRONG_SCALE, BLOTS, SCATTERED, NO_DISC, WRONG_DISC, FILLED_DISC),
+        *(SQUASHED, WIDE_FIELD, BLOTS, SCATTERED, NO_DISC, WRONG_DISC, FILLED_DISC),
         *(HIDDEN_FOVEA, WRONG_FOVEA, WIDE_TRUNK, FLIPPING_KINDS),
     )
 }

@@ -9,14 +9,12 @@ import numpy as np
 
 from retinal_vessels.arrays import Mask, bounding_box
 from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.photograph.scale import DISCS_ACROSS, usual_disc
 from retinal_vessels.tree.disc import Disc
 
 if TYPE_CHECKING:
     from retinal_vessels.measurement.result import Measurements
 
-DISCS_ACROSS = 7  # in a 45° field
-_DISCS_TO_FOVEA = 2.6
-_MOST_APART = 1.4  # those two sizes, unless the fovea is wrong
 _LEEWAY = 0.9  # of a scale that the eye suggests, since eyes differ
 _PROBES = 150  # lines each way on which vessels are counted
 
@@ -41,12 +39,7 @@ class Found:
 
     @cached_property
     def disc_size(self) -> float | None:
-        """The diameter of a usual disc in this eye. The way to the fovea varies less, and helps."""
-        if self.disc is None:
-            return None
-        own = 2 * self.disc.radius
-        by_fovea = math.dist(self.fovea, self.disc[:2]) / _DISCS_TO_FOVEA if self.fovea else own
-        return own * math.sqrt(np.clip(by_fovea / own, 1 / _MOST_APART, _MOST_APART))
+        return usual_disc(self.disc, self.fovea) if self.disc else None
 
     @cached_property
     def diameter(self) -> float:

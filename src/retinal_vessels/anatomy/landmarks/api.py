@@ -3,12 +3,13 @@
 import numpy as np
 
 from retinal_vessels.anatomy.landmarks.crops import WIDE, Crop
-from retinal_vessels.anatomy.landmarks.disc import OutlinedDisc, find_disc
+from retinal_vessels.anatomy.landmarks.disc import OutlinedDisc, find_disc, outline_near
 from retinal_vessels.anatomy.landmarks.fovea import find_fovea
 from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps, locate
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import Landmarks, circle_of, laterality_of
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
+from retinal_vessels.photograph import scale
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.vessels.registry import DEFAULT_MODEL
 
@@ -21,6 +22,7 @@ _LEAST_SHOWN = 0.4  # of the disc's area
 _WIDEST = 24  # disc radii across a crop, beyond which the locator sees too little of the eye
 _USUAL = 16  # the same, in an ordinary photograph
 _SURE_OF_SIDE = 2.0  # the two networks' logits together
+_PLAIN_CHANCE, _PLAIN_DISC = 0.9, 7  # the locator's chance and the outliner's logit, at a glance
 
 
 def find_landmarks(photograph: Photograph, model: AnatomyModelLike = DEFAULT_MODEL) -> Landmarks:
@@ -37,6 +39,22 @@ def find_landmarks(photograph: Photograph, model: AnatomyModelLike = DEFAULT_MOD
     fovea, fovea_reason = find_fovea(wide, photograph.fov, disc)
     laterality = laterality_of(disc, fovea) if fovea else _side(wide.left + outline.left)
     return Landmarks(mask, disc, "", fovea, fovea_reason, laterality)
+
+
+def find_disc_size(photograph: Photograph) -> float | None:
+    """Return the diameter of a usual disc in this eye, from which the photograph has its scale.
+
+    Most photographs plainly show an ordinary field, and get only a glance.
+    """
+    predictor = Predictor(photograph, load_anatomy_model(DEFAULT_MODEL, "disc"), with_mirror=False)
+    ((centre, radius, chance),) = locate(predictor, Crop.whole(photograph.fov)).discs(1)
+    outline = outline_near(predictor, centre, radius) if chance > _PLAIN_CHANCE else None
+    if outline and outline.sureness > _PLAIN_DISC:
+        size = 2 * outline.circle()[1]
+        if photograph.fov_width < scale.WIDE * scale.DISCS_ACROSS * size:
+            return size
+    found = find_landmarks(photograph)
+    return scale.usual_disc(found.disc, found.fovea) if found.disc else None
 
 
 def _search(predictor: Predictor) -> tuple[HeatMaps, OutlinedDisc | None]:

@@ -35,9 +35,8 @@ class OutlinedDisc:
         """Return the centre and the radius in the photograph."""
         *centre, radius = circle_of(self.values > 0.5)
         cell = self.crop.size / len(self.values)
-        return self.crop.to_photograph(
-            np.add(centre, 0.5) * cell - 0.5
-        ), radius * cell * self.crop.step
+        in_crop = np.add(centre, 0.5) * cell - 0.5
+        return self.crop.to_photograph(in_crop), radius * cell * self.crop.step
 
     def draw(self, fov: Mask) -> tuple[Mask, tuple[float, float, float]]:
         """Return the disc's pixels within a FOV, and the circle of all of it."""
@@ -56,9 +55,9 @@ def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> Outl
     """Outline the place that both networks like best, if their logits add up to over `least`."""
     best = None
     for centre, radius, chance in wide.discs(_CANDIDATES):
-        if chance < _FAINTEST or not (rough := outline_near(predictor, centre, radius, _ZOOMS[:1])):
+        if chance < _FAINTEST or not (rough := outline_near(predictor, centre, radius)):
             continue
-        if not (close := outline_near(predictor, *rough.circle(), _ZOOMS[:1])):
+        if not (close := outline_near(predictor, *rough.circle())):
             continue
         evidence = close.sureness + logit(min(chance, 0.95))
         if close.sureness > 0 and evidence > least:
@@ -67,7 +66,7 @@ def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> Outl
 
 
 def outline_near(
-    predictor: Predictor, centre: AnyArray, radius: float, zooms: tuple[float, ...]
+    predictor: Predictor, centre: AnyArray, radius: float, zooms: tuple[float, ...] = (1,)
 ) -> OutlinedDisc | None:
     """Outline a disc of about this place and size, from crops at several `zooms`."""
     if radius < _SMALLEST_RADIUS:
