@@ -11,7 +11,7 @@ from shapes import DISC, spoke, stroke
 import retinal_vessels as rv
 from retinal_vessels.analysis.table import finished
 from retinal_vessels.measurement.columns import describe, trunk_dictionary
-from retinal_vessels.measurement.equivalents import knudtson
+from retinal_vessels.measurement.equivalents.knudtson import knudtson
 from retinal_vessels.measurement.scale import find_scale
 
 ARTERIES = np.linspace(4, 10, 7)

@@ -9,7 +9,7 @@ from PIL import Image
 from shapes import DISC, spoke, stroke
 
 import retinal_vessels as rv
-from retinal_vessels.measurement.equivalents import knudtson
+from retinal_vessels.measurement.equivalents.knudtson import knudtson
 from retinal_vessels.tree.editing import swap_kind
 
 ARTERIES = np.linspace(4, 10, 7)

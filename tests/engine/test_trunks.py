@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from shapes import DISC, spoke, stroke
 
 import retinal_vessels as rv
-from retinal_vessels.measurement.equivalents import knudtson
+from retinal_vessels.measurement.equivalents.knudtson import knudtson
 
 ARTERIES = np.linspace(4, 10, 7)
 STAR = shapes.star(ARTERIES, 1.25 * ARTERIES)

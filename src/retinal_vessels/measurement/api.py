@@ -6,38 +6,29 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import AnyArray, Bytes, Mask
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.files import FILES, Source
 from retinal_vessels.io.labels import read_own_kinds
-from retinal_vessels.measurement import eye_summary, inputs
-from retinal_vessels.measurement.branching import branching_coefficients
+from retinal_vessels.measurement import inputs
 from retinal_vessels.measurement.calibre.widths import Calibres, find_calibres
-from retinal_vessels.measurement.candidates import find_trunks
-from retinal_vessels.measurement.doubts import Evidence, with_doubts, with_errors
-from retinal_vessels.measurement.field import SPANS_ACROSS, find_field, fovea_direction, whole_field
-from retinal_vessels.measurement.fractal import box_sizes
-from retinal_vessels.measurement.grids import etdrs_grid, quadrants
-from retinal_vessels.measurement.inputs import Findings
-from retinal_vessels.measurement.main_vessels import MainVessels
-from retinal_vessels.measurement.region_summaries import VESSEL, Measured, RegionSummaries
-from retinal_vessels.measurement.regions import (
-    FOV,
-    LEAST_ZONE,
-    Region,
-    as_disc,
-    as_point,
-    find_regions,
-)
+from retinal_vessels.measurement.equivalents.candidates import find_trunks
+from retinal_vessels.measurement.equivalents.doubts import Evidence, with_doubts, with_errors
+from retinal_vessels.measurement.equivalents.knudtson import equivalents, temporal_equivalents
+from retinal_vessels.measurement.inputs import Findings, as_disc, as_point
+from retinal_vessels.measurement.missing import Summary, all_missing, with_reason
+from retinal_vessels.measurement.regions import FOV, LEAST_ZONE, Region, find_regions
 from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.scale import find_scale, require_possible
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.measurement.tortuosity import find_tortuosities
-from retinal_vessels.measurement.trunks import Choices
+from retinal_vessels.measurement.summaries import eye
+from retinal_vessels.measurement.summaries.field import find_field
+from retinal_vessels.measurement.summaries.grids import regions_on_request
+from retinal_vessels.measurement.summaries.main_vessels import MainVessels
+from retinal_vessels.measurement.trunks import Choices, Point, Trunk
 from retinal_vessels.photograph.photograph import Photograph, as_photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.drawing import draw_labels
 from retinal_vessels.tree.kinds import confidences
 from retinal_vessels.tree.lines import pixel_values
 from retinal_vessels.tree.segments import Segments
@@ -45,7 +36,10 @@ from retinal_vessels.tree.tracing import trace_segments
 from retinal_vessels.tree.tree import Tree, grow_tree
 from retinal_vessels.vessels.segmentation import Segmentation
 
-Points = Iterable[tuple[float, float]]
+_OF_TRUNKS = (
+    *("crae", "crve", "avr", "temporal_crae", "temporal_crve"),
+    *("crae_error", "crve_error", "avr_error"),
+)
 _MASK_ERROR = 0.4  # pixels, of a width between two walls that each lie on the grid
 
 
@@ -59,9 +53,9 @@ def measure(
     regions: Mapping[str, ArrayLike] | None = None,
     kinds: ArrayLike | Source | None = None,
     artery_probability: ArrayLike | None = None,
-    left_out: Points = (),
-    put_in: Points = (),
-    branches: Points = (),
+    left_out: Iterable[Point] = (),
+    put_in: Iterable[Point] = (),
+    branches: Iterable[Point] = (),
     settings: MeasureSettings | None = None,
     progress: Progress = silent,
 ) -> Measurements:
@@ -129,69 +123,61 @@ def measure_in_pixels(
     findings: Findings, segments: Segments, settings: MeasureSettings, progress: Progress = silent
 ) -> Measurements:
     """Measure findings that have been checked, given the `segments` of their mask."""
-    disc, labelled = findings.disc, findings.kinds is not None
-    regions, calibres = _regions(findings, settings), None
+    disc, photograph = findings.disc, findings.photograph
+    regions = find_regions(findings.fov, disc, findings.regions)
+    for name, region in regions_on_request(findings, settings).items():
+        regions.setdefault(name, region)  # a region that the user drew keeps its name
     tree = grow_tree(segments, findings.kinds, disc)
-    if picture := findings.photograph:
+    calibres = None
+    if photograph:
         progress(0.5, "Measuring calibre in the photograph")
         with serial_blas:
-            calibres = find_calibres(tree, picture, findings.mask, regions[FOV], disc)
+            calibres = find_calibres(tree, photograph, findings.mask, regions[FOV], disc)
         tree = replace(tree, profile=calibres.profile if calibres else tree.profile * np.nan)
 
     progress(0.9, "Summarising regions")
-    field = find_field(regions, disc, findings.fovea)
-    boxes = box_sizes(SPANS_ACROSS * field.span)
-    field = field if picture else whole_field(regions)
-    tortuosities, branching = find_tortuosities(tree.segments), branching_coefficients(tree)
-    measured = Measured(tree, tortuosities, branching, _marks(findings, tree), boxes)
-    by_region = {name: RegionSummaries(measured, region) for name, region in regions.items()}
-    summaries = {
-        name: eye_summary.summarise_region(each, name, is_standard=name not in findings.regions)
-        for name, each in by_region.items()
-    }
     confidence = confidences(tree.segments, tree.kinds, findings.artery_map, findings.mask.shape)
     evidence = _evidence(findings, tree, calibres, confidence)
-    trunks, errors = [], np.full(3, np.nan)
-    zone, wanted = regions.get("zone_b"), settings.widest_vessels
-    if disc and zone and zone.visible_share >= LEAST_ZONE and len(segments):
-        trunks = find_trunks(tree, disc, regions[FOV], findings.choices, wanted)
-        trunks, errors = with_doubts(trunks, evidence, wanted, disc, regions[FOV])
+    trunks, summary = _measure_trunks(findings, regions, evidence, settings.widest_vessels)
+    field = find_field(findings, regions)
     main = MainVessels(tree, calibres.estimate, evidence.confidence, field) if calibres else None
-    landmarks = eye_summary.Landmarks(disc, findings.fovea)
-    summary = eye_summary.summarise_trees(
-        measured, by_region[FOV], summaries[FOV], field, main, labelled=labelled
-    )
-    summary |= eye_summary.summarise_trunks(trunks, zone, landmarks, wanted, labelled=labelled)
-    summary |= with_errors(summary, errors)
-    summary |= eye_summary.summarise_landmarks(measured, landmarks, labelled=labelled)
-    summary |= eye_summary.in_disc_diameters(summary)
-    summary.say("calibre_source", "photograph" if picture else "mask")
-    summary.say("fov_source", findings.fov_source)
-    summary.add("widest_mask_width", segments.widest)
-    summary.add("smallest_box", boxes[0])
-    summary.add("largest_box", boxes[-1])
+    of_vessels, by_region = eye.summarise_vessels(findings, tree, regions, field, main)
+    summary |= of_vessels | eye.summarise_landmarks(findings, tree)
+    summary |= eye.in_disc_diameters(summary) | {
+        "calibre_source": "photograph" if photograph else "mask",
+        "fov_source": findings.fov_source,
+        "widest_mask_width": segments.widest,
+    }
     return Measurements(
         tree=tree,
-        tortuosities=tortuosities,
         confidence=tree.lines.mean(confidence),
         calibres=calibres,
         candidates=trunks,
         disc=disc,
-        pixel_summary=summary.to_dict(),
-        pixel_regions={name: each.to_dict() for name, each in summaries.items()},
+        pixel_summary=with_reason(summary),
+        pixel_regions={name: with_reason(each) for name, each in by_region.items()},
         settings=settings,
     )
 
 
-def _regions(findings: Findings, settings: MeasureSettings) -> dict[str, Region]:
-    fov, disc = findings.fov, findings.disc
-    regions = find_regions(fov, disc, findings.regions)
-    if disc and (to_fovea := fovea_direction(disc, findings.fovea)) is not None:
-        if settings.quadrants:
-            regions = regions | quadrants(fov, disc, to_fovea) | regions
-        if settings.etdrs_grid:
-            regions = regions | etdrs_grid(fov, disc, to_fovea) | regions
-    return regions
+def _measure_trunks(
+    findings: Findings, regions: dict[str, Region], evidence: Evidence, wanted: int
+) -> tuple[list[Trunk], Summary]:
+    """Return the vessels through zone B, and the equivalents with their errors."""
+    disc, fov, tree = findings.disc, regions[FOV], evidence.tree
+    share = regions["zone_b"].visible_share if disc else 0
+    trunks, errors = [], np.full(3, np.nan)
+    if disc and share >= LEAST_ZONE and len(tree.segments):
+        trunks = find_trunks(tree, disc, fov, findings.choices, wanted)
+        trunks, errors = with_doubts(trunks, evidence, wanted, disc, fov)
+    if disc is None or findings.kinds is None:
+        reason = "the optic disc and artery and vein labels are both needed"
+        return trunks, all_missing(_OF_TRUNKS, reason)
+    if share < LEAST_ZONE:
+        return trunks, all_missing(_OF_TRUNKS, f"only {share:.0%} of zone B is in view")
+    summary = equivalents(trunks, wanted, share)
+    temporal = temporal_equivalents(trunks, disc, findings.to_fovea)
+    return trunks, summary | with_errors(summary, errors) | temporal
 
 
 def _evidence(
@@ -207,15 +193,3 @@ def _evidence(
         return Evidence(tree, confidence, calibres.error, calibres.estimate)
     widths = lines.per_point(tree.segments.widths)
     return Evidence(tree, confidence, _MASK_ERROR / np.maximum(widths, 1), widths)
-
-
-def _marks(findings: Findings, tree: Tree) -> Bytes:
-    """Return the bits of vessel, artery and vein for each pixel. Dabs label their whole segment."""
-    mask: Mask = findings.mask
-    labels = findings.kinds
-    if labels is None:
-        return mask * np.uint8(VESSEL)
-    if tree.kinds.from_dabs:
-        kinds = tree.lines.per_point(tree.kind)
-        labels = draw_labels(tree.segments, mask, lambda point, _: kinds[point])
-    return (labels | np.uint8(VESSEL)) * mask

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,6 @@ IN_DISC_DIAMETERS = (
     *("crae", "crve", "disc_fovea_distance"),
     *(tree + name for tree in ("", "artery_", "vein_") for name in ("median_calibre", "length")),
 )
-_TREES = {"artery": "Arteries only.", "vein": "Veins only."}
-_ZONES = {"zone_b": "In zone B.", "zone_c": "In zone C."}
 _IN_FOV = "In the whole field of view."
 _SIDE = "(?:superior|inferior|nasal|temporal)"
 _ON_REQUEST = re.compile(rf"(region_\d+|{_SIDE}|etdrs_centre|etdrs_(?:inner|outer)_{_SIDE})_(.+)")
@@ -29,49 +27,53 @@ _OF_A_REGION = {column.name: column for column in (*table.OF_REGIONS, *table.OF_
 _OF_VISITS = {column.name: column for column in table.OF_VISITS}
 _POWERS = {1: "{}", 2: "{}²", -1: "1/{}", -2: "1/{}²"}
 
+More = tuple[Column, ...]  # columns that are declared elsewhere, which follow the table's `DETAILS`
 
-def describe(name: str) -> Column | None:
+
+def describe(name: str, more: More = ()) -> Column | None:
     """Return what a column of a study's table means. None for a column of the user's own."""
-    if name in _standard():
-        return _standard()[name]
-    if name in _OF_VISITS:
-        return _OF_VISITS[name]
     found = _ON_REQUEST.fullmatch(name)
-    if not found or found[2] not in _OF_A_REGION:
-        return None
-    return _variant(_OF_A_REGION[found[2]], f"{found[1]}_", f"In the region {found[1]}.")
+    if found and found[2] in _OF_A_REGION:
+        return _variants([_OF_A_REGION[found[2]]], f"{found[1]}_", f"In the region {found[1]}.")[0]
+    return _standard(more).get(name) or _OF_VISITS.get(name)
 
 
 @cache
-def power_of(name: str) -> int:
+def power_of(name: str, more: More = ()) -> int:
     """Return the power of length in a column's unit."""
-    column = describe(name)
+    column = describe(name, more)
     return column.unit if column and isinstance(column.unit, int) else 0
 
 
-def in_order(row: Mapping[str, Any]) -> dict[str, Any]:
+def in_order(row: Mapping[str, Any], more: More = ()) -> dict[str, Any]:
     """Put the main columns first, then the user's own, and regions on request last."""
-    known = {name: row[name] for name in _standard() if name in row}
+    known = {name: row[name] for name in _standard(more) if name in row}
     first = {c.name: row[c.name] for c in (*table.LEADING, *table.MAIN) if c.name in row}
-    own = {name: value for name, value in row.items() if name not in known and not describe(name)}
+    own = {
+        name: value for name, value in row.items() if name not in known and not describe(name, more)
+    }
     return first | own | known | dict(row)
 
 
-def columns(names: Iterable[str] | None = None, unit: str = "length") -> "DataFrame":
+def columns(
+    names: Iterable[str] | None = None, unit: str = "length", more: More = ()
+) -> "DataFrame":
     """Return the data dictionary: each column's `name`, `unit`, `definition` and `source`.
 
     By default it lists the standard columns. `unit` is what to call the unit of length.
     """
     import pandas as pd
 
-    return pd.DataFrame(dictionary(names, unit), columns=list(Column._fields))
+    return pd.DataFrame(dictionary(names, unit, more), columns=list(Column._fields))
 
 
-def dictionary(names: Iterable[str] | None = None, unit: str = "length") -> list[Column]:
+def dictionary(
+    names: Iterable[str] | None = None, unit: str = "length", more: More = ()
+) -> list[Column]:
     """Return the rows of `columns`, which need no pandas."""
     described = (
-        describe(name) or Column(name, "", "A column of your own, passed through.")
-        for name in (_standard() if names is None else names)
+        describe(name, more) or Column(name, "", "A column of your own, passed through.")
+        for name in (_standard(more) if names is None else names)
     )
     return [_with_unit(column, unit) for column in described]
 
@@ -97,30 +99,35 @@ def without_numbers(row: Mapping[str, Any], reason: str) -> dict[str, Any]:
 
 
 @cache
-def _standard() -> dict[str, Column]:
-    standard = {column.name: column for column in _measures()}
-    for name in IN_DISC_DIAMETERS:
-        standard[f"{name}_dd"] = Column(
-            f"{name}_dd", "disc diameters", f"{name} over disc_diameter."
-        )
-    for zone, where in _ZONES.items():
-        variants = (_variant(column, f"{zone}_", where) for column in _OF_A_REGION.values())
-        standard |= {column.name: column for column in variants}
-    return standard | {c.name: c for c in (table.SKELETON_DIMENSION, *table.BOOKKEEPING)}
-
-
-def _measures() -> Iterator[Column]:
+def _standard(more: More) -> dict[str, Column]:
+    """Return the standard columns by name, in their order."""
     of_field = [column for column in table.MAIN if column.name in FIELD_COLUMNS]
-    of_fov = [_variant(c, "", _IN_FOV) for c in table.OF_VESSELS if c.name not in FIELD_COLUMNS]
-    yield from (*table.LEADING, *table.MAIN)
-    for tree, which in _TREES.items():
-        yield from (_variant(column, f"{tree}_", which) for column in of_field)
-    yield from (*table.DETAILS, table.ARCADE_ANGLE, *of_fov)
-    yield from (_variant(_OF_A_REGION[name], "fov_", _IN_FOV) for name in FIELD_COLUMNS)
-    yield from table.OF_REGIONS
-    for tree, which in _TREES.items():
-        yield from (_variant(column, f"{tree}_", which) for column in (table.ARCADE_ANGLE, *of_fov))
+    beyond_field = [column for column in table.OF_VESSELS if column.name not in FIELD_COLUMNS]
+    of_fov = [table.ARCADE_ANGLE, *_variants(beyond_field, "", _IN_FOV)]
+    ordered = [
+        *table.LEADING,
+        *table.MAIN,
+        *_variants(of_field, "artery_", "Arteries only."),
+        *_variants(of_field, "vein_", "Veins only."),
+        *table.DETAILS,
+        *more,
+        *of_fov,
+        *_variants([_OF_A_REGION[name] for name in FIELD_COLUMNS], "fov_", _IN_FOV),
+        *table.OF_REGIONS,
+        *_variants(of_fov, "artery_", "Arteries only."),
+        *_variants(of_fov, "vein_", "Veins only."),
+        *map(_in_disc_diameters, IN_DISC_DIAMETERS),
+        *_variants(_OF_A_REGION.values(), "zone_b_", "In zone B."),
+        *_variants(_OF_A_REGION.values(), "zone_c_", "In zone C."),
+        table.SKELETON_DIMENSION,
+        *table.BOOKKEEPING,
+    ]
+    return {column.name: column for column in ordered}
 
 
-def _variant(column: Column, prefix: str, remark: str) -> Column:
-    return column._replace(name=prefix + column.name, definition=f"{column.definition} {remark}")
+def _variants(plain: Iterable[Column], prefix: str, remark: str) -> list[Column]:
+    return [Column(prefix + c.name, c.unit, f"{c.definition} {remark}", c.source) for c in plain]
+
+
+def _in_disc_diameters(name: str) -> Column:
+    return Column(f"{name}_dd", "disc diameters", f"{name} over disc_diameter.")

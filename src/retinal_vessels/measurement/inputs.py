@@ -1,5 +1,6 @@
 """Reading and checking what `measure` is given."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -17,6 +18,9 @@ from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.vessels.segmentation import Segmentation
 
+_LARGEST = 1e5  # of a coordinate
+_LEAST_OVERHANG = 25  # pixels by which even a tiny disc's centre may lie outside the frame
+_POSSIBLE_SPANS = (2, 12)  # from the disc's centre to the fovea, in disc radii
 _SMALLEST_PATCH = 400  # pixels; a smaller one may be a stub of vessel
 _MOST_SIDES = 5.2  # over the root of the area: a circle has 4.5, and vessels have over 30
 _RESERVED = (FOV, *ZONES, "artery", "vein")  # they begin the names of columns
@@ -40,6 +44,45 @@ class Findings:
     choices: Choices = field(default_factory=Choices)
     regions: Mapping[str, Mask] = field(default_factory=dict)
     predicted_kinds: Bytes | None = None
+
+    @property
+    def to_fovea(self) -> AnyArray | None:
+        """The step from the disc to the fovea, if both are known and could be one eye's."""
+        if self.disc is None or self.fovea is None:
+            return None
+        step = np.subtract(self.fovea, self.disc[:2])
+        least, most = _POSSIBLE_SPANS
+        return step if least < math.hypot(*step) / self.disc.radius < most else None
+
+
+def as_disc(disc: Disc | tuple[float, float, float], shape: tuple[int, ...]) -> Disc:
+    """Check a disc given by the user, for a frame of this shape."""
+    try:
+        y, x, radius = map(float, disc)
+    except (TypeError, ValueError):
+        raise InputError(f"Give the optic disc as (y, x, radius), not {disc!r}.") from None
+    if not (abs(y) < _LARGEST and abs(x) < _LARGEST and 0 < radius < _LARGEST):
+        raise InputError(
+            f"The optic disc needs a centre and a radius above 0, in pixels: {disc!r}."
+        )
+    if max(-y, -x, y - shape[0], x - shape[1]) > max(radius, _LEAST_OVERHANG):
+        raise InputError(
+            f"The optic disc at x={x:g}, y={y:g} lies outside the photograph, which is "
+            f"{shape[1]}x{shape[0]}. Give it in this photograph's pixels, and check that x and y "
+            "are not swapped."
+        )
+    return Disc(y, x, radius)
+
+
+def as_point(point: ArrayLike, name: str) -> tuple[float, float]:
+    """Check a y, x point given by the user, which messages call `name`."""
+    try:
+        y, x = np.asarray(point, float).reshape(2).tolist()
+    except (TypeError, ValueError):
+        y = x = np.nan
+    if not (abs(y) < _LARGEST and abs(x) < _LARGEST):
+        raise InputError(f"Give {name} as (y, x) in pixels, not {point!r}.")
+    return y, x
 
 
 def as_regions(drawn: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Mask]:

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray, Box, Mask
-from retinal_vessels.errors import InputError
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.lines import pixel_values
 
 FOV = "fov"
 ZONES = {"zone_b": (2, 3), "zone_c": (2, 5)}  # in disc radii from the disc's centre
 LEAST_ZONE = 0.25  # the share of a zone that must be in view for it to be measured
-_LARGEST = 1e5
-_LEAST_OVERHANG = 25  # pixels by which even a tiny disc's centre may lie outside the frame
 _SLACK = 3  # pixels by which a centreline may overshoot the frame
 
 
@@ -34,6 +30,10 @@ class Region:
         return int(np.count_nonzero(self.visible))
 
     @property
+    def corner(self) -> AnyArray:
+        return np.array([side.start for side in self.box])
+
+    @property
     def width(self) -> float:
         """The diameter of a circle of the same area."""
         return 2 * math.sqrt(self.area / math.pi)
@@ -42,41 +42,11 @@ class Region:
         """Say which y, x points are visible. Those just beyond the frame count as on its edge."""
         if not self.area:
             return np.zeros(len(points), bool)
-        places = points - [side.start for side in self.box]
+        places = points - self.corner
         inside = pixel_values(self.visible, places)
         for place, size in zip(places.T, self.visible.shape, strict=True):
             inside &= (place > -_SLACK) & (place < size - 1 + _SLACK)
         return inside
-
-
-def as_disc(disc: Disc | tuple[float, float, float], shape: tuple[int, ...]) -> Disc:
-    """Check a disc given by the user, for a frame of this shape."""
-    try:
-        y, x, radius = map(float, disc)
-    except (TypeError, ValueError):
-        raise InputError(f"Give the optic disc as (y, x, radius), not {disc!r}.") from None
-    if not (abs(y) < _LARGEST and abs(x) < _LARGEST and 0 < radius < _LARGEST):
-        raise InputError(
-            f"The optic disc needs a centre and a radius above 0, in pixels: {disc!r}."
-        )
-    if max(-y, -x, y - shape[0], x - shape[1]) > max(radius, _LEAST_OVERHANG):
-        raise InputError(
-            f"The optic disc at x={x:g}, y={y:g} lies outside the photograph, which is "
-            f"{shape[1]}x{shape[0]}. Give it in this photograph's pixels, and check that x and y "
-            "are not swapped."
-        )
-    return Disc(y, x, radius)
-
-
-def as_point(point: ArrayLike, name: str) -> tuple[float, float]:
-    """Check a y, x point given by the user, which messages call `name`."""
-    try:
-        y, x = np.asarray(point, float).reshape(2).tolist()
-    except (TypeError, ValueError):
-        y = x = np.nan
-    if not (abs(y) < _LARGEST and abs(x) < _LARGEST):
-        raise InputError(f"Give {name} as (y, x) in pixels, not {point!r}.")
-    return y, x
 
 
 def find_regions(fov: Mask, disc: Disc | None, drawn: Mapping[str, Mask]) -> dict[str, Region]:
@@ -102,7 +72,7 @@ def ring(fov: Mask, y: float, x: float, inner: float, outer: float) -> Region:
 
 def without_disc(region: Region, disc: Disc) -> Region:
     """Return a region with a circle cut out of it. Its visible share stays that of the whole."""
-    top, left = (side.start for side in region.box)
+    top, left = region.corner
     hole = _circle(region.visible.shape, disc.y - top, disc.x - left, disc.radius)
     return Region(region.box, region.visible & ~hole, region.visible_share)
 
@@ -137,8 +107,10 @@ def _spans(rows: AnyArray, y: float, x: float, radius: float) -> tuple[AnyArray,
 def _circle(shape: tuple[int, ...], y: float, x: float, radius: float, hole: float = 0) -> Mask:
     """Draw a circle, less the one of radius `hole`, as runs along the rows."""
     rows = np.arange(shape[0])
-    (start, stop), (hole_start, hole_stop) = (_spans(rows, y, x, r) for r in (radius, hole))
-    edges = np.column_stack([0 * rows, start, hole_start, hole_stop, stop, 0 * rows + shape[1]])
+    start, stop = _spans(rows, y, x, radius)
+    hole_start, hole_stop = _spans(rows, y, x, hole)
+    first, last = np.zeros_like(rows), np.full_like(rows, shape[1])
+    edges = np.column_stack([first, start, hole_start, hole_stop, stop, last])
     inside = np.tile([False, True, False, True, False], len(rows))
     return np.repeat(inside, np.diff(edges.clip(0, shape[1])).ravel()).reshape(shape)
 

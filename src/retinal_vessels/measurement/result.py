@@ -13,7 +13,6 @@ from retinal_vessels.measurement.columns import in_order, without_numbers
 from retinal_vessels.measurement.regions import FOV
 from retinal_vessels.measurement.scale import PIXELS, Scale
 from retinal_vessels.measurement.settings import MeasureSettings
-from retinal_vessels.measurement.tortuosity import Tortuosities, find_tortuosities
 from retinal_vessels.measurement.trunks import Trunk
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.segments import no_segments
@@ -32,7 +31,6 @@ class Measurements:
     """
 
     tree: Tree
-    tortuosities: Tortuosities
     confidence: AnyArray
     calibres: Calibres | None  # the fits to the photograph, if there was one
     candidates: list[Trunk]
@@ -52,11 +50,17 @@ class Measurements:
 
     @cached_property
     def regions(self) -> "DataFrame":
-        return tables.region_table(self.pixel_regions, self.scale)
+        table = tables.frame(
+            {"region": name, **self.scale.applied(row)} for name, row in self.pixel_regions.items()
+        )
+        # Only zone C has a skeleton's dimension.
+        return table.drop(columns="skeleton_dimension", errors="ignore").assign(unit=self.unit)
 
     @cached_property
     def segments(self) -> "DataFrame":
-        return tables.segment_table(self)
+        return tables.segment_table(
+            self.tree, self.confidence, self.unresolved, self.candidates, self.disc, self.scale
+        )
 
     @cached_property
     def trunks(self) -> "DataFrame":
@@ -65,16 +69,16 @@ class Measurements:
 
     @cached_property
     def junctions(self) -> "DataFrame":
-        return tables.junction_table(self.tree)
+        return tables.junction_table(self.tree.junctions)
 
     @cached_property
     def end_points(self) -> "DataFrame":
-        return tables.point_table(self.tree.segments.end_points)
+        return tables.frame(self.tree.segments.end_points, ["y", "x"])
 
     @cached_property
     def points(self) -> "DataFrame":
         """`centrelines` and `profiles` as one table."""
-        return tables.profile_table(self)
+        return tables.profile_table(self.tree, self.unresolved, self.scale)
 
     @cached_property
     def centrelines(self) -> list[AnyArray]:
@@ -118,7 +122,6 @@ class Measurements:
         return replace(
             self,
             tree=grow_tree(no_segments()),
-            tortuosities=find_tortuosities(no_segments()),
             confidence=np.empty(0),
             calibres=None,
             candidates=[],

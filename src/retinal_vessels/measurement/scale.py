@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from retinal_vessels.errors import ImpossibleScale
-from retinal_vessels.measurement.columns import power_of
+from retinal_vessels.measurement.columns import More, power_of
 from retinal_vessels.measurement.settings import FROM_DISC, MeasureSettings
 
 ESTIMATE = "an estimate"
@@ -35,13 +35,16 @@ class Scale:
     def columns(self) -> dict[str, Any]:
         return {"unit": self.unit, "pixel_size": self.size, "scale_source": self.source}
 
-    def applied(self, row: Mapping[str, Any]) -> dict[str, Any]:
+    def applied(self, row: Mapping[str, Any], more: More = ()) -> dict[str, Any]:
         """Convert a row's lengths from pixels, or from its own ``pixel_size`` if it has one."""
         factor = self.size / row.get("pixel_size", 1)
         if factor == 1:
             return dict(row)
-        powers = {name: power_of(name) for name in row}
-        return {n: v * factor ** powers[n] if powers[n] and v else v for n, v in row.items()}
+        converted = dict(row)
+        for name, value in row.items():
+            if value and (power := power_of(name, more)):
+                converted[name] = value * factor**power
+        return converted
 
 
 PIXELS = Scale(1.0, "px", "none")
@@ -108,10 +111,13 @@ def require_possible(settings: MeasureSettings, row: Mapping[str, Any]) -> None:
 
 def _widths(row: Mapping[str, Any]) -> dict[str, float]:
     """Return the widths in pixels that a scale is checked by, or 0 for those that are unknown."""
+    widths = {
+        "the field of view": 2 * math.sqrt((row.get("area") or 0) / math.pi),
+        "the optic disc": row.get("disc_diameter") or 0,
+        "the widest vessels": row.get("widest_mask_width") or 0,
+    }
     size = row.get("pixel_size", 1)
-    area, disc, vessels = (row.get(n) or 0 for n in ("area", "disc_diameter", "widest_mask_width"))
-    widths = 2 * math.sqrt(area / math.pi), disc, vessels
-    return {what: v / size if v > 0 else 0 for what, v in zip(_POSSIBLE, widths, strict=True)}
+    return {what: width / size if width > 0 else 0 for what, width in widths.items()}
 
 
 def _impossible(microns: float, row: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """What the user can choose about measuring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from retinal_vessels.errors import InputError
@@ -9,16 +9,9 @@ from retinal_vessels.tree.flaws import Cleaning
 
 ALGORITHM_VERSION = 4  # rises whenever the same input gives other numbers
 FROM_DISC = "disc"
-_UNITS = {
+_UNITS = {  # by their length in µm. Case folding makes the micro sign a Greek mu
     1e-3: ("nm", "nanometre", "nanometer"),
-    1.0: (
-        "\N{MICRO SIGN}m",
-        "\N{GREEK SMALL LETTER MU}m",
-        "um",
-        "micron",
-        "micrometre",
-        "micrometer",
-    ),
+    1.0: ("\N{GREEK SMALL LETTER MU}m", "um", "micron", "micrometre", "micrometer"),
     1e3: ("mm", "millimetre", "millimeter"),
     1e4: ("cm", "centimetre", "centimeter"),
     1e6: ("m", "metre", "meter"),
@@ -74,8 +67,8 @@ class MeasureSettings(Settings):
 
     def without_scale(self) -> "MeasureSettings":
         """Return the settings that decide the numbers in pixels."""
-        usual = MeasureSettings()
-        return self.changed(pixel_size=None, unit=usual.unit, disc_size=usual.disc_size)
+        usual = MeasureSettings
+        return replace(self, pixel_size=None, unit=usual.unit, disc_size=usual.disc_size)
 
     @property
     def cleaning(self) -> Cleaning:
@@ -84,4 +77,4 @@ class MeasureSettings(Settings):
     @property
     def microns(self) -> float | None:
         """The length of `unit` in µm, or None if it is not a known unit of length."""
-        return _MICRONS.get(self.unit.strip().lower().removesuffix("s"))
+        return _MICRONS.get(self.unit.strip().casefold().removesuffix("s"))

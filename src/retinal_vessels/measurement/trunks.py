@@ -1,9 +1,8 @@
 """A vessel through zone B, and the choice of those that count."""
 
+import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.tree.kinds import TREES, UNKNOWN
@@ -52,7 +51,7 @@ class Trunk:
     at: Point
     parent: int | None = None
     eligible: bool = False
-    family: frozenset[int] = field(default_factory=frozenset)
+    family: frozenset[int] = frozenset()
     used: bool = False
     reason: str = ""
     doubt: float = 0.0
@@ -71,10 +70,8 @@ def choose_trunks(
         trunks.append(replace(trunk, eligible=False, reason=LEFT_OUT) if is_left_out else trunk)
     used = {trunk.vessel for trunk in widest(trunks, wanted, put_in)}
     decided = [_decided(trunk, trunk.vessel in used, put_in, wanted) for trunk in trunks]
-    return sorted(
-        decided,
-        key=lambda one: (not one.used, one.kind == UNKNOWN, one.kind, -np.nan_to_num(one.calibre)),
-    )
+    decided.sort(key=lambda trunk: trunk.calibre if trunk.calibre > 0 else 0, reverse=True)
+    return sorted(decided, key=lambda trunk: (not trunk.used, trunk.kind == UNKNOWN, trunk.kind))
 
 
 def widest(trunks: Iterable[Trunk], wanted: int, put_in: Collection[int] = ()) -> list[Trunk]:
@@ -91,6 +88,6 @@ def _decided(trunk: Trunk, used: bool, put_in: set[int], wanted: int) -> Trunk:
     remark = PUT_IN if used and trunk.vessel in put_in else ""
     if trunk.eligible and not used:
         remark = f"it is not among the {wanted} widest of its kind"
-    lacking = "it has no calibre there" if np.isnan(trunk.calibre) else ""
+    lacking = "it has no calibre there" if math.isnan(trunk.calibre) else ""
     reason = "; ".join(filter(None, (remark, trunk.reason, lacking)))
     return replace(trunk, used=used, reason=reason)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.measurement.missing import Missing
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.junctions import BIFURCATION
 from retinal_vessels.tree.lines import across, dot, norm
@@ -21,9 +22,8 @@ def branching_coefficients(tree: Tree) -> AnyArray:
     lines, count = tree.lines, len(tree.parent)
     reach = lines.per_point(_BESIDE_FORK * tree.segments.widths)
     known = ~np.isnan(tree.profile)
-    at_start, at_stop = (
-        lines.mean(tree.profile, known & (lines.from_end(side) <= reach)) for side in (0, 1)
-    )
+    at_start = lines.mean(tree.profile, known & (lines.from_end(0) <= reach))
+    at_stop = lines.mean(tree.profile, known & (lines.from_end(1) <= reach))
     nodes = tree.segments.nodes
     child = np.flatnonzero((tree.parent != NO_PARENT) & (nodes[:, 0] >= 0))
     child = child[nodes[child, 0] == nodes[tree.parent[child], 1]]
@@ -36,7 +36,7 @@ def branching_coefficients(tree: Tree) -> AnyArray:
 def arcade_angle(tree: Tree, chosen: Mask, disc: Disc, to_fovea: AnyArray) -> float:
     """Return the angle at the disc between the widest `chosen` vessels above and below the fovea.
 
-    It is the median over circles around the disc, or NaN if none crosses both arcades.
+    It is the median over circles around the disc that cross both arcades.
     """
     lines, span = tree.lines, math.hypot(*to_fovea)
     offsets = lines.points - disc[:2]
@@ -51,4 +51,4 @@ def arcade_angle(tree: Tree, chosen: Mask, disc: Disc, to_fovea: AnyArray) -> fl
         one, other = widths * (bearings > 0), widths * (bearings < 0)
         if one.any() and other.any():
             angles.append(bearings[one.argmax()] - bearings[other.argmax()])
-    return float(np.median(angles)) if angles else math.nan
+    return float(np.median(angles)) if angles else Missing("the two arcades were not both found")

@@ -12,10 +12,15 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.measurement.candidates import BRANCHES_STAND_IN, INNER, SHORTEST, UNMEASURABLE
-from retinal_vessels.measurement.equivalents import EQUIVALENTS, knudtson
+from retinal_vessels.measurement.equivalents.candidates import (
+    BRANCHES_STAND_IN,
+    INNER,
+    SHORTEST,
+    UNMEASURABLE,
+)
+from retinal_vessels.measurement.equivalents.knudtson import EQUIVALENTS, knudtson
+from retinal_vessels.measurement.missing import Missing, Summary
 from retinal_vessels.measurement.regions import Region
-from retinal_vessels.measurement.summary import Summary
 from retinal_vessels.measurement.trunks import PUT_IN, Trunk
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.tree import Tree
@@ -71,14 +76,12 @@ def with_doubts(
 
 def with_errors(summary: Summary, errors: AnyArray) -> Summary:
     """Return the three measures with their standard errors. One too unsure to use is left empty."""
-    result = Summary()
-    too_unsure = errors > LARGEST_ERROR
-    for name, error, withheld in zip(_NAMES, errors.tolist(), too_unsure, strict=True):
-        value, reason = summary.values[name], summary.reasons.get(name, "")
-        if withheld and not math.isnan(value):
-            value, reason = math.nan, TOO_UNSURE
-        result.add(name, value, reason)
-        result.add(f"{name}_error", value * error, reason)
+    result: Summary = {}
+    for name, error in zip(_NAMES, errors.tolist(), strict=True):
+        value = summary[name]
+        if error > LARGEST_ERROR and not math.isnan(value):
+            value = Missing(TOO_UNSURE)
+        result |= {name: value, f"{name}_error": value * error}
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.measurement.summary import Summary
+from retinal_vessels.measurement.missing import Missing, Summary, all_missing
 from retinal_vessels.measurement.trunks import AT_RIM, Trunk, widest
 from retinal_vessels.tree.disc import Disc
 
@@ -32,47 +32,44 @@ def knudtson(calibres: Iterable[float], coefficient: float) -> float:
 
 def equivalents(trunks: Sequence[Trunk], wanted: int, visible_share: float) -> Summary:
     """Return CRAE, CRVE and AVR from the used trunks, and say on what they rest."""
-    summary, used = Summary(), [trunk for trunk in trunks if trunk.used]
-    calibres = {name: _calibres(used, kind) for name, (kind, _, _) in EQUIVALENTS.items()}
-    needed, pairs = max(math.ceil(_ENOUGH * wanted), 2), min(map(len, calibres.values()))
-    why = f", and {needed} are needed"
+    used = [trunk for trunk in trunks if trunk.used]
+    needed = max(math.ceil(_ENOUGH * wanted), 2)
+    why = f"{needed} are needed"
     if visible_share < _WHOLE_ZONE:
-        needed, why = wanted, ", and the part that is hidden may hold wider ones"
-    paired = {}
-    for name, (_, coefficient, plural) in EQUIVALENTS.items():
-        widths = calibres[name]
-        value = knudtson(widths, coefficient) if len(widths) >= needed else math.nan
-        summary.add(name, value, f"zone B has {len(widths)} of the {wanted} {plural} wanted{why}")
-        summary.add(f"{name}_vessels", len(widths))
-        # The formula grows with the number of vessels, so the ratio takes as many of each kind.
-        paired[name] = knudtson(widths[:pairs], coefficient) if pairs else math.nan
-    ratio = paired["crae"] / paired["crve"] if pairs >= _FEWEST_PAIRS else math.nan
-    summary.add("avr", ratio, f"zone B has fewer than {_FEWEST_PAIRS} vessels of one kind")
-    summary.say("equivalents_basis", _basis(used, wanted, visible_share))
-    return summary
+        needed, why = wanted, "the part that is hidden may hold wider ones"
+    summary: Summary = {"equivalents_basis": _basis(used, wanted, visible_share)}
+    for name, (kind, coefficient, plural) in EQUIVALENTS.items():
+        widths = _calibres(used, kind)
+        too_few = Missing(f"zone B has {len(widths)} of the {wanted} {plural} wanted, and {why}")
+        summary[name] = knudtson(widths, coefficient) if len(widths) >= needed else too_few
+        summary[f"{name}_vessels"] = len(widths)
+    # The formula grows with the number of vessels, so the ratio takes as many of each kind.
+    pairs = min(summary["crae_vessels"], summary["crve_vessels"])
+    if pairs < _FEWEST_PAIRS:
+        reason = f"zone B has fewer than {_FEWEST_PAIRS} vessels of one kind"
+        return summary | {"avr": Missing(reason)}
+    arteries, veins = (
+        knudtson(_calibres(used, kind)[:pairs], coefficient)
+        for kind, coefficient, _ in EQUIVALENTS.values()
+    )
+    return summary | {"avr": arteries / veins}
 
 
 def temporal_equivalents(trunks: Sequence[Trunk], disc: Disc, to_fovea: AnyArray | None) -> Summary:
     """Return CRAE and CRVE of the trunks on the fovea's side, which every gaze shows."""
     if to_fovea is None:
-        return unknown(["temporal_crae", "temporal_crve"], "the fovea is needed")
+        return all_missing(["temporal_crae", "temporal_crve"], "the fovea is needed")
     temporal = []
     for trunk in trunks:
         outwards = np.subtract(trunk.at, disc[:2])
         if outwards @ to_fovea > _TEMPORAL * math.hypot(*outwards) * math.hypot(*to_fovea):
             temporal.append(trunk)
-    summary, chosen = Summary(), widest(temporal, _TEMPORAL_VESSELS)
+    summary, chosen = {}, widest(temporal, _TEMPORAL_VESSELS)
     for name, (kind, coefficient, plural) in EQUIVALENTS.items():
         widths = _calibres(chosen, kind)
-        value = knudtson(widths, coefficient) if len(widths) >= _FEWEST_TEMPORAL else math.nan
-        summary.add(f"temporal_{name}", value, f"zone B has under two temporal {plural}")
-    return summary
-
-
-def unknown(names: Iterable[str], reason: str) -> Summary:
-    summary = Summary()
-    for name in names:
-        summary.add(name, math.nan, reason)
+        too_few = Missing(f"zone B has under two temporal {plural}")
+        is_enough = len(widths) >= _FEWEST_TEMPORAL
+        summary[f"temporal_{name}"] = knudtson(widths, coefficient) if is_enough else too_few
     return summary
 
 

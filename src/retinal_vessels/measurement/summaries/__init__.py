@@ -1,0 +1,1 @@
+"""The numbers that describe a region, a tree or the whole eye."""
