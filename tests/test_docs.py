@@ -15,7 +15,7 @@ from labelled_sample import write_anatomy
 from phantoms import save, strokes_on
 
 import retinal_vessels as rv
-from retinal_vessels.cli import app
+from retinal_vessels.cli import run
 from retinal_vessels.vessels.supervised.samples import draw_samples
 
 ROOT = Path(__file__).parents[1]
@@ -52,12 +52,12 @@ def run_command(arguments, cli, monkeypatch):
     """Cut training short. Networks train in this process, which has PyTorch loaded already."""
     if arguments[0] == "papers":
         monkeypatch.setattr("retinal_vessels.evaluation.papers.draw_samples", few_samples)
-        assert not app(arguments, standalone_mode=False)
+        assert not run(arguments)
         check_papers(Path(arguments[-1]))
     elif arguments[0] == "train" and {"network", "disc"} & set(arguments):
         pytest.importorskip("torch")
         shortened = SHORTENED.split() if "network" in arguments else ["--minutes", "0.002"]
-        assert not app([*arguments, *shortened], standalone_mode=False)
+        assert not run([*arguments, *shortened])
         assert Path(arguments[arguments.index("-o") + 1]).exists()
     elif arguments[0] == "train":
         assert cli(*arguments, "--set", "samples=4000")
