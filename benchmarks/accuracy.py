@@ -5,12 +5,13 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from common import Row, cases, centreline_f1, data, trained
 from simulated import corrective_strokes
 
 import retinal_vessels as rv
 from retinal_vessels.arrays import Bytes, Mask
-from retinal_vessels.evaluation.centreline_curve import centreline_curve, sensitivity_at
+from retinal_vessels.evaluation.centreline_curve import centreline_curve
 from retinal_vessels.evaluation.centrelines import count_centrelines
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
@@ -96,7 +97,7 @@ def papers() -> Iterator[Row]:
     yield {
         "DRIVE test": "FCM, centreline sensitivity at a specificity of 99.61%",
         "Published": "84.4%",
-        **{preset: f"{sensitivity_at(curve, 0.9961):.1%}" for preset, curve in curves.items()},
+        **{preset: f"{_sensitivity_at(curve, 0.9961):.1%}" for preset, curve in curves.items()},
     }
     at_default = {p: curve.set_index("threshold").loc[0.5] for p, curve in curves.items()}
     yield {
@@ -104,6 +105,12 @@ def papers() -> Iterator[Row]:
         "Published": "",
         **{preset: "{:.1%} at {:.2%}".format(*pair) for preset, pair in at_default.items()},
     }
+
+
+def _sensitivity_at(curve: pd.DataFrame, specificity: float) -> float:
+    """Interpolate a centreline curve. It is NaN where the curve does not reach."""
+    false_share = (1 - curve["centreline_specificity"]).cummax()
+    return np.interp(1 - specificity, false_share, curve["centreline_sensitivity"], np.nan, np.nan)
 
 
 def transfer() -> Iterator[Row]:

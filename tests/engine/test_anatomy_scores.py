@@ -122,7 +122,7 @@ def test_a_study_is_scored_like_its_models_and_teaches_its_corrections(tmp_path,
         vessel_examples([results])
     study.correct("eye.png", vessels=kinds() == 1, kinds=kinds() % 2)
     assert np.array_equal(anatomy_examples([results], "kinds", None)[0].kinds, kinds() % 2)
-    assert np.array_equal(vessel_examples([results])[0].read()[1], kinds() == 1)
+    assert np.array_equal(vessel_examples([results])[0].read_labels()[1], kinds() == 1)
     quickly = "--set", "samples=500", "--set", "diameter=200"
     cli("train", results, "-o", tmp_path / "m.rvm", "--method", "gmm", *quickly)
     assert rv.load_model(tmp_path / "m.rvm").card["photographs"] == 1

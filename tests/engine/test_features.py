@@ -12,7 +12,7 @@ from retinal_vessels.photograph.enlarged import Enlarged
 from retinal_vessels.photograph.pixels import stack_depth
 from retinal_vessels.photograph.resample import resize
 from retinal_vessels.progress import silent
-from retinal_vessels.vessels.features.sets import TUNED_REVISION_1, classifier_names, pixel_features
+from retinal_vessels.vessels.features.sets import classifier_names, pixel_features
 
 BANK = rv.GaborBank(sigmas=(1.0, 2.0), wavelengths=(4.0, 8.0))
 CHOSEN = rv.Features(channel="green", contrast="CLAHE", bank=BANK)
@@ -57,7 +57,7 @@ def test_wrong_features_list_the_valid_ones():
             rv.load_model("fcm", features=features)
 
 
-@pytest.mark.parametrize("features", ["tuned", "paper", TUNED_REVISION_1, CHOSEN], ids=str)
+@pytest.mark.parametrize("features", ["tuned", "paper", CHOSEN], ids=str)
 def test_every_feature_has_a_name_of_its_own(eye, features):
     photograph = rv.Photograph(eye.image, fov=eye.fov)
     columns = pixel_features(photograph, "classifier", features, 128).shape[1]

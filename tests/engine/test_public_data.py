@@ -6,7 +6,7 @@ import pytest
 from phantoms import dice
 
 import retinal_vessels as rv
-from retinal_vessels.evaluation.centreline_curve import centreline_curve, sensitivity_at
+from retinal_vessels.evaluation.centreline_curve import centreline_curve
 
 
 def cases(data, name):
@@ -58,7 +58,8 @@ def test_classifiers(data, method, preset, auc):
 
 def test_fuzzy_c_means_reaches_bhuiyans_figure(data):
     curve = centreline_curve(cases(data, "DRIVE/test")[:5], "fcm")
-    assert sensitivity_at(curve, 0.9961) >= 0.844
+    specific = curve[curve["centreline_specificity"] >= 0.9961]
+    assert specific["centreline_sensitivity"].max() >= 0.844
 
 
 @pytest.mark.parametrize(("method", "least"), [("svm", 0.76), ("refine", 0.8)])

@@ -13,7 +13,6 @@ from phantoms import dice, phantom, save, strokes_on
 from studies import no_network, rows
 
 import retinal_vessels as rv
-from retinal_vessels.vessels.refine.nearby import RULES_OF_RELEASE_1
 
 SAVED = Path(__file__).parents[1] / "saved"
 RELEASED_NETWORK = "6e0714f05ea44a87"
@@ -45,13 +44,15 @@ def test_format_1_models_give_what_they_gave_in_their_release(name, pixels, tota
     assert (result.mask.sum(), result.probability.sum()) == pytest.approx((pixels, total), rel=1e-3)
 
 
-def test_a_refined_model_without_rules_keeps_those_of_its_release():
+def test_a_refined_model_without_rules_keeps_those_of_its_release(tmp_path):
     eye = phantom(1)
     model = rv.train([rv.Example(eye.image, 2 * np.eye(300, 320, dtype=np.uint8))], "refine")
     without = {name: part for name, part in model.parts.items() if name != "rules"}
+    type(model)(model.settings, without).save(tmp_path / "old.rvm")
+    loaded = rv.load_model(tmp_path / "old.rvm")
+    with_rules = type(model)(model.settings, {**without, "rules": loaded.rules})
     old, stated, new = (
-        rv.segment(eye.image, type(model)(model.settings, parts)).probability
-        for parts in (without, {**without, "rules": RULES_OF_RELEASE_1}, model.parts)
+        rv.segment(eye.image, each).probability for each in (loaded, with_rules, model)
     )
     assert np.array_equal(old, stated) and not np.array_equal(old, new)
 

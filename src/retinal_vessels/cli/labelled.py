@@ -16,7 +16,7 @@ from retinal_vessels.io.anatomy_labels import open_anatomy, with_kinds
 from retinal_vessels.io.datasets import Case, Dataset, open_dataset, split_cases
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.study.folder import is_study
-from retinal_vessels.study.project_file import PROJECT_SUFFIX
+from retinal_vessels.study.projects.file import PROJECT_SUFFIX
 from retinal_vessels.study.study import open_study
 from retinal_vessels.vessels.examples import Example
 

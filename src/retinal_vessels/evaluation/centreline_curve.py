@@ -23,10 +23,3 @@ def centreline_curve(cases: Sequence[Case], model: ModelLike) -> pd.DataFrame:
             rows.append([threshold, *(getattr(scores, name) for name in _SCORES)])
     table = pd.DataFrame(rows, columns=["threshold", *_SCORES])
     return table.groupby("threshold", as_index=False, sort=False).mean()
-
-
-def sensitivity_at(curve: pd.DataFrame, specificity: float) -> float:
-    """Interpolate the curve at a specificity. It is NaN where the curve does not reach."""
-    sensitivities, specificities = curve[_SCORES].to_numpy().T
-    false_share = np.maximum.accumulate(1 - specificities)
-    return float(np.interp(1 - specificity, false_share, sensitivities, np.nan, np.nan))

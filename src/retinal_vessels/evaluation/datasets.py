@@ -1,6 +1,7 @@
 """Scoring a model, or ready-made predictions, over a labelled data set."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,9 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.evaluation.scores import SCORES, EvaluationSettings, Scores, evaluate
 from retinal_vessels.io.datasets import Case
-from retinal_vessels.io.files import Source, source_name
 from retinal_vessels.io.labels import read_mask, read_vessels
 from retinal_vessels.io.listing import list_images
-from retinal_vessels.io.naming import place_of, same_split, split_stem
+from retinal_vessels.io.namesakes import Namesakes
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.results import read_probability
 from retinal_vessels.io.tables import write_table
@@ -40,18 +40,8 @@ class DatasetScores:
         """Return two rows: all pixels pooled, and the mean over photographs."""
         means: Any = self.per_image[list(SCORES)].mean().to_dict()
         common = {"photographs": len(self.per_image), "reference": "first observer"}
-        return pd.DataFrame(
-            [
-                {"scope": "pooled", **self.pooled.to_dict(), **common},
-                {
-                    "scope": "mean",
-                    **means,
-                    "undefined": "",
-                    "protocol": self.pooled.protocol,
-                    **common,
-                },
-            ]
-        )
+        pooled = {"scope": "pooled", **self.pooled.to_dict(), **common}
+        return pd.DataFrame([pooled, pooled | means | {"scope": "mean", "undefined": ""}])
 
     def save(self, folder: Path) -> None:
         """Write the tables, and the curves if there are probabilities."""
@@ -103,29 +93,18 @@ def evaluate_dataset(
 
 def saved_predictions(folder: str | os.PathLike[str]) -> Predictor:
     """Read results from ``segment``'s files, or from masks or grey maps named like the cases."""
-    files: dict[tuple[str, str], list[tuple[str, Source]]] = {}
+    files: dict[str, Namesakes] = defaultdict(Namesakes)
     for path, source in list_images(Path(folder)):
         stem = (image_stem(path.name) or "").lower()
         base, _, kind = stem.rpartition("_")
         if kind not in ("probability", "overlay", "fov", "kinds"):
             base, kind = stem.removesuffix("_vessels"), "vessels"
-        files.setdefault((split_stem(base)[0], kind), []).append((place_of(path), source))
-    owners: dict[Source, Case] = {}
-
-    def find(case: Case, kind: str) -> Source | None:
-        found = files.get((split_stem(case.name)[0], kind), [])
-        found = [entry for entry in found if same_split(source_name(entry[1]), case.name)]
-        sources = [source for place, source in found if len(found) == 1 or place == case.folder]
-        if len(sources) > 1:
-            raise InputError(f"Both {sources[0]} and {sources[1]} match. Move one away.")
-        if sources and owners.setdefault(sources[0], case) != case:
-            raise InputError(f"{sources[0]} matches two photographs. Give each its own prediction.")
-        return sources[0] if sources else None
+        files[kind].add(base, path, source)
 
     def predict(case: Case) -> Segmentation | AnyArray:
-        mask, grey = find(case, "vessels"), find(case, "probability")
+        mask, grey = files["vessels"].of(case), files["probability"].of(case)
         if mask and grey:
-            fov = find(case, "fov")
+            fov = files["fov"].of(case)
             inside = read_mask(fov) if fov else Photograph(case.image_file).fov
             return Segmentation(read_probability(grey), read_mask(mask), inside)
         if not (only := mask or grey):

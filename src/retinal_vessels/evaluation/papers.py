@@ -12,7 +12,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.evaluation import plots
 from retinal_vessels.evaluation.centreline_curve import centreline_curve
 from retinal_vessels.evaluation.datasets import DatasetScores, evaluate_dataset
-from retinal_vessels.evaluation.validation import FOLDS, search_grid, validate
+from retinal_vessels.evaluation.validation import FOLDS, combinations, search_grid, validate
 from retinal_vessels.io.datasets import Case, Dataset
 from retinal_vessels.io.tables import write_table
 from retinal_vessels.progress import Progress, between, silent
@@ -104,8 +104,7 @@ def _train(
     table.insert(0, "preset", preset)
     table["c"] = table["c"].where(table["margin"] == "soft")
 
-    grid = search_grid(svm)
-    rows = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    rows = combinations(search_grid(svm))
     search = validate(fewer, "svm", svm, rows, FOLDS, between(progress, 0.45, 0.8))
     write_table(folder / f"search_{preset}.csv", search)
     write_search(search, folder / f"search_{preset}.png")

@@ -40,9 +40,7 @@ def cross_validate(
     """
     require_choice("method to cross-validate", method, ("svm", "gmm"))
     settings: Any = find_method(method).preset(preset, **changes)
-    candidates = [
-        dict(zip(grid or {}, row, strict=True)) for row in product(*(grid or {}).values())
-    ]
+    candidates = combinations(grid or {})
     if any(settings.changed(**row).sampling != settings.sampling for row in candidates):
         raise InputError("A search cannot vary how pixels are drawn. Run once for each value.")
     samples = draw_samples(as_examples(examples), settings, between(progress, 0, 0.2))
@@ -76,6 +74,10 @@ def search_grid(settings: SupervisedSettings) -> Grid:
     elif settings.kernel == "polynomial":
         grid["poly_offset"] = [settings.poly_offset * k for k in (1, 5, 25)]
     return {name: [round(value, 6) for value in values] for name, values in grid.items()}
+
+
+def combinations(grid: Grid) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 def best_settings(table: pd.DataFrame) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """A data set's labels that do not lie beside each photograph: centres, and arteries and veins."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ from retinal_vessels.io.datasets import Case, Point, open_dataset
 from retinal_vessels.io.files import Source, ZipMember, file_of, open_zip, source_name
 from retinal_vessels.io.labels import load_mask
 from retinal_vessels.io.listing import list_images
-from retinal_vessels.io.naming import folded, folder_role, same_split, split_stem
+from retinal_vessels.io.namesakes import Namesakes
+from retinal_vessels.io.naming import folded, folder_role
 from retinal_vessels.io.photographs import image_stem
 from retinal_vessels.io.spreadsheets import TableRow, read_table
 
@@ -37,45 +39,31 @@ def open_anatomy(
 
 def with_centres(cases: Sequence[Case]) -> list[Case]:
     """Add to each case its row of the nearest ``centres.csv``."""
-    found = list(cases)
-    folders: dict[tuple[Path | None, PurePath], list[int]] = defaultdict(list)
-    for index, case in enumerate(cases):
-        folders[_folder_of(case.image_file)].append(index)
-    for folder, indices in folders.items():
-        if table := next(_tables(*folder), None):
-            rows = _Centres(table)
-            for index in indices:
-                disc, fovea = rows.of(found[index])
-                found[index] = replace(found[index], disc_centre=disc, fovea=fovea)
-            if len(indices) > 1 and not any(any(rows.of(cases[index])) for index in indices):
-                raise InputError(
-                    f"No row of {CENTRES} names a photograph, such as {cases[indices[0]].name}."
-                )
+    in_folder = cache(_nearest_table)
+    tables = [in_folder(*_folder_of(case.image_file)) for case in cases]
+    found, used = [], set()
+    for table, case in zip(tables, cases, strict=True):
+        disc, fovea = table.of(case) if table else (None, None)
+        found.append(replace(case, disc_centre=disc, fovea=fovea))
+        if disc or fovea:
+            used.add(table)
+    for table, count in Counter(tables).items():
+        if table and count > 1 and table not in used:
+            example = cases[tables.index(table)].name
+            raise InputError(f"No row of {CENTRES} names a photograph, such as {example}.")
     return found
 
 
 def with_kinds(cases: Sequence[Case], folder: Path) -> list[Case]:
     """Give the cases the artery-vein labels in a folder, which are named like the photographs."""
-    files: dict[str, list[Source]] = defaultdict(list)
+    files = Namesakes()
     for path, source in list_images(folder):
-        files[split_stem(image_stem(path.name) or "")[0]].append(source)
-    owners: dict[Source, Case] = {}
-    labelled = []
-    for case in cases:
-        named = files[split_stem(case.name)[0]]
-        fitting = [file for file in named if same_split(source_name(file), case.name)]
-        if len(fitting) > 1:
-            raise InputError(
-                f"Both {fitting[0]} and {fitting[1]} match {case.name}. Move one away."
-            )
-        if fitting and owners.setdefault(fitting[0], case) is not case:
-            raise InputError(f"{fitting[0]} matches two photographs. Give each a name of its own.")
-        labelled.append(replace(case, kinds_file=fitting[0]) if fitting else case)
-    if not owners:
+        files.add(image_stem(path.name) or "", path, source)
+    if not any(map(files.of, cases)):
         raise InputError(
             f"No file in {folder} is named like a photograph, such as {cases[0].name}."
         )
-    return labelled
+    return [replace(case, kinds_file=files.of(case) or case.kinds_file) for case in cases]
 
 
 def load_disc(mask: ArrayLike | Source, shape: tuple[int, ...], name: str) -> Mask:
@@ -125,14 +113,16 @@ def _folder_of(file: Source) -> tuple[Path | None, PurePath]:
     return None, file_of(file).parent
 
 
-def _tables(archive: Path | None, folder: PurePath) -> Iterator[Source]:
-    places = [folder / CENTRES, *([folder.parent / CENTRES] if folder_role(folder.name) else [])]
-    if archive is None:
-        yield from (Path(place) for place in places if Path(place).is_file())
-        return
-    with open_zip(archive, archive.name) as opened:
-        members = set(opened.namelist())
-    yield from (ZipMember(archive, str(place)) for place in places if str(place) in members)
+def _nearest_table(archive: Path | None, folder: PurePath) -> _Centres | None:
+    for place in (folder, folder.parent) if folder_role(folder.name) else (folder,):
+        file = place / CENTRES
+        if archive:
+            with open_zip(archive, archive.name) as opened:
+                if str(file) in opened.namelist():
+                    return _Centres(ZipMember(archive, str(file)))
+        elif Path(file).is_file():
+            return _Centres(Path(file))
+    return None
 
 
 def _parts(file: str) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from retinal_vessels.study.project import Entry, Project
-from retinal_vessels.study.project_file import save_project
+from retinal_vessels.study.projects.file import save_project
+from retinal_vessels.study.projects.project import Entry, Project
 from retinal_vessels.vessels.features.choice import Features
 from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.registry import BUILT_IN, DEFAULT_PRESET, METHODS, load_model

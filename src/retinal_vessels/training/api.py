@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from retinal_vessels import __version__
@@ -12,7 +13,7 @@ from retinal_vessels.anatomy.model import AnatomyModel, AnatomyModelLike, load_a
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.networks.runtime import require_training_packages
-from retinal_vessels.progress import Progress, silent
+from retinal_vessels.progress import Progress, between, silent
 from retinal_vessels.settings import setting
 from retinal_vessels.vessels.registry import DEFAULT_MODEL
 from retinal_vessels.vessels.settings import SeededSettings
@@ -62,14 +63,34 @@ def train_anatomy(
     if not labelled:
         raise InputError(f"No photograph has {_WHERE_LABELS_GO[method]}.")
     require_training_packages()
-    path = Path(checkpoint) if checkpoint else None
-    options = {**chosen.to_dict(), "start": start, "checkpoint": path, "progress": progress}
-    if method == "disc":
-        from retinal_vessels.training.landmarks.fine_tuning import fine_tune
-    else:
-        from retinal_vessels.training.kinds.task import fine_tune
+    from retinal_vessels.training.kinds.task import KindsTuning
+    from retinal_vessels.training.landmarks.fine_tuning import LandmarkTuning
+    from retinal_vessels.training.trainer import Schedule, train
 
-    model = fine_tune(labelled, **options)
-    model.card["version"] = __version__
+    with TemporaryFile() as scratch:
+        reading = between(progress, 0, 0.05)
+        task: KindsTuning | LandmarkTuning
+        if method == "kinds":
+            task = KindsTuning(labelled, start, scratch, reading)
+        else:
+            task = LandmarkTuning(labelled, start, reading)
+        task.identity += start.fingerprint
+        schedule = Schedule(
+            steps=chosen.steps or task.steps,
+            minutes=chosen.minutes,
+            learning_rate=task.learning_rate,
+            seed=chosen.seed,
+        )
+        path = Path(checkpoint) if checkpoint else None
+        effort = train(task, schedule, between(progress, 0.05, 0.95), path)
+    progress(0.95, "Exporting")
+    card = {
+        "start": start.fingerprint,
+        "photographs": task.photographs,
+        "steps": effort.steps,
+        "seed": chosen.seed,
+        "version": __version__,
+    }
+    model = AnatomyModel(method, start.parts | task.graphs(), card)
     progress(1, "Done")
     return model

@@ -12,7 +12,7 @@ from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.content import require_vessels
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import FILES, Source, source_name
-from retinal_vessels.io.labels import BACKGROUND, VESSEL, as_mask, read_labels
+from retinal_vessels.io.labels import BACKGROUND, as_mask, read_labels
 from retinal_vessels.photograph.photograph import Photograph, as_photograph
 from retinal_vessels.photograph.resample import coverage
 
@@ -32,14 +32,6 @@ class Example:
     image: Photograph | ArrayLike | Source
     labels: ArrayLike | Source
     fov: ArrayLike | Source | None = None
-
-    def read(self) -> tuple[Photograph, Mask, Mask, bool]:
-        """Return the photograph, its vessel and background pixels, and whether those are all."""
-        photograph, labels = self.read_labels()
-        fov = photograph.fov
-        if labels.dtype == bool:
-            return photograph, labels.view(bool), ~labels.view(bool) & fov, True
-        return photograph, (labels == VESSEL) & fov, (labels == BACKGROUND) & fov, False
 
     def read_labels(self) -> tuple[Photograph, Mask | Bytes]:
         """Return the photograph, with its strokes or else the mask of the vessels in its FOV."""

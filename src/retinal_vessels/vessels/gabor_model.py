@@ -1,4 +1,4 @@
-"""What the models on Gabor features share: knowing which definition of them they were made for."""
+"""What the models on Gabor features share: a note of which definition they were made for."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -7,8 +7,6 @@ import numpy as np
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.archives import Parts
-from retinal_vessels.vessels.features.choice import Features
-from retinal_vessels.vessels.features.sets import TUNED_REVISION_1
 from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.settings import GaborSettings
 
@@ -26,13 +24,6 @@ class GaborModel(Model[S]):
         if parts is None and settings.features == "tuned":
             parts = {"revision": np.array([_REVISION], np.uint8)}
         super().__init__(settings, parts, card)
-
-    @property
-    def feature_set(self) -> str | Features:
-        """What to give `pixel_features`."""
-        if self.settings.features == "tuned" and "revision" not in self.parts:
-            return TUNED_REVISION_1
-        return self.settings.features
 
     def check(self) -> None:
         if "revision" in self.parts and self.parts["revision"].item() > _REVISION:

@@ -12,6 +12,7 @@ from retinal_vessels.errors import InputError, require_choice
 from retinal_vessels.settings import Settings
 from retinal_vessels.vessels.settings import (
     FcmSettings,
+    GaborSettings,
     GmmSettings,
     NetworkSettings,
     RefineSettings,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL, DEFAULT_METHOD, DEFAULT_PRESET = "default", "svm", "tuned"
 PRESETS = (DEFAULT_PRESET, "paper")
 _SHIPPED_NETWORK = Path(__file__).parent / "network" / "default.rvm"
+_FIRST_MODELS = "retinal_vessels.legacy.first_models:MODELS"
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def load_model(model: "str | os.PathLike[str] | Model[Any]", **changes: Any) -> 
                 f"The settings of a {loaded.method} model are fixed when it is trained. "
                 "Train another with these."
             )
-        return type(loaded)(loaded.settings.changed(**changes))
+        return METHODS[loaded.method].model(loaded.settings.changed(**changes))
     if not isinstance(model, str | os.PathLike):
         return model
     if model in BUILT_IN:
@@ -134,10 +136,20 @@ def read_rvm(source: "Source") -> "Model[Any] | AnatomyModel":
             return AnatomyModel(header["method"], parts, header["card"])
         method = find_method(header["method"])
         settings = type(method.preset(DEFAULT_PRESET)).from_dict(header["settings"])
-        model = method.model(settings, parts, header["card"])
+        model_class = method.model
+        if _is_of_first_release(settings, parts):
+            model_class = resolve_name(_FIRST_MODELS)[header["method"]]
+        model = model_class(settings, parts, header["card"])
         if source is not _SHIPPED_NETWORK:
             model.check()
     return model
+
+
+def _is_of_first_release(settings: Settings, parts: Mapping[str, Any]) -> bool:
+    """Release 0.1 stored neither the revision of its ``tuned`` features nor Refine's rules."""
+    if isinstance(settings, GaborSettings):
+        return settings.features == "tuned" and "revision" not in parts
+    return isinstance(settings, RefineSettings) and "rules" not in parts
 
 
 @cache

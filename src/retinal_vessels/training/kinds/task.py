@@ -1,8 +1,6 @@
 """Training the artery/vein network."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO
 
 import numpy as np
@@ -17,19 +15,18 @@ from retinal_vessels.errors import InputError, require_size
 from retinal_vessels.io.labels import load_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.photograph.photograph import as_photograph
-from retinal_vessels.progress import Progress, between, tracked
+from retinal_vessels.progress import Progress, tracked
 from retinal_vessels.training.augmentation.kinds import other_cameras
 from retinal_vessels.training.export import from_onnx, to_onnx
 from retinal_vessels.training.kinds.network import KindsNet
 from retinal_vessels.training.kinds.targets import STORED_DIAMETER, kinds_image, targets_from_labels
 from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of
-from retinal_vessels.training.trainer import MuonTask, Schedule, best_device, train
+from retinal_vessels.training.trainer import MuonTask, best_device
 
 DIAMETER = 880  # between the smallest and the largest FOV that the network is run at
 _BATCH, _SIDE = 6, 256
 # Stored pixels to a patch pixel, at a FOV of 768 pixels. The second spans fields of 30° to 55°.
 _USUAL_STEPS, _ANY_STEPS = (1.2, 1.48), (0.85, 1.6)
-_FINE_STEPS, _FINE_RATE = 300, 6e-4
 
 
 class KindsTask(MuonTask):
@@ -83,34 +80,26 @@ def export(network: KindsNet) -> bytes:
     return to_onnx(network, {"image": example}, ["logits"], stride=STRIDE)
 
 
-def fine_tune(
-    examples: Sequence[AnatomyExample],
-    start: AnatomyModel,
-    *,
-    steps: int | None,
-    minutes: float | None,
-    seed: int,
-    checkpoint: Path | None,
-    progress: Progress,
-) -> AnatomyModel:
-    """Train the network further. The weights of the vote stay as they are."""
-    schedule = Schedule(
-        steps=steps or _FINE_STEPS, minutes=minutes, learning_rate=_FINE_RATE, seed=seed
-    )
-    network = from_onnx(KindsNet(), start.parts[GRAPH])
-    with TemporaryFile() as scratch:
-        sources = _labelled_images(examples, scratch, between(progress, 0, 0.05))
-        task = KindsTask(network, [sources], vessel_weight=0, touch_weight=0)
-        task.identity += start.fingerprint
-        effort = train(task, schedule, between(progress, 0.05, 0.95), checkpoint)
-    progress(0.95, "Exporting")
-    card = {
-        "start": start.fingerprint,
-        "photographs": len(sources),
-        "steps": effort.steps,
-        "seed": seed,
-    }
-    return AnatomyModel("kinds", {**start.parts, GRAPH: export(network)}, card)
+class KindsTuning(KindsTask):
+    """Trains a model's network further. The weights of its vote stay as they are."""
+
+    module: KindsNet
+    steps, learning_rate = 300, 6e-4
+
+    def __init__(
+        self,
+        examples: Sequence[AnatomyExample],
+        start: AnatomyModel,
+        scratch: IO[bytes],
+        progress: Progress,
+    ) -> None:
+        sources = _labelled_images(examples, scratch, progress)
+        network = from_onnx(KindsNet(), start.parts[GRAPH])
+        super().__init__(network, [sources], vessel_weight=0, touch_weight=0)
+        self.photographs = len(sources)
+
+    def graphs(self) -> dict[str, bytes]:
+        return {GRAPH: export(self.module)}
 
 
 def _labelled_images(

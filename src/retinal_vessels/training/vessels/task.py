@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.progress import Progress, between, tracked
 from retinal_vessels.training.augmentation.vessels import vary
 from retinal_vessels.training.export import from_onnx
@@ -73,7 +74,9 @@ def training_images(
     sources = []
     counts = np.zeros(2, int)
     for example in tracked(examples, progress, "Preparing photographs"):
-        photograph, vessel, background, _ = example.read()
+        photograph, labels = example.read_labels()
+        is_background = ~labels if labels.dtype == bool else labels == BACKGROUND
+        vessel, background = (labels == VESSEL) & photograph.fov, is_background & photograph.fov
         counts += np.count_nonzero(vessel), np.count_nonzero(background)
         working = working_image(photograph)
         masks = [working.coverage(mask) for mask in (photograph.fov, vessel, vessel | background)]

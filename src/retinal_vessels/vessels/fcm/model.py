@@ -1,5 +1,7 @@
 """Segmenting by fuzzy C-means, which needs no labels."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
@@ -8,7 +10,7 @@ from retinal_vessels.arrays import Bytes, Floats, Mask
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.progress import Progress, between, silent
 from retinal_vessels.vessels.fcm.clustering import Clusters, cluster, memberships
-from retinal_vessels.vessels.features.sets import TUNED_REVISION_1, pixel_features
+from retinal_vessels.vessels.features.sets import pixel_features
 from retinal_vessels.vessels.gabor_model import GaborModel
 from retinal_vessels.vessels.settings import FcmSettings
 
@@ -23,11 +25,7 @@ class FcmModel(GaborModel[FcmSettings]):
         features, clusters = self._cluster(photograph, progress)
         position = working.as_image(clusters.position(features))
         if self.settings.hysteresis and self.settings.features == "tuned":
-            continuity = working.as_image(features[:, 1])
-            if self.feature_set == TUNED_REVISION_1:
-                position = _follow_lines(position, (position > 0.14) & (continuity > 0.234), 19)
-            else:
-                position = _follow_lines(position, continuity > 0, _FEWEST_SURE_PIXELS)
+            position = self.hysteresis(position, working.as_image(features[:, 1]))
         return working.restore(expit(5 * (position - 0.5)))
 
     def clusters(self, photograph: Photograph, progress: Progress = silent) -> tuple[Floats, Bytes]:
@@ -45,16 +43,21 @@ class FcmModel(GaborModel[FcmSettings]):
             np.maximum(highest, plane, out=highest)
         return planes, labels
 
-    def _cluster(self, photograph: Photograph, progress: Progress) -> tuple[Floats, Clusters]:
+    def features(self, photograph: Photograph) -> Floats:
         settings = self.settings
+        return pixel_features(photograph, "clusters", settings.features, settings.diameter)
+
+    def hysteresis(self, position: Floats, continuity: Floats) -> Floats:
+        return follow_lines(position, continuity > 0, _FEWEST_SURE_PIXELS)
+
+    def _cluster(self, photograph: Photograph, progress: Progress) -> tuple[Floats, Clusters]:
         progress(0, "Computing Gabor features")
-        features = pixel_features(photograph, "clusters", self.feature_set, settings.diameter)
-        fitting = between(progress, 0.6, 1)
-        key = self.feature_set, settings
-        return features, photograph.remember(key, lambda: cluster(features, settings, fitting))
+        features = self.features(photograph)
+        fit = partial(cluster, features, self.settings, between(progress, 0.6, 1))
+        return features, photograph.remember(("clusters", self.fingerprint), fit)
 
 
-def _follow_lines(position: Floats, faint: Mask, fewest_sure: int) -> Floats:
+def follow_lines(position: Floats, faint: Mask, fewest_sure: int) -> Floats:
     """Raise faint lines that join a vessel above 0.5, and lower specks below it."""
     sure = position > 0.5
     pieces, count = ndimage.label(sure | faint, np.ones((3, 3)))

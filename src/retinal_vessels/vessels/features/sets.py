@@ -6,28 +6,21 @@ from typing import Literal
 from retinal_vessels.arrays import Floats
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.photograph.working import WorkingImage
-from retinal_vessels.vessels.features import chosen, revision_1
+from retinal_vessels.vessels.features import chosen
 from retinal_vessels.vessels.features.choice import Features
 from retinal_vessels.vessels.features.classifier import CLASSIFIER_NAMES, classifier_features
 from retinal_vessels.vessels.features.clusters import cluster_features
 from retinal_vessels.vessels.features.papers import OSAREH_NAMES, bhuiyan_features, osareh_features
 
 Use = Literal["classifier", "clusters"]
-TUNED_REVISION_1 = "tuned, revision 1"
 _SETS: dict[tuple[Use, str], Callable[[WorkingImage], Floats]] = {
     ("classifier", "paper"): osareh_features,
     ("classifier", "tuned"): classifier_features,
-    ("classifier", TUNED_REVISION_1): revision_1.classifier_features,
     ("clusters", "paper"): bhuiyan_features,
     ("clusters", "tuned"): cluster_features,
-    ("clusters", TUNED_REVISION_1): revision_1.cluster_features,
 }
 _CHOSEN = {"classifier": chosen.classifier_features, "clusters": chosen.cluster_features}
-_NAMES = {
-    "paper": OSAREH_NAMES,
-    "tuned": CLASSIFIER_NAMES,
-    TUNED_REVISION_1: [f"feature {number}" for number in range(1, 37)],
-}
+_NAMES = {"paper": OSAREH_NAMES, "tuned": CLASSIFIER_NAMES}
 
 
 def pixel_features(

@@ -17,12 +17,7 @@ from retinal_vessels.vessels.examples import Example
 from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.network.model import GRAPH, NetworkModel, built_in_network
 from retinal_vessels.vessels.refine.head import Evidence, gather_evidence, solve_head
-from retinal_vessels.vessels.refine.nearby import (
-    RULES_OF_RELEASE_1,
-    SIGNS,
-    find_neighbours,
-    fitted_rules,
-)
+from retinal_vessels.vessels.refine.nearby import SIGNS, find_neighbours, fitted_rules
 from retinal_vessels.vessels.refine.response import network_response, to_log_odds
 from retinal_vessels.vessels.settings import NetworkSettings, RefineSettings
 
@@ -62,6 +57,10 @@ class RefinedModel(Model[RefineSettings]):
         parts = {GRAPH: network.parts[GRAPH], "head": head, "rules": fitted_rules(), **strokes}
         return cls(settings, parts, {"photographs": len(examples), "pixels": pixels})
 
+    @property
+    def rules(self) -> Floats:
+        return self.parts["rules"]
+
     @cached_property
     def network(self) -> NetworkModel:
         """The network that was refined, which a later release may no longer ship."""
@@ -78,7 +77,7 @@ class RefinedModel(Model[RefineSettings]):
         strokes = [self.parts.get(name, none) for name in _stroke_names(photograph)]
         log_odds = response.log_odds + change
 
-        rules, reach = self.parts.get("rules", RULES_OF_RELEASE_1), self.settings.reach
+        rules, reach = self.rules, self.settings.reach
 
         def change_near(index: int) -> Floats:
             inside = strokes[index][photograph.fov.ravel()[strokes[index]]]

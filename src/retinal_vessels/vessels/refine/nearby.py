@@ -18,14 +18,6 @@ SIGNS = (1, -1)  # of the change that vessel strokes and background strokes ask 
 _FAR = 10  # grid pixels over which the last of a change fades
 _NEAR_EDGE = 2
 _FITTED = Path(__file__).parent / "rules.json"  # made by recipes/refine_rules.py
-# Release 0.1 did not store the rules in its models, so only those models use these.
-RULES_OF_RELEASE_1 = np.array(
-    [
-        [(0.25, 1.3, 0.04, 0.4, 1.7), (0.4, 1.2, 0.25, 0.6, 0.3)],
-        [(2.9, 1.25, 0.45, 0.1, 6.4), (1, 1.4, 0.37, 0.4, 2.8)],
-    ],
-    np.float32,
-)
 
 
 class Rule(NamedTuple):

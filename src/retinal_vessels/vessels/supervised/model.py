@@ -44,13 +44,13 @@ _USUAL_VESSEL_SHARE = 0.125
 _TYPICAL_LOG_ODDS = 3  # of a pixel at the median distance from the operating point
 _ROWS_AT_ONCE = 3072  # which stay in the processor's cache from the projection to the decision
 _SHUFFLED_ROWS = 2000
-_SMOOTHING = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 
 
 class SupervisedModel(GaborModel[S]):
     """One that was trained with `layers` keeps their features, and the photograph's digest."""
 
     fit_options = ("layers",)
+    smoothing = 0.5  # working pixels. Neighbours share a class, and their errors partly cancel.
 
     @classmethod
     def fit(
@@ -60,30 +60,20 @@ class SupervisedModel(GaborModel[S]):
         progress: Progress,
         layers: Mapping[str, ArrayLike] | None = None,
     ) -> Self:
-        if layers:
-            return cls._fit_with_layers(examples, settings, layers, progress)
-        sample = join(draw_samples(examples, settings, between(progress, 0, 0.6)))
-        model = cls.fit_sample(sample, settings, between(progress, 0.6, 1))
-        model.card |= {"photographs": len(examples), "pixels": len(sample)}
-        return model
-
-    @classmethod
-    def _fit_with_layers(
-        cls,
-        examples: Sequence[Example],
-        settings: S,
-        layers: Mapping[str, ArrayLike],
-        progress: Progress,
-    ) -> Self:
-        if len(examples) > 1:
+        if not layers:
+            sample = join(draw_samples(examples, settings, between(progress, 0, 0.6)))
+            model = cls.fit_sample(sample, settings, between(progress, 0.6, 1))
+        elif len(examples) > 1:
             raise InputError("Image layers belong to one photograph. Train on that one alone.")
-        photograph = as_photograph(examples[0].image, examples[0].fov)
-        names, further = layer_features(photograph.working(settings.diameter), layers)
-        sample = sample_example(Example(photograph, examples[0].labels), settings, further)
-        require_both_classes(int(sample.vessel.sum()), int((~sample.vessel).sum()))
-        model = cls.fit_sample(sample, settings, progress)
-        model.parts |= {"layers": further, "photograph": photograph.digest.encode()}
-        model.card |= {"photographs": 1, "pixels": len(sample), "layers": names}
+        else:
+            photograph = as_photograph(examples[0].image, examples[0].fov)
+            names, further = layer_features(photograph.working(settings.diameter), layers)
+            sample = sample_example(Example(photograph, examples[0].labels), settings, further)
+            require_both_classes(int(sample.vessel.sum()), int((~sample.vessel).sum()))
+            model = cls.fit_sample(sample, settings, progress)
+            model.parts |= {"layers": further, "photograph": photograph.digest.encode()}
+            model.card["layers"] = names
+        model.card |= {"photographs": len(examples), "pixels": len(sample)}
         return model
 
     @classmethod
@@ -104,13 +94,13 @@ class SupervisedModel(GaborModel[S]):
         """Return the probabilities (h, w) of the working image."""
         settings = self.settings
         progress(0, "Computing Gabor features")
-        features = self._features(photograph)
+        features = self.features(photograph)
         progress(0.6, "Classifying")
         working = photograph.working(settings.diameter)
         log_odds = np.full(working.fov.shape, -_TYPICAL_LOG_ODDS, np.float32)
         log_odds[working.fov] = self._log_odds(features)
-        if self.feature_set == "tuned":
-            log_odds = ndimage.gaussian_filter(log_odds, _SMOOTHING)
+        if settings.features == "tuned":
+            log_odds = ndimage.gaussian_filter(log_odds, self.smoothing)
         return expit(log_odds) * working.fov
 
     def classify(self, features: Floats) -> Floats:
@@ -119,13 +109,13 @@ class SupervisedModel(GaborModel[S]):
 
     @property
     def feature_names(self) -> list[str]:
-        return [*classifier_names(self.feature_set), *self.card.get("layers", ())]
+        return [*classifier_names(self.settings.features), *self.card.get("layers", ())]
 
     def feature_image(self, image: Photograph | ArrayLike | Source, index: int) -> Floats:
         """Return (H, W): the feature at this place in `feature_names`, and zero outside the FOV."""
         photograph = as_photograph(image)
         working = photograph.working(self.settings.diameter)
-        return working.restore(working.as_image(self._features(photograph)[:, index]))
+        return working.restore(working.as_image(self.features(photograph)[:, index]))
 
     def importances(self, image: Photograph | ArrayLike | Source) -> Floats:
         """Return how much the result on a photograph depends on each of `feature_names`.
@@ -133,7 +123,7 @@ class SupervisedModel(GaborModel[S]):
         That is the mean change of the probability when the feature is shuffled among pixels, of
         which half are vessel, as a share of the sum over features.
         """
-        features = self._features(as_photograph(image))
+        features = self.features(as_photograph(image))
         some = features[:: max(1, len(features) // (20 * _SHUFFLED_ROWS))]
         vessel = self.classify(some) >= THRESHOLD
         rows = some[balanced_draw(vessel, ~vessel, _SHUFFLED_ROWS, self.settings.seed)[0]]
@@ -160,19 +150,18 @@ class SupervisedModel(GaborModel[S]):
     def projection(self) -> Projection:
         return Projection(*(self.parts[name] for name in Projection._fields))
 
-    def _features(self, photograph: Photograph) -> Floats:
+    def features(self, photograph: Photograph) -> Floats:
+        """Return a row for each FOV pixel of the working image."""
+        settings = self.settings
+        usual = pixel_features(photograph, "classifier", settings.features, settings.diameter)
         if not self.is_for_one_photograph:
-            return pixel_features(
-                photograph, "classifier", self.feature_set, self.settings.diameter
-            )
-        rows = np.count_nonzero(photograph.working(self.settings.diameter).fov)
+            return usual
         further = self.parts["layers"]
-        if self.parts["photograph"] != photograph.digest.encode() or len(further) != rows:
+        if self.parts["photograph"] != photograph.digest.encode() or len(further) != len(usual):
             raise InputError(
                 "This model learnt from the image layers of one photograph and its field of view, "
                 "so it fits no other. Train it again without layers."
             )
-        usual = pixel_features(photograph, "classifier", self.feature_set, self.settings.diameter)
         return np.hstack([usual, further])
 
     def _log_odds(self, features: Floats) -> Floats:
