@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from io import StringIO
@@ -18,6 +19,11 @@ _USUAL_DECIMAL_MARK = {",": ".", ";": ",", "\t": ""}  # by the mark between cell
 _WORKBOOKS, _OTHER_SPREADSHEETS = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods", ".numbers")
 _OTHER_HEADINGS = {"filename": "file", "file_name": "file"}
 _SUMMARY_ROWS = ("total", "totals", "grand total", "subtotal", "sum", "mean", "average", "median")
+_NOT_WESTERN = re.compile(
+    rb"\0"  # UTF-16
+    rb"|[\x80-\xff]{4}|[\x80-\x9f].[\x80-\x9f]"  # a word in another script
+    rb"|\xc3[\x80-\xbf]|^\xef\xbb\xbf"  # UTF-8 that was joined to something else
+)
 _Lines = Iterator[tuple[int, list[Cell]]]
 
 
@@ -69,7 +75,7 @@ def read_sheet(source: Source, required: Sequence[str] = ()) -> Sheet:
     if name.lower().endswith(_OTHER_SPREADSHEETS):
         raise InputError(f"Cannot read {name} in that format. Save it as .xlsx, or as CSV UTF-8.")
     is_workbook = name.lower().endswith(_WORKBOOKS)
-    what = "an Excel workbook" if is_workbook else "a CSV in UTF-8"
+    what = "an Excel workbook" if is_workbook else "a CSV"
     with reading(source, what), open_source(source) as stream:
         tables = _worksheets(stream, name) if is_workbook else _csv_readings(stream, name)
         found = [sheet for table in tables if (sheet := _under_header(*table, columns))]
@@ -81,8 +87,9 @@ def read_sheet(source: Source, required: Sequence[str] = ()) -> Sheet:
     return Sheet(name, headings, [row for sheet in found for row in sheet.rows], "")
 
 
-def number_rows(sheet: Sheet, columns: Sequence[str]) -> list[TableRow]:
-    """Return the numbers in some columns. Rows that have none are skipped."""
+def read_table(source: Source, columns: Sequence[str]) -> list[TableRow]:
+    """Read the column ``file`` and the numbers in `columns`. Rows that have none are skipped."""
+    sheet = read_sheet(source, columns)
     decimal, table = sheet.decimal_mark(columns), []
     for row in sheet.rows:
         numbers = {name: as_number(row.cells[name], decimal, row.where) for name in columns}
@@ -93,19 +100,9 @@ def number_rows(sheet: Sheet, columns: Sequence[str]) -> list[TableRow]:
     return table
 
 
-def read_table(source: Source, numbers: Sequence[str]) -> list[TableRow]:
-    """Read the column ``file`` and the columns `numbers`."""
-    return number_rows(read_sheet(source, numbers), numbers)
-
-
 def _csv_readings(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, str | None]]:
     """Yield the text as each mark between cells would divide it."""
-    try:
-        text = stream.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(
-            f'{name} is not text in UTF-8. In Excel, save it as "CSV UTF-8" or as .xlsx.'
-        ) from None
+    text = _decoded(stream.read(), name)
 
     def lines(delimiter: str) -> _Lines:
         reader = csv.reader(StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
@@ -113,6 +110,16 @@ def _csv_readings(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, s
 
     for delimiter, decimal in _USUAL_DECIMAL_MARK.items():
         yield name, lines(delimiter), decimal
+
+
+def _decoded(content: bytes, name: str) -> str:
+    """Read Excel's two kinds of CSV. A library that guesses takes short UTF-8 files for cp1252."""
+    with suppress(UnicodeDecodeError):
+        return content.decode("utf-8-sig")
+    if not _NOT_WESTERN.search(content):
+        with suppress(UnicodeDecodeError):
+            return content.decode("cp1252")
+    raise InputError(f'{name} is not text in UTF-8. In Excel, save it as "CSV UTF-8" or as .xlsx.')
 
 
 def _worksheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, str | None]]:
