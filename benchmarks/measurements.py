@@ -146,7 +146,7 @@ def special_rules() -> Iterator[Row]:
         "With": tips_after_turning(rv.MeasureSettings().gap),
         "Without": tips_after_turning(0),
     }
-    with patch.object(fitting, "find_ledges", lambda profiles, *_: (0, 0)):
+    with patch.object(fitting, "find_steps", lambda profiles, *_: (0, 0)):
         without = beside_a_step()
     yield {
         "Rule": "A step in the background",

@@ -16,7 +16,7 @@ from retinal_vessels.anatomy.kinds.vote import vote
 from retinal_vessels.arrays import Bytes, Floats, Mask
 from retinal_vessels.photograph.resample import coverage, resize
 from retinal_vessels.training.trainer import Schedule, Task, seeded, train
-from retinal_vessels.tree.lines import pixel_values
+from retinal_vessels.tree.geometry import pixel_values
 from retinal_vessels.tree.tracing import trace_segments
 
 WIDTH, OPINIONS = 32, 4

@@ -14,7 +14,7 @@ from skimage.measure import euler_number
 
 import retinal_vessels as rv
 from retinal_vessels.errors import ImpossibleScale
-from retinal_vessels.tree.thinning import depth_map, thin
+from retinal_vessels.tree.skeleton.thinning import depth_map, thin
 
 FORK = shapes.draw(shapes.fork(), (9, 7, 5), 20).mask
 FRAME = np.ones(FORK.shape, bool)

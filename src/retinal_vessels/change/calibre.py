@@ -16,8 +16,14 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.change.mixed_model import MixedModel
 from retinal_vessels.change.profiles import PairedProfiles
 from retinal_vessels.measurement.calibre import cylinder
-from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
-from retinal_vessels.measurement.calibre.profiles import SAMPLES, Profiles
+from retinal_vessels.measurement.calibre.fitting import (
+    Fits,
+    blur_terms,
+    fit_cylinders,
+    independent_share,
+    sample_weights,
+)
+from retinal_vessels.measurement.calibre.profiles import SAMPLES
 from retinal_vessels.tree.kinds import KIND_NAMES
 
 # The effects. The first three are relative, and VEIL is the share of light that haze scatters.
@@ -26,7 +32,6 @@ _DEPARTURE_SD = np.array([0.04, 0.08, 0.2, 0.35, 0.2, 0.02, 1, 1, 1])
 _LEARNT = slice(WIDTH, REFLEX)  # their scatter is estimated from the pair itself
 _VEIL_REACH = 1 / 330  # sigma, as a share of a 45° field's width
 _REACH = (1.3, 2.0)  # a piece's weight fades out at this many half widths plus this many sigma
-_INDEPENDENT = 0.25  # samples for each sigma across a vessel
 _BLUR_STEPS = 5
 REFLEX_SD = 0.08  # of the change in a whole tree's reflex between visits, from recipes/change.py
 
@@ -54,9 +59,11 @@ def calibre_change(profiles: PairedProfiles, diameter: float) -> CalibreChange:
     mean, pair = profiles.mean, profiles.pair
     fits = fit_cylinders(mean, diameter)
     design, term_sd = _shared_terms(profiles, fits, diameter)
+    reach = _REACH[0] * fits.width / 2 + _REACH[1] * fits.blur
     model = MixedModel(
         _derivatives(fits, mean.step, diameter),
-        *_weights(mean, fits),
+        sample_weights(mean, fits.cylinders, reach),
+        independent_share(mean, np.median(fits.blur)),
         profiles.length,
         design,
         _DEPARTURE_SD,
@@ -83,11 +90,8 @@ def _shared_terms(
     profiles: PairedProfiles, fits: Fits, diameter: float
 ) -> tuple[AnyArray, AnyArray]:
     """Return how each term enters each effect, (pieces, effects, terms), and the terms' sizes."""
-    mean = profiles.mean
-    y, x = ((mean.centre - mean.centre.mean(axis=0)) / (diameter / 2)).T
-    down, right = mean.normal.T
-    everywhere, field = [np.ones_like(y)], [y, x, y * y, x * x, y * x]
-    astigmatism = [(down**2 - right**2) / 2, down * right]
+    smooth = list(blur_terms(profiles.mean, diameter).T)
+    everywhere, field, astigmatism = smooth[:1], smooth[1:6], smooth[6:]
     kinds = [profiles.kind == kind for kind in range(len(KIND_NAMES))]
     size = [np.log(fits.width / np.median(fits.width))]
     groups = (  # an effect, its terms, and how large they may be
@@ -100,7 +104,7 @@ def _shared_terms(
         (VEIL, everywhere, 0.3),
     )
     terms = [(effect, values, sd) for effect, group, sd in groups for values in group]
-    design = np.zeros((len(y), len(_DEPARTURE_SD), len(terms)))
+    design = np.zeros((len(fits.width), len(_DEPARTURE_SD), len(terms)))
     for term, (effect, values, _) in enumerate(terms):
         design[:, effect, term] = values
     return design, np.array([sd for *_, sd in terms], float)
@@ -122,15 +126,6 @@ def _derivatives(fits: Fits, step: AnyArray, diameter: float) -> AnyArray:
     }
     # The profiles are over their own mean, and the cylinder is over its background.
     return np.stack(list(effects.values()), axis=1) / drawn.mean(axis=1)[:, None, None]
-
-
-def _weights(mean: Profiles, fits: Fits) -> tuple[AnyArray, AnyArray]:
-    """Return the weight of each sample, and the share of a piece's samples that are independent."""
-    reach = _REACH[0] * fits.width / 2 + _REACH[1] * fits.blur
-    far = ((mean.offsets - fits.cylinders[:, [cylinder.CENTRE]]) / reach[:, None]) ** 2
-    coverage = mean.counts / mean.counts.max(axis=1, keepdims=True)
-    independent = np.minimum(_INDEPENDENT * mean.step / np.median(fits.blur), 1)
-    return coverage / (1 + (far**2) ** 2), independent
 
 
 def _blurred(profiles: AnyArray, variance: AnyArray, step: AnyArray) -> AnyArray:

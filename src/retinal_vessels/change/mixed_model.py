@@ -8,6 +8,7 @@ estimated from the curves.
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.tree.geometry import times
 
 _FIRST_NOISE, _LEAST_NOISE = 1e-5, 1e-7  # variances, of brightness over its background
 _LEAST_SD = 0.01
@@ -54,7 +55,7 @@ class MixedModel:
         """Solve for the shared `terms`, and each curve's shared `effects`. Then weigh afresh."""
         precision = self._independent / self._noise
         normals = self._products * precision[:, None, None]
-        pulls = _times(self._weighted, curves) * precision[:, None]
+        pulls = times(self._weighted, curves) * precision[:, None]
         spread = np.linalg.inv(normals + np.diag(self._departure_precision))
         # What is left for the shared terms, once a curve's own departures have taken their part.
         left = (self._trust[:, None] * self._departure_precision)[..., None] * spread
@@ -62,16 +63,16 @@ class MixedModel:
         design = self._design.reshape(-1, len(term_sd))
         informed = (self._information @ self._design).reshape(design.shape)
         self._normal = design.T @ informed + self._prior
-        self.terms = np.linalg.solve(self._normal, design.T @ _times(left, pulls).ravel())
+        self.terms = np.linalg.solve(self._normal, design.T @ times(left, pulls).ravel())
         self.effects = self._design @ self.terms
-        unexplained = pulls - _times(normals, self.effects)
-        self._scores = _times(left, unexplained)
-        self._reweigh(curves, _times(spread, unexplained), spread)
+        unexplained = pulls - times(normals, self.effects)
+        self._scores = times(left, unexplained)
+        self._reweigh(curves, times(spread, unexplained), spread)
 
     def covariance(self, groups: AnyArray) -> AnyArray:
         """Return that of the terms, from how far numbered groups of curves disagree."""
         by_group = np.zeros((groups.max() + 1, len(self.terms)))
-        np.add.at(by_group, groups, _times(self._design.mT, self._scores))
+        np.add.at(by_group, groups, times(self._design.mT, self._scores))
         inverse = np.linalg.inv(self._normal)
         return inverse @ (by_group.T @ by_group + self._prior) @ inverse
 
@@ -81,7 +82,7 @@ class MixedModel:
         return self.effects[:, effect] + self._scores[:, effect] / precision, precision
 
     def _reweigh(self, curves: AnyArray, departures: AnyArray, spread: AnyArray) -> None:
-        residuals = curves - _times(self._shapes.mT, self.effects + departures)
+        residuals = curves - times(self._shapes.mT, self.effects + departures)
         freedom = np.maximum(self._weights.sum(axis=1) - 6, 2)
         own = np.sum(self._weights * residuals**2, axis=1) / freedom
         expected = np.median(own * self._amount) / self._amount
@@ -90,7 +91,3 @@ class MixedModel:
         shown = 1 - np.diagonal(spread, axis1=1, axis2=2) * self._departure_precision
         scatter = (self._trust @ departures**2) / (self._trust @ shown + 1e-9)
         self._departure_precision[self._learnt] = 1 / scatter[self._learnt].clip(_LEAST_SD**2)
-
-
-def _times(matrices: AnyArray, vectors: AnyArray) -> AnyArray:
-    return (matrices @ vectors[..., None])[..., 0]

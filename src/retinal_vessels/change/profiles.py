@@ -7,7 +7,6 @@ magnification cancels, and so does the texture beside a vessel, which misleads a
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.change.registration import Transform, find_partners
@@ -18,9 +17,12 @@ from retinal_vessels.measurement.calibre.profiles import (
     Profiles,
     clear_of_others,
     cut_pieces,
+    places_across,
+    sample_step,
 )
+from retinal_vessels.tree.geometry import across, dot, interpolated, unit
 from retinal_vessels.tree.kinds import UNKNOWN
-from retinal_vessels.tree.lines import Lines, across, dot, unit
+from retinal_vessels.tree.lines import Polylines
 
 # Lengths are shares of a 45° field's width.
 _ROW_SPACING = 1 / 600
@@ -30,7 +32,7 @@ _CLEARANCE = 1 / 450
 _ROWS, _FEWEST_ROWS = 12, 4  # of one piece
 _MOST_PIECES = 500
 _DISC_MARGIN = 1.5  # in radii; nearer the disc, vessels dive and veins pulsate
-_CORE = np.abs(GRID) < 4
+_MIDDLE = np.abs(GRID) < 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class PairedProfiles:
     kind: AnyArray
     vessel: AnyArray
     length: AnyArray
-    lines: Lines
+    lines: Polylines
 
 
 def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> PairedProfiles | None:
@@ -74,28 +76,26 @@ def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> Paire
     magnification = np.hypot(*new_normals.T)
     # Both are sampled about the line halfway between their centrelines, so neither is favoured.
     aside = miss * dot(second.lines.normals[partner], new_normals) / magnification**2 / 2
-    pieces = Lines(places, piece)
+    pieces = Polylines(places, piece)
     width = pieces.mean(first.width[points] + second.width[partner] / magnification) / 2
-    step = (2 * (0.8 * width + _SURROUND * first.diameter) / SAMPLES).astype(np.float32)
+    step = sample_step(width, _SURROUND * first.diameter)
     offsets = step[piece, None] * GRID
-    own = np.abs(offsets) < 0.65 * width[piece, None] + _CLEARANCE * first.diameter
+    clearance = _CLEARANCE * first.diameter
+    own = np.abs(offsets) < 0.65 * width[piece, None] + clearance
 
     usable, brightness = np.ones(offsets.shape, bool), []
     for eye, centres, axes in ((first, places, normals), (second, landed, new_normals)):
-        centres = (centres + axes * aside[:, None]).T.astype(np.float32)
-        samples = centres[..., None] + axes.T.astype(np.float32)[..., None] * offsets
-        values = ndimage.map_coordinates(eye.grey, samples, np.float32, order=1, mode="nearest")
+        samples = places_across(centres + axes * aside[:, None], axes, offsets)
+        values = interpolated(eye.grey, *samples)
         brightness.append(255 - values if eye.bright else values)
-        usable &= clear_of_others(
-            samples, offsets, own, eye.mask, eye.fov, _CLEARANCE * first.diameter
-        )
+        usable &= clear_of_others(samples, offsets, own, eye.mask, eye.fov, clearance)
     starts = pieces.ends[:, 0]
     counts = np.add.reduceat(usable.astype(np.float32), starts)
     pair = np.add.reduceat(np.array(brightness) * usable, starts, axis=1) / np.maximum(counts, 1)
     counts[counts < counts.max(axis=1, keepdims=True) / 3] = 0
     pair = np.maximum(_held_at_ends(pair, counts > 0), 1)
 
-    kept = counts[:, _CORE].all(axis=1)
+    kept = counts[:, _MIDDLE].all(axis=1)
     if not kept.any():
         return None
     pair, middle = pair[:, kept], pieces.middles[kept]
@@ -122,10 +122,10 @@ def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> Paire
 
 def _widest_pieces(eye: Vessels, points: AnyArray, shared: Mask) -> AnyArray:
     """Number the piece of each point, or give -1. The thinnest add time, and little else."""
-    rows = Lines(eye.points[points], eye.lines.owner[points])
+    rows = Polylines(eye.points[points], eye.lines.owner[points])
     piece = cut_pieces(rows.owner, shared, _ROWS, _FEWEST_ROWS)
     inside = piece >= 0
-    widths = Lines(rows.points[inside], piece[inside]).mean(eye.local_width[points[inside]])
+    widths = Polylines(rows.points[inside], piece[inside]).mean(eye.local_width[points[inside]])
     kept = np.sort(np.argsort(-widths, kind="stable")[:_MOST_PIECES])
     return np.where(np.isin(piece, kept), np.searchsorted(kept, piece), -1)
 
@@ -139,5 +139,5 @@ def _held_at_ends(pair: AnyArray, known: Mask) -> AnyArray:
 
 def _agreed(first: AnyArray, second: AnyArray) -> AnyArray:
     """Return the kind that one photograph gives and the other does not contradict."""
-    first, second = (np.where(a == UNKNOWN, b, a) for a, b in ((first, second), (second, first)))
-    return np.where(first == second, first, UNKNOWN)
+    contradict = (first != second) & (first != UNKNOWN) & (second != UNKNOWN)
+    return np.where(contradict, UNKNOWN, np.where(first == UNKNOWN, second, first))

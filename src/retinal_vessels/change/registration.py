@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.change.matching import matching_places
 from retinal_vessels.change.vessels import Vessels
-from retinal_vessels.tree.lines import across, dot, unit
+from retinal_vessels.tree.geometry import across, dot, unit
 
 _POWERS = np.array([(y, degree - y) for degree in range(4) for y in range(degree + 1)])
 # Lengths are shares of a 45° field's width.

@@ -8,7 +8,7 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.change.registration import Transform, find_partners
 from retinal_vessels.change.vessels import Vessels
 from retinal_vessels.measurement.tortuosity import arc_over_chord
-from retinal_vessels.tree.lines import Lines
+from retinal_vessels.tree.lines import Polylines
 
 # Lengths are shares of a 45° field's width.
 _SPACING = 1 / 500
@@ -40,7 +40,7 @@ def matched_stretches(first: Vessels, second: Vessels, transform: Transform) -> 
     long = np.bincount(stretch) >= _SHORTEST
     if not long.any():
         return Stretches(*np.empty((4, 0), int))
-    before, after = (Lines(places, stretch).only(long) for places in (landed, landed + shift))
+    before, after = (Polylines(places, stretch).only(long) for places in (landed, landed + shift))
     smoothing = np.full(len(before), _SMOOTHING)
     return Stretches(
         first.vessel[points[long[stretch]]][before.ends[:, 0]],

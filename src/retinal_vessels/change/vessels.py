@@ -11,7 +11,7 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.measurement.calibre.widths import luminance
 from retinal_vessels.photograph.scale import WIDE
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.lines import Lines
+from retinal_vessels.tree.lines import Polylines
 
 _RADII_ACROSS = 14  # of the optic disc, in a 45° field
 
@@ -25,7 +25,7 @@ class Vessels:
     `diameter` is the width of a 45° field. An angiogram's vessels are `bright`.
     """
 
-    lines: Lines
+    lines: Polylines
     local_width: AnyArray
     width: AnyArray
     kind: AnyArray

@@ -29,8 +29,8 @@ from retinal_vessels.photograph.photograph import Photograph, as_photograph
 from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import serial_blas
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.geometry import pixel_values
 from retinal_vessels.tree.kinds import confidences
-from retinal_vessels.tree.lines import pixel_values
 from retinal_vessels.tree.segments import Segments
 from retinal_vessels.tree.tracing import trace_segments
 from retinal_vessels.tree.tree import Tree, grow_tree

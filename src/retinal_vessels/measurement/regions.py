@@ -9,7 +9,7 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Box, Mask
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.lines import pixel_values
+from retinal_vessels.tree.geometry import pixel_values
 
 FOV = "fov"
 ZONES = {"zone_b": (2, 3), "zone_c": (2, 5)}  # in disc radii from the disc's centre

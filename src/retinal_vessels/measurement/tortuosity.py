@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.tree.centring import smoothing_scale
-from retinal_vessels.tree.lines import Lines, across, dot, norm, ratio
-from retinal_vessels.tree.runs import ranges
-from retinal_vessels.tree.segments import Segments
+from retinal_vessels.tree.geometry import across, dot, norm, ratio
+from retinal_vessels.tree.lines import Polylines
+from retinal_vessels.tree.segments import Segments, smoothing_scale
 from retinal_vessels.tree.tree import Tree
 
 _LEAST_BEND = 0.002  # radians a step of the grid, which alone bends a straight line by less
@@ -53,13 +52,11 @@ def winding(tree: Tree, stretch: float) -> tuple[AnyArray, AnyArray]:
     lines, members = tree.lines, np.concatenate(tree.courses)
     begins = np.isin(members, [course[0] for course in tree.courses])
     # The smoother needs evenly spaced points, so a stretch does not run over a break.
-    start, stop_before = (
-        tree.segments.nodes[members, 0],
-        tree.segments.nodes[tree.parent[members], 1],
-    )
-    course = np.cumsum(begins | (start < 0) | (start != stop_before)) - 1
-    order = ranges(lines.ends[members, 0], lines.sizes[members])
-    joined = Lines(lines.points[order], np.repeat(course, lines.sizes[members]))
+    first_node = tree.segments.nodes[members, 0]
+    node_before = tree.segments.nodes[tree.parent[members], 1]
+    course = np.cumsum(begins | (first_node < 0) | (first_node != node_before)) - 1
+    order = lines.indices(members)
+    joined = Polylines(lines.points[order], np.repeat(course, lines.sizes[members]))
     scale = np.clip(_SMOOTHING * stretch / tree.segments.spacing, 1, _MOST_SMOOTHING)
     smooth = joined.smoothed(np.full(len(joined), scale))
     start = np.maximum(smooth.along - stretch / 2, 0)
@@ -71,13 +68,13 @@ def winding(tree: Tree, stretch: float) -> tuple[AnyArray, AnyArray]:
     return ratios, shares
 
 
-def arc_over_chord(lines: Lines) -> AnyArray:
+def arc_over_chord(lines: Polylines) -> AnyArray:
     """Return length over the distance between the ends, or NaN for a line that closes."""
     chords = norm(np.diff(lines.points[lines.ends], axis=1)[:, 0])
     return np.maximum(ratio(lines.lengths, np.where(chords < 1e-6, 0, chords)), 1)
 
 
-def _signed_curvature(lines: Lines, scale: AnyArray) -> AnyArray:
+def _signed_curvature(lines: Polylines, scale: AnyArray) -> AnyArray:
     """Return the curvature at each point of evenly sampled lines, smoothed at `scale`."""
     velocity = lines.derivative(lines.smoothed(scale).points)
     turning = dot(across(velocity), lines.derivative(velocity))
@@ -87,7 +84,7 @@ def _signed_curvature(lines: Lines, scale: AnyArray) -> AnyArray:
     return curvature[np.clip(np.arange(len(curvature)), first + 2, last - 2)]
 
 
-def _tortuosity_density(lines: Lines, bends: AnyArray) -> AnyArray:
+def _tortuosity_density(lines: Polylines, bends: AnyArray) -> AnyArray:
     """Return Grisan's (n - 1)/n · 1/L · Σ(arc/chord - 1), over n pieces that each bend one way."""
     bent = np.flatnonzero(np.abs(bends) > _LEAST_BEND)
     turns = (np.diff(bends[bent] > 0)) & (np.diff(lines.owner[bent]) == 0)

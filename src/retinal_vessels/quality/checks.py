@@ -18,7 +18,7 @@ from retinal_vessels.quality import flaws
 from retinal_vessels.quality.flaws import Flaw
 from retinal_vessels.quality.found import Found
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.lines import dot, norm, pixel_values, unit
+from retinal_vessels.tree.geometry import dot, norm, pixel_values, unit
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
 

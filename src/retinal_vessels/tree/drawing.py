@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
-from retinal_vessels.tree.runs import ranges
+from retinal_vessels.tree.lines import ranges
 from retinal_vessels.tree.segments import Segments
 
 _STEP = 0.7  # between samples, in steps of the grid, so that no cell is missed at any angle
@@ -40,11 +40,10 @@ def _samples(segments: Segments) -> tuple[AnyArray, AnyArray]:
     lines, step = segments.lines, _STEP * segments.spacing
     fine = lines.resampled(step=step)
     share = fine.along / fine.per_point(np.maximum(fine.lengths, 1e-9))
-    rank = np.rint(share * fine.per_point(lines.sizes - 1)).astype(int)
-    nearest = fine.per_point(lines.ends[:, 0]) + rank
+    nearest = lines.index_at(share, fine.owner)
     typical = fine.per_point(segments.widths)
-    widths = np.fmin(segments.point_widths[nearest], typical + segments.spacing)
-    widths = np.where(np.isnan(segments.point_widths[nearest]), typical, widths)
+    widths = np.minimum(segments.point_widths[nearest], typical + segments.spacing)
+    widths = np.where(np.isnan(widths), typical, widths)
     each_side = np.maximum((widths / 2 - _INSET * segments.spacing) // step, 0).astype(int)
     counts = 2 * each_side + 1
     offsets = (ranges(-each_side, counts) * step).astype(np.float32)

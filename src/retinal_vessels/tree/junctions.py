@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.tree.lines import dot
+from retinal_vessels.tree.geometry import dot
+from retinal_vessels.tree.nodes import arms, opposed
 from retinal_vessels.tree.segments import Segments
-from retinal_vessels.tree.skeleton import arms, opposed
 
 BIFURCATION, CROSSING, COMPLEX = "bifurcation", "crossing", "complex"
 _CROSSING_BEND = np.cos(np.radians(45))

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.tree.lines import pixel_values
+from retinal_vessels.tree.geometry import pixel_values
 from retinal_vessels.tree.segments import Segments
 
 UNKNOWN = 0

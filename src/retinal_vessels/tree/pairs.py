@@ -6,11 +6,11 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.tree.branches import FREE
-from retinal_vessels.tree.centring import smoothing_scale
+from retinal_vessels.tree.geometry import pixel_values, ratio
 from retinal_vessels.tree.kinds import labels_across, segment_kinds
-from retinal_vessels.tree.lines import Lines, pixel_values, ratio
-from retinal_vessels.tree.segments import Segments
+from retinal_vessels.tree.lines import Polylines
+from retinal_vessels.tree.nodes import FREE
+from retinal_vessels.tree.segments import Segments, smoothing_scale
 
 _LEAST_SHARE = 0.4  # of a segment that has the artery on one and the same side
 _LEAST_LENGTH = 1.0  # of that, in widths of the pair. A change of label is oblique for less
@@ -24,11 +24,10 @@ def part_pairs(segments: Segments, labels: Bytes) -> Segments:
     The artery keeps the pair's number, and the vein is added at the end.
     """
     lines = segments.lines
-    if not len(lines):
-        return segments
     before, _, beyond = labels_across(segments, labels)
-    artery_side = 1.0 * ((before == VEIN) & (beyond == ARTERY))
-    artery_side -= (before == ARTERY) & (beyond == VEIN)
+    artery_beyond = (before == VEIN) & (beyond == ARTERY)
+    artery_before = (before == ARTERY) & (beyond == VEIN)
+    artery_side = np.select([artery_beyond, artery_before], [1, -1], 0)
     lean = lines.mean(artery_side, segments.clear)
     paired = np.abs(lean) > _LEAST_SHARE
     paired &= np.abs(lean) * segments.clear_lines.lengths > _LEAST_LENGTH * segments.widths
@@ -45,7 +44,7 @@ def part_pairs(segments: Segments, labels: Bytes) -> Segments:
     share = _artery_share(pairs, steps, labels, known)
     smoothing = 2 * smoothing_scale(typical / segments.spacing)
     artery, vein = (
-        Lines(pairs.points + steps * shift[:, None], pairs.owner).smoothed(smoothing).points
+        Polylines(pairs.points + steps * shift[:, None], pairs.owner).smoothed(smoothing).points
         for shift in ((1 - share) / 2, -share / 2)
     )
 
@@ -58,7 +57,7 @@ def part_pairs(segments: Segments, labels: Bytes) -> Segments:
     owner = np.concatenate([lines.owner, len(lines) + pairs.owner])
     parted = replace(
         segments,
-        lines=Lines(both(lines.points, points, artery, vein), owner),
+        lines=Polylines(both(lines.points, points, artery, vein), owner),
         nodes=np.vstack([segments.nodes, segments.nodes[paired]]),
         clear=np.concatenate([segments.clear, segments.clear[points]]),
         point_widths=both(segments.point_widths, points, measured * share, measured * (1 - share)),
@@ -67,7 +66,7 @@ def part_pairs(segments: Segments, labels: Bytes) -> Segments:
     return _with_nodes_parted(parted, segments.nodes[paired], segment_kinds(parted, labels).kind)
 
 
-def _artery_share(pairs: Lines, steps: AnyArray, labels: Bytes, known: Mask) -> AnyArray:
+def _artery_share(pairs: Polylines, steps: AnyArray, labels: Bytes, known: Mask) -> AnyArray:
     """Return the share of the pair's width that is artery at each point."""
     seen = pixel_values(labels, pairs.points + _ACROSS[:, None, None] * steps)
     arteries, veins = ((seen == kind).sum(axis=0) for kind in (ARTERY, VEIN))

@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.geometry import across, dot, norm, unit
 from retinal_vessels.tree.junctions import CROSSING, Junctions
-from retinal_vessels.tree.lines import across, dot, norm, unit
 from retinal_vessels.tree.segments import Segments
 
 NO_PARENT = -1

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Mask
-from retinal_vessels.tree.branches import FREE
-from retinal_vessels.tree.lines import Lines, norm, unit
+from retinal_vessels.tree.geometry import norm, unit
+from retinal_vessels.tree.lines import Polylines
+from retinal_vessels.tree.nodes import FREE
 
 _CLICK = 3  # pixels by which a click may miss a vessel, on top of a typical width
 _HEADING_REACH = 24  # steps of the grid, on top of two widths, over which a heading is fitted
@@ -29,7 +30,7 @@ class Segments:
         Why there are no segments, if the mask could not be traced.
     """
 
-    lines: Lines
+    lines: Polylines
     nodes: AnyArray
     node_points: AnyArray
     clear: Mask
@@ -46,9 +47,9 @@ class Segments:
         return self.lines.points[self.lines.ends[self.nodes == FREE]]
 
     @cached_property
-    def clear_lines(self) -> Lines:
+    def clear_lines(self) -> Polylines:
         """Each line without its junctions and tips."""
-        return Lines(self.lines.points[self.clear], self.lines.owner[self.clear])
+        return Polylines(self.lines.points[self.clear], self.lines.owner[self.clear])
 
     @cached_property
     def headings(self) -> AnyArray:
@@ -78,7 +79,12 @@ class Segments:
         return int(self.lines.owner[beyond.argmin()]) if beyond.min() <= reach else None
 
 
+def smoothing_scale(widths: AnyArray) -> AnyArray:
+    """Return the scale, in steps of the grid, below which bends are taken for noise."""
+    return np.minimum(2 + widths / 4, 20)
+
+
 def no_segments(problem: str = "") -> Segments:
     values, points = np.empty(0), np.empty((0, 2))
-    lines = Lines(points, values.astype(int))
+    lines = Polylines(points, values.astype(int))
     return Segments(lines, points.astype(int), points, values > 0, values, values, 1.0, problem)

@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 
 from retinal_vessels.arrays import Bytes, Mask
-from retinal_vessels.tree.centring import centred_segments
-from retinal_vessels.tree.cleaning import fill_reflex, why_untraceable
 from retinal_vessels.tree.flaws import Cleaning
-from retinal_vessels.tree.lines import Lines
+from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.segments import Segments, no_segments
-from retinal_vessels.tree.skeleton import find_skeleton
-from retinal_vessels.tree.walls import Walls
+from retinal_vessels.tree.skeleton.centring import centred_segments
+from retinal_vessels.tree.skeleton.cleaning import fill_reflex, why_untraceable
+from retinal_vessels.tree.skeleton.pruning import find_skeleton
+from retinal_vessels.tree.skeleton.walls import Walls
 
 _GRID_ACROSS = 900  # steps across the field of view of a large photograph
 _LEAST_MEAN_WIDTH = 2.5  # in steps, so that the thin vessels of a wide field stay whole
@@ -33,7 +33,7 @@ def trace_segments(mask: Mask, fov: Mask, cleaning: Cleaning | None = None) -> S
     # The grid has a border of one step, and its first pixel starts where the mask's does.
     offset = (spacing + 1) / 2
     return Segments(
-        Lines(found.lines.points * spacing - offset, found.lines.owner),
+        Polylines(found.lines.points * spacing - offset, found.lines.owner),
         found.nodes,
         found.node_points * spacing - offset,
         found.clear,

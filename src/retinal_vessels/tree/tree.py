@@ -7,9 +7,10 @@ import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.geometry import dot
 from retinal_vessels.tree.junctions import Junctions, find_junctions
 from retinal_vessels.tree.kinds import Kinds, segment_kinds
-from retinal_vessels.tree.lines import Lines, dot
+from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.pairs import part_pairs
 from retinal_vessels.tree.rooting import NO_PARENT, find_parents, likely_disc
 from retinal_vessels.tree.segments import Segments
@@ -34,7 +35,7 @@ class Tree:
     profile: AnyArray
 
     @property
-    def lines(self) -> Lines:
+    def lines(self) -> Polylines:
         return self.segments.lines
 
     @property
@@ -132,19 +133,19 @@ def grow_tree(segments: Segments, labels: Bytes | None = None, disc: Disc | None
 
     Without a disc, blood is taken to come from where wide vessels crowd together.
     """
-    if labels is not None:
+    if labels is not None and len(segments):
         segments = part_pairs(segments, labels)
     kinds, junctions = segment_kinds(segments, labels), find_junctions(segments)
     if not len(segments):
         return Tree(segments, junctions, kinds, np.empty(0, int), np.empty(0))
     parent, side = find_parents(segments, junctions, kinds.kind, disc or likely_disc(segments))
+    # Turn each segment that begins at its stop, so that all run outwards.
     lines, backwards = segments.lines, side == 1
-    index = np.arange(len(lines.owner))
-    mirrored = lines.per_point(lines.ends.sum(axis=1)) - index
-    index = np.where(lines.per_point(backwards), mirrored, index)
+    reversed_index = lines.per_point(lines.ends[:, 1]) - lines.ranks
+    index = np.where(lines.per_point(backwards), reversed_index, np.arange(len(lines.owner)))
     outwards = replace(
         segments,
-        lines=Lines(lines.points[index], lines.owner),
+        lines=Polylines(lines.points[index], lines.owner),
         nodes=np.where(backwards[:, None], segments.nodes[:, ::-1], segments.nodes),
         clear=segments.clear[index],
         point_widths=np.where(kinds.mixed, np.nan, segments.point_widths)[index],

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Bytes, Floats
-from retinal_vessels.tree.lines import Lines
+from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.segments import Segments
 
 FINER = 2
@@ -39,7 +39,7 @@ class Pieces:
     """
 
     segments: Segments
-    lines: Lines
+    lines: Polylines
     scale: float
     across: AnyArray
     radius: AnyArray
@@ -64,5 +64,11 @@ def cut_pieces(segments: Segments, artery_map: MapReader) -> Pieces:
     middle, *sides = (artery_map.logits(lines.points + sign * across) for sign in (0, 1, -1))
     radius = np.maximum(scale * widths / 2 + 0.3, 1)
     return Pieces(
-        segments, Lines(lines.points, piece), scale, across, radius, middle, np.column_stack(sides)
+        segments,
+        Polylines(lines.points, piece),
+        scale,
+        across,
+        radius,
+        middle,
+        np.column_stack(sides),
     )

@@ -47,14 +47,15 @@ def cross_section(
         calibres = find_calibres(measured.tree, picture, np.zeros_like(picture.fov), fov)
     if calibres is None:
         return None
-    pieces = np.flatnonzero(segments.lines.owner[calibres.profiles.middle] == segment)
-    if not len(pieces):
+    middles = calibres.profiles.middle
+    middles = middles[segments.lines.owner[middles] == segment]
+    if not len(middles):
         return None
-    widths = calibres.profile[calibres.profiles.middle[pieces]]
-    typical = len(pieces) // 2
-    if (known := ~np.isnan(widths)).any():
-        typical = int(np.nanargmin(np.abs(widths - widths[known].mean())))
-    return _section(calibres, pieces[typical], widths[typical], measured.scale.size)
+    widths = calibres.profile[middles]
+    typical = len(middles) // 2
+    if not np.isnan(widths).all():
+        typical = int(np.nanargmin(np.abs(widths - np.nanmean(widths))))
+    return _section(calibres, middles[typical], widths[typical], measured.scale.size)
 
 
 def trunk_section(measured: Measurements, trunk: Trunk) -> CrossSection | None:
@@ -65,16 +66,19 @@ def trunk_section(measured: Measurements, trunk: Trunk) -> CrossSection | None:
     if not len(points):
         return None
     typical = points[np.abs(measured.tree.profile[points] - trunk.calibre).argmin()]
-    return _section(calibres, calibres.profiles.piece[typical], trunk.calibre, measured.scale.size)
+    return _section(calibres, typical, trunk.calibre, measured.scale.size)
 
 
-def _section(calibres: Calibres, piece: int, calibre: float, size: float) -> CrossSection:
+def _section(calibres: Calibres, point: int, calibre: float, size: float) -> CrossSection:
     profiles, fits = calibres.profiles, calibres.fits
-    fitted = render(fits.cylinders[[piece]], profiles.step[[piece]])[0][0] * fits.level[piece]
-    curves = np.array([profiles.brightness[piece], fitted])[:, profiles.counts[piece] > 0]
-    intensities, fitted = 255 - curves if profiles.inverted else curves
+    piece = profiles.piece[point]
+    seen = profiles.counts[piece] > 0
+    drawn, _ = render(fits.cylinders[[piece]], profiles.step[[piece]])
+    intensities, fitted = profiles.brightness[piece, seen], drawn[0, seen] * fits.level[piece]
+    if profiles.inverted:
+        intensities, fitted = 255 - intensities, 255 - fitted
     middle, half = fits.cylinders[piece, CENTRE], calibre / 2
     y, x = profiles.centre[piece].tolist()
-    offsets = profiles.offsets[piece, profiles.counts[piece] > 0] * size
+    offsets = profiles.offsets[piece, seen] * size
     edges = float((middle - half) * size), float((middle + half) * size)
     return CrossSection(offsets, intensities, fitted, edges, (y, x))

@@ -1,7 +1,7 @@
 """What a column of blood looks like in a photograph.
 
 The column is a cylinder that absorbs light by Beer and Lambert's law. A narrow reflex lies along
-its middle, the camera blurs it, and the background may slope or have a ledge. It is drawn
+its middle, the camera blurs it, and the background may slope or have a step. It is drawn
 from its Fourier transform, in which blur and a shift are products, for all pieces at once.
 """
 
@@ -13,51 +13,69 @@ from scipy import fft
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.measurement.calibre.profiles import GRID, SAMPLES
 
-# The cylinders of a table of parameters. HALF is half the width at half depth, and BLUR a variance,
+# The columns of a table of parameters. HALF is half the width at half depth, and BLUR a variance,
 # both in pixels. FLATNESS runs from 0, for faint absorption, towards 1, for an opaque column.
 PARAMETERS = 11
-CENTRE, HALF, DEPTH, LEVEL, SLOPE, LEDGE, RISE, TILT, BLUR, REFLEX, FLATNESS = range(PARAMETERS)
+CENTRE, HALF, DEPTH = range(3)
+LEVEL, SLOPE, STEP_AT, STEP_RISE = range(3, 7)  # of the background
+TILT, BLUR, REFLEX, FLATNESS = range(7, PARAMETERS)
+_OF_SHADOW = [CENTRE, HALF, TILT, BLUR, REFLEX, FLATNESS]
 ROUNDEST, FLATTEST = -0.65, 1.5  # a fit may overshoot both ways
 _FLATNESS_STEP = 0.2
 _REFLEX_WIDTH = 0.24  # its sigma over HALF
 _REFLEX_AREA = _REFLEX_WIDTH * (2 * np.pi) ** 0.5
-_LEDGE_WIDTH = 1.3  # in sigma of the blur, at which tanh is like a blurred step
+_STEP_WIDTH = 1.3  # in sigma of the blur, at which tanh is like a blurred step
 _WAVES = np.linspace(0, np.pi, SAMPLES // 2 + 1, dtype=np.float32)  # radians a sample
 _FINE, _TABLE = 1 / 32, 2**14  # the step and length of the tabulated profile, in units of HALF
 _TABLE_STEP = 2 * np.pi / (_FINE * _TABLE)
 
 
-def render(cylinders: AnyArray, step: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """Return the brightness at `GRID` times `step`, and its derivative by each parameter."""
+def render(cylinders: AnyArray, spacing: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Return the brightness at `GRID` times `spacing`, and its derivative by each parameter."""
     parameters = cylinders.T.astype(np.float32)[..., None]
-    centre, half, depth, level, slope, ledge, rise, tilt, blur, reflex, flatness = parameters
-    waves = _WAVES / step[:, None]
-    shape, widening, flattening = _spectrum(waves * half, flatness)
-    narrow = (_REFLEX_WIDTH * half * waves) ** 2
-    glint = -_REFLEX_AREA * np.exp(-narrow / 2)
-    aside = -1j * (_REFLEX_WIDTH * half * waves * glint)
-    whole = half * (shape + reflex * glint + tilt * aside)
-    parts = (
-        whole,
-        -1j * waves * whole,
-        widening + reflex * glint * (1 - narrow) + tilt * aside * (2 - narrow),
-        half * aside,
-        -(waves**2) / 2 * whole,
-        half * glint,
-        half * flattening,
+    depth, level, slope, step_at, rise = parameters[DEPTH : STEP_RISE + 1]
+    shadows = _shadow(parameters, spacing[:, None])
+    shadow = shadows[0]
+    passed = 1 - depth * shadow
+    ramp = GRID / GRID[-1]
+    softness = _STEP_WIDTH * np.sqrt(parameters[BLUR])
+    step = np.tanh((GRID * spacing[:, None] - step_at) / softness)
+    background = level + slope * ramp + rise * step / 2
+
+    by = np.empty((PARAMETERS, *shadow.shape), np.float32)
+    by[_OF_SHADOW] = -background * depth * shadows[1:]
+    by[DEPTH] = -background * shadow
+    by[LEVEL] = passed
+    by[SLOPE] = passed * ramp
+    by[STEP_AT] = passed * rise * (step**2 - 1) / (2 * softness)
+    by[STEP_RISE] = passed * step / 2
+    return background * passed, by.swapaxes(0, 1)
+
+
+def _shadow(parameters: AnyArray, spacing: AnyArray) -> AnyArray:
+    """Return the blurred shadow of depth 1, and then its derivatives."""
+    centre, half, tilt, blur, reflex, flatness = parameters[_OF_SHADOW]
+    waves = _WAVES / spacing
+    column, widening, flattening = _spectrum(waves * half, flatness)
+    reflex_waves = _REFLEX_WIDTH * half * waves
+    even_reflex = -_REFLEX_AREA * np.exp(-(reflex_waves**2) / 2)
+    odd_reflex = -1j * (reflex_waves * even_reflex)
+    widening += reflex * even_reflex * (1 - reflex_waves**2)
+    whole = half * (column + reflex * even_reflex + tilt * odd_reflex)
+    spectra = np.stack(
+        [
+            whole,
+            -1j * waves * whole,  # by CENTRE
+            widening + tilt * odd_reflex * (2 - reflex_waves**2),  # by HALF
+            half * odd_reflex,  # by TILT
+            -(waves**2) / 2 * whole,  # by BLUR
+            half * even_reflex,  # by REFLEX
+            half * flattening,  # by FLATNESS
+        ]
     )
     phase = waves * centre - _WAVES * GRID[0]
-    camera = (np.cos(phase) - 1j * np.sin(phase)) * (np.exp(-(waves**2) * blur / 2) / step[:, None])
-    shadow, *changes = fft.irfft(np.stack(parts) * camera, SAMPLES)
-    ramp = GRID / GRID[-1]
-    softness = _LEDGE_WIDTH * np.sqrt(blur)
-    stair = np.tanh((GRID * step[:, None] - ledge) / softness)
-    background, passed = level + slope * ramp + rise * stair / 2, 1 - depth * shadow
-    by_ledge = -rise * (1 - stair**2) / (2 * softness)
-    by_background = passed, passed * ramp, passed * by_ledge, passed * stair / 2
-    by_centre, by_half, *by_rest = (-background * depth * change for change in changes)
-    derivatives = [by_centre, by_half, -background * shadow, *by_background, *by_rest]
-    return background * passed, np.stack(derivatives, axis=1)
+    spectra *= (np.cos(phase) - 1j * np.sin(phase)) * (np.exp(-(waves**2) * blur / 2) / spacing)
+    return fft.irfft(spectra, SAMPLES)
 
 
 def absorptions(cylinders: AnyArray) -> AnyArray:

@@ -19,17 +19,17 @@ _MAD = 1.48  # standard deviations in a median absolute deviation
 
 
 def suggested_widths(
-    fits: Fits, weights: AnyArray, clues: AnyArray, priors: AnyArray
+    fits: Fits, weights: AnyArray, predictors: AnyArray, priors: AnyArray
 ) -> tuple[AnyArray, float]:
-    """Regress the fitted widths on `clues`, (pieces, k), each of which is 1 for a typical width.
+    """Regress the fitted widths on `predictors`, (pieces, k), which are 1 for a typical width.
 
-    `priors` has the slope that is assumed for each clue, and its standard deviation. Return
+    `priors` has the slope that is assumed for each, and its standard deviation. Return
     the width that the regression gives each piece, and the relative scatter about it.
     """
     used = weights > 0
     typical = np.median(fits.width[used])
     widths, errors = fits.width / typical, fits.error / typical
-    terms = np.column_stack([np.ones(len(widths)), clues])
+    terms = np.column_stack([np.ones(len(widths)), predictors])
     assumed, prior_sd = np.vstack([(0, _INTERCEPT_SD), priors]).T
     firmness = prior_sd**-2
     suggested = terms @ assumed

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.measurement.calibre.background import find_steps
 from retinal_vessels.measurement.calibre.cylinder import (
     BLUR,
     CENTRE,
@@ -17,20 +18,21 @@ from retinal_vessels.measurement.calibre.cylinder import (
     FLATNESS,
     FLATTEST,
     HALF,
-    LEDGE,
     LEVEL,
     PARAMETERS,
     REFLEX,
-    RISE,
     ROUNDEST,
     SLOPE,
+    STEP_AT,
+    STEP_RISE,
     TILT,
     render,
 )
-from retinal_vessels.measurement.calibre.ledges import find_ledges
 from retinal_vessels.measurement.calibre.profiles import GRID, Profiles
+from retinal_vessels.tree.geometry import times
 
-_STEPS = 8
+_ROUNDS = 8
+_ALL = np.arange(PARAMETERS)
 _FIRST_BLUR = (1 / 700, 1.5)  # sigma as a share of the FOV's width, and at least in pixels
 _LEAST_BLUR = 0.2  # the variance that the pixels and their interpolation bring
 _BLUR_SD = 0.15  # of one piece about the shared value, relative
@@ -40,14 +42,14 @@ _USUAL_FORM = np.array([0.35, 0])
 _USUAL_FORM_SD = np.array([0.15, 1])
 _FORM_SD = np.array([0.25, 0.25])
 _MOST_FORM = np.array([0.35, 1])
-_SHOWS_FORM = 6.5  # in sigma, the width from which a piece has a say in them
+_SHOWS_FORM = 6.5  # in sigma, the width from which a piece shows them
 _TILT_SD = 0.2  # of the reflex's lopsidedness
 _STRONGEST_REFLEX = 2
-_VOTES = 40  # pieces share their errors, so more than this many prove no more
+_MOST_PIECES = 40  # pieces share their errors, so more than this many prove no more
 _INDEPENDENT = 0.25  # samples for each sigma across a vessel
 _ROUNDING = 0.15  # grey levels of error that no averaging removes
 _REACH = (2.0, 3.0)  # the fit fades out at this many half widths plus this many sigma
-_FORM = slice(REFLEX, FLATNESS + 1)
+_FORM, _TIED = slice(REFLEX, FLATNESS + 1), slice(BLUR, FLATNESS + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,76 +73,101 @@ class Fits:
 
 def fit_cylinders(profiles: Profiles, fov_width: float) -> Fits:
     """Fit every piece. Blur varies smoothly over the field, and with the vessel's direction."""
-    coverage = profiles.counts / np.maximum(profiles.counts.max(axis=1, keepdims=True), 1)
-    level, cylinders = _first_guess(profiles, coverage, fov_width)
+    level, cylinders = _first_guess(profiles, fov_width)
     observed = (profiles.brightness / level[:, None]).astype(np.float32)
-    cylinders[:, LEDGE], cylinders[:, RISE] = find_ledges(
-        profiles, observed, coverage, cylinders[:, DEPTH]
-    )
+    steps = find_steps(profiles, observed, cylinders[:, DEPTH])
+    cylinders[:, STEP_AT], cylinders[:, STEP_RISE] = steps
     shared = _Shared(profiles, fov_width, float(cylinders[0, BLUR]))
-    expected, prior_sd = cylinders.copy(), _prior_sds(profiles, coverage, cylinders)
-    for step in range(_STEPS):
+    expected, prior_sd = cylinders.copy(), _prior_sds(profiles, cylinders)
+    for number in range(_ROUNDS):
         prior_sd[:, BLUR] = _BLUR_SD * expected[:, BLUR]
         precision, blur = prior_sd**-2, np.sqrt(expected[:, BLUR])
         drawn, derivatives = render(cylinders, profiles.step)
         residuals = observed - drawn
-        weights = _weights(profiles, coverage, cylinders, residuals, blur, level)
+        weights = _weights(profiles, cylinders, residuals, blur, level)
         weighted = derivatives * weights[:, None]
-        normal = weighted @ derivatives.transpose(0, 2, 1) + precision[:, None] * np.eye(PARAMETERS)
-        covariance = np.linalg.inv(normal)
-        change = _times(
-            covariance, _times(weighted, residuals) + precision * (expected - cylinders)
-        )
-        if step:
-            learnt = 1 - np.diagonal(covariance, axis1=1, axis2=2) * precision
-            before = expected.copy()
-            expected[:, BLUR], expected[:, _FORM] = shared.update(
-                (cylinders + change - expected) / prior_sd, learnt, 2 * cylinders[:, HALF] / blur
-            )
-            change += _times(covariance, precision * (expected - before))
+        normal = (weighted @ derivatives.mT).astype(float)
+        normal[:, _ALL, _ALL] += precision
+        pull = times(weighted, residuals) + precision * (expected - cylinders)
+        change, tied_covariance = _solve(normal, pull)
+        if number:  # in the first round, the pieces are still too far off to judge the blur
+            deviations = (cylinders + change - expected) / prior_sd
+            variances = np.diagonal(tied_covariance[:, _TIED], axis1=1, axis2=2)
+            learnt = 1 - variances * precision[:, _TIED]
+            tied = shared.update(deviations[:, _TIED], learnt, 2 * cylinders[:, HALF] / blur)
+            change += times(tied_covariance, precision[:, _TIED] * (tied - expected[:, _TIED]))
+            expected[:, _TIED] = tied
         cylinders = _moved(cylinders, change, blur, profiles)
-    error = 2 * np.sqrt(np.abs(covariance[:, HALF, HALF]))
-    return Fits(cylinders, error, blur, shared.blur_error, level)
+    half_variance = np.linalg.solve(normal, np.eye(PARAMETERS)[HALF])[:, HALF]
+    return Fits(cylinders, 2 * np.sqrt(np.abs(half_variance)), blur, shared.blur_error, level)
+
+
+def _solve(normal: AnyArray, pull: AnyArray) -> tuple[AnyArray, AnyArray]:
+    """Return each piece's step, and those columns of its covariance that are tied to the others."""
+    sides = np.zeros((*pull.shape, 4))
+    sides[..., 0], sides[:, _TIED, 1:] = pull, np.eye(3)
+    solved = np.linalg.solve(normal, sides)
+    return solved[..., 0], solved[..., 1:]
 
 
 class _Shared:
     """The blur at each piece, and the reflex and flatness that all have in common."""
 
     def __init__(self, profiles: Profiles, fov_width: float, blur: float) -> None:
-        y, x = ((profiles.centre - profiles.centre.mean(axis=0)) / (fov_width / 2)).T
-        down, right = profiles.normal.T
-        terms = np.ones_like(y), y, x, y * y, x * x, y * x, (down**2 - right**2) / 2, down * right
-        self._terms = np.column_stack(terms)
+        self._terms = blur_terms(profiles, fov_width)
         self._first = np.array([np.log(blur), *[0] * 7])
         self._field, self._form = self._first.copy(), _USUAL_FORM
         self.blur_error = float(_FIELD_SD[0])
 
-    def update(
-        self, deviations: AnyArray, learnt: AnyArray, sharpness: AnyArray
-    ) -> tuple[AnyArray, AnyArray]:
-        """Take a step, from the pieces' standardised `deviations` and the share `learnt`."""
-        say = 1 / (1 + np.sum(deviations[:, BLUR:] ** 2, axis=1) / 4)  # outliers have little
+    def update(self, deviations: AnyArray, learnt: AnyArray, sharpness: AnyArray) -> AnyArray:
+        """Take a step, and return the blur, reflex and flatness that it expects of each piece.
+
+        For those three, `deviations` are standardised and `learnt` is the share that a piece's
+        own profile decides. `sharpness` is its width over the blur's sigma.
+        """
+        weights = 1 / (1 + np.sum(deviations**2, axis=1) / 4)  # outliers count little
         terms, firmness = self._terms / _BLUR_SD, _FIELD_SD**-2
-        normal = (terms.T * say * learnt[:, BLUR]) @ terms + np.diag(firmness)
-        pull = terms.T @ (say * deviations[:, BLUR]) + firmness * (self._first - self._field)
-        change, self.blur_error = np.linalg.solve(normal, pull), float(normal[0, 0] ** -0.5)
+        normal = (terms.T * weights * learnt[:, 0]) @ terms + np.diag(firmness)
+        pull = terms.T @ (weights * deviations[:, 0]) + firmness * (self._first - self._field)
+        change = np.linalg.solve(normal, pull)
         self._field += change / max(1, 1.25 * np.abs(self._terms @ change).max())
+        self.blur_error = float(normal[0, 0] ** -0.5)
+        blur = np.maximum(np.exp(self._terms @ self._field), _LEAST_BLUR)
 
-        say = say / (1 + (_SHOWS_FORM / sharpness) ** 8)
-        firmness = _USUAL_FORM_SD**-2 * max(1, len(say) / _VOTES)
-        pull = say @ deviations[:, _FORM] / _FORM_SD + firmness * (_USUAL_FORM - self._form)
-        change = pull / (say @ learnt[:, _FORM] / _FORM_SD**2 + firmness)
+        # Blur hides the form of a thin vessel, so only the wide ones decide that.
+        is_wide = 1 / (1 + (_SHOWS_FORM / sharpness) ** 8)  # a smooth step from 0 to 1
+        weights *= is_wide
+        firmness = _USUAL_FORM_SD**-2 * max(1, len(weights) / _MOST_PIECES)
+        pull = weights @ deviations[:, 1:] / _FORM_SD + firmness * (_USUAL_FORM - self._form)
+        change = pull / (weights @ learnt[:, 1:] / _FORM_SD**2 + firmness)
         self._form = np.clip(self._form + change, 0, _MOST_FORM)
-        return np.maximum(np.exp(self._terms @ self._field), _LEAST_BLUR), self._form
+        return np.column_stack([blur, np.tile(self._form, (len(blur), 1))])
 
 
-def _first_guess(
-    profiles: Profiles, coverage: AnyArray, fov_width: float
-) -> tuple[AnyArray, AnyArray]:
+def blur_terms(profiles: Profiles, fov_width: float) -> AnyArray:
+    """Return the terms by which blur may vary: a constant, five of place and two of direction."""
+    y, x = ((profiles.centre - profiles.centre.mean(axis=0)) / (fov_width / 2)).T
+    down, right = profiles.normal.T
+    astigmatism = (down**2 - right**2) / 2, down * right
+    return np.column_stack([np.ones_like(y), y, x, y * y, x * x, y * x, *astigmatism])
+
+
+def sample_weights(profiles: Profiles, cylinders: AnyArray, reach: AnyArray) -> AnyArray:
+    """Weigh the samples by their coverage, fading out at `reach` from the column's middle."""
+    far = ((profiles.offsets - cylinders[:, [CENTRE]]) / reach[:, None]).astype(np.float32)
+    return profiles.coverage / (1 + ((far**2) ** 2) ** 2)  # squaring is far quicker than a power
+
+
+def independent_share(profiles: Profiles, blur: AnyArray) -> AnyArray:
+    """Return the share of each piece's samples that err independently under this blur."""
+    return np.minimum(_INDEPENDENT * profiles.step / blur, 1)
+
+
+def _first_guess(profiles: Profiles, fov_width: float) -> tuple[AnyArray, AnyArray]:
     """Return each piece's background, and parameters that take the mask at its word."""
     within = np.abs(profiles.offsets) < profiles.mask_width[:, None] / 2 + 0.75
     inside, outside = (
-        np.average(profiles.brightness, axis=1, weights=coverage * (side + 1e-4) + 1e-9)
+        np.average(profiles.brightness, axis=1, weights=profiles.coverage * (side + 1e-4) + 1e-9)
         for side in (within, ~within)
     )
     level = np.maximum(outside, 1)
@@ -152,34 +179,31 @@ def _first_guess(
     return level, cylinders
 
 
-def _prior_sds(profiles: Profiles, coverage: AnyArray, cylinders: AnyArray) -> AnyArray:
+def _prior_sds(profiles: Profiles, cylinders: AnyArray) -> AnyArray:
     """Return how far each parameter may be from its first guess, as a standard deviation."""
     width, prior_sd = profiles.mask_width, np.ones_like(cylinders)
     # Where a neighbour hides one wall, only the mask can say where the middle is.
     walls = np.abs(profiles.offsets) < width[:, None] / 2 + profiles.step[:, None]
-    one_sided = np.any(walls & (coverage < 0.25), axis=1)
+    one_sided = np.any(walls & (profiles.coverage < 0.25), axis=1)
     prior_sd[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
-    prior_sd[:, HALF], prior_sd[:, SLOPE], prior_sd[:, _FORM] = width + 2, 0.05, _FORM_SD
-    prior_sd[:, LEDGE], prior_sd[:, RISE] = 2 * profiles.step, np.abs(cylinders[:, RISE]) / 2 + 1e-6
+    prior_sd[:, HALF] = width + 2
+    prior_sd[:, SLOPE] = 0.05
+    prior_sd[:, STEP_AT] = 2 * profiles.step
+    prior_sd[:, STEP_RISE] = np.abs(cylinders[:, STEP_RISE]) / 2 + 1e-6
+    prior_sd[:, _FORM] = _FORM_SD
     prior_sd[:, TILT] = _TILT_SD
     return prior_sd
 
 
 def _weights(
-    profiles: Profiles,
-    coverage: AnyArray,
-    cylinders: AnyArray,
-    residuals: AnyArray,
-    blur: AnyArray,
-    level: AnyArray,
+    profiles: Profiles, cylinders: AnyArray, residuals: AnyArray, blur: AnyArray, level: AnyArray
 ) -> AnyArray:
     """Weigh samples near the column most, and each piece by how well it fits."""
     reach = _REACH[0] * cylinders[:, HALF] + _REACH[1] * blur
-    far = ((profiles.offsets - cylinders[:, [CENTRE]]) / reach[:, None]).astype(np.float32) ** 2
-    weights = coverage / (1 + (far**2) ** 2)
+    weights = sample_weights(profiles, cylinders, reach)
     noise = np.sum(weights * residuals**2, axis=1) / np.maximum(weights.sum(axis=1) - 4, 1)
-    independent = np.minimum(_INDEPENDENT * profiles.step / blur, 1)
-    return weights * (independent / (noise + (_ROUNDING / level) ** 2)).astype(np.float32)[:, None]
+    precision = independent_share(profiles, blur) / (noise + (_ROUNDING / level) ** 2)
+    return weights * precision.astype(np.float32)[:, None]
 
 
 def _moved(cylinders: AnyArray, change: AnyArray, blur: AnyArray, profiles: Profiles) -> AnyArray:
@@ -191,11 +215,7 @@ def _moved(cylinders: AnyArray, change: AnyArray, blur: AnyArray, profiles: Prof
     moved[:, CENTRE] = moved[:, CENTRE].clip(-aside, aside)
     moved[:, HALF] = moved[:, HALF].clip(0.4 * blur, 0.75 * GRID[-1] * profiles.step)
     moved[:, DEPTH] = np.clip(area / moved[:, HALF], 1e-3, 1.5)
-    moved[:, BLUR:] = moved[:, BLUR:].clip(
-        (0.1, -0.3, ROUNDEST), (np.inf, _STRONGEST_REFLEX, FLATTEST)
-    )
+    moved[:, BLUR] = moved[:, BLUR].clip(0.1)
+    moved[:, REFLEX] = moved[:, REFLEX].clip(-0.3, _STRONGEST_REFLEX)
+    moved[:, FLATNESS] = moved[:, FLATNESS].clip(ROUNDEST, FLATTEST)
     return moved
-
-
-def _times(matrices: AnyArray, vectors: AnyArray) -> AnyArray:
-    return (matrices @ vectors[..., None])[..., 0]

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.threads import map_rows
-from retinal_vessels.tree.lines import Lines, interpolated, ratio
+from retinal_vessels.tree.geometry import interpolated, ratio
+from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.segments import Segments
 
 SAMPLES = 48
@@ -45,6 +46,11 @@ class Profiles:
     def offsets(self) -> AnyArray:
         return self.step[:, None] * GRID
 
+    @cached_property
+    def coverage(self) -> AnyArray:
+        """The share of a piece's rows that each of its samples rests on."""
+        return self.counts / np.maximum(self.counts.max(axis=1, keepdims=True), 1)
+
 
 def sample_profiles(
     segments: Segments, grey: Bytes, mask: Mask, fov: Mask, fov_width: float, apart: Mask
@@ -64,19 +70,15 @@ def sample_profiles(
     members = np.flatnonzero(piece >= 0)
     if not len(members):
         return None
-    pieces = Lines(lines.points[members], piece[members])
+    pieces = Polylines(lines.points[members], piece[members])
     width = pieces.mean(widths[members])
-    step = (2 * (0.8 * width + surround) / SAMPLES).astype(np.float32)
+    step = sample_step(width, surround)
     # Neighbouring rows share their blur, so away from the points set apart, every second will do.
-    rank = np.arange(len(members)) - pieces.per_point(pieces.ends[:, 0])
-    rows = members[rank % np.where(apart[members], stride, 2 * stride) == 0]
+    rows = members[pieces.ranks % np.where(apart[members], stride, 2 * stride) == 0]
 
     def sample(rows: AnyArray) -> AnyArray:
         offsets = step[piece[rows], None] * GRID
-        centres, normals = (
-            values[rows].T.astype(np.float32)[..., None] for values in (lines.points, lines.normals)
-        )
-        places = centres + normals * offsets
+        places = places_across(lines.points[rows], lines.normals[rows], offsets)
         own = np.abs(offsets) < widths[rows, None].astype(np.float32) / 2 + 1.5
         usable = clear_of_others(places, offsets, own, mask, fov, clearance).astype(np.float32)
         return np.hstack([usable, usable * interpolated(grey, *places)])
@@ -85,21 +87,32 @@ def sample_profiles(
     adding = csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), [*starts, len(rows)]))
     counts, totals = np.hsplit(adding @ map_rows(sample, rows, _BLOCK), 2)
     brightness = totals / np.maximum(counts, 1)
-    core = np.abs(step[:, None] * GRID) < width[:, None] / 2
-    if inverted := _is_bright(brightness, counts, core):
+    inside = np.abs(step[:, None] * GRID) < width[:, None] / 2
+    if inverted := _is_bright(brightness, counts, inside):
         brightness = 255 - brightness
     middle = members[pieces.middles]
     centre, normal = lines.points[middle], lines.normals[middle]
     return Profiles(brightness, counts, step, width, piece, middle, centre, normal, inverted)
 
 
-def _is_bright(brightness: AnyArray, counts: AnyArray, core: Mask) -> bool:
+def sample_step(widths: AnyArray, surround: float) -> AnyArray:
+    """Return the pixels between samples that span each vessel and its `surround` on both sides."""
+    return (2 * (0.8 * widths + surround) / SAMPLES).astype(np.float32)
+
+
+def places_across(centres: AnyArray, normals: AnyArray, offsets: AnyArray) -> AnyArray:
+    """Return y and x, (2, rows, samples), at `offsets` from each centre along its normal."""
+    centres, normals = centres.T.astype(np.float32), normals.T.astype(np.float32)
+    return centres[..., None] + normals[..., None] * offsets
+
+
+def _is_bright(brightness: AnyArray, counts: AnyArray, inside: Mask) -> bool:
     """Say whether most vessels are brighter than their surroundings, as in an angiogram."""
-    inside, outside = (
+    vessel, beside = (
         ratio(np.sum(brightness * counts * side, axis=1), np.sum(counts * side, axis=1))
-        for side in (core, ~core)
+        for side in (inside, ~inside)
     )
-    return bool(np.sum(inside > outside) > np.sum(inside < outside))
+    return bool(np.sum(vessel > beside) > np.sum(vessel < beside))
 
 
 def cut_pieces(stretch: AnyArray, clear: Mask, length: float, fewest: int) -> AnyArray:

@@ -13,8 +13,10 @@ from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
 from retinal_vessels.measurement.calibre.profiles import Profiles, sample_profiles
 from retinal_vessels.measurement.regions import ZONES, Region
 from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.threads import map_rows
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.lines import Lines, norm
+from retinal_vessels.tree.geometry import norm
+from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.tree import Tree
 
 _THINNEST = (1.6, 2.0)  # that can be resolved, in sigma of the blur and in pixels
@@ -27,12 +29,13 @@ _WIDEST = (1.5, 5)  # times the mask's width, plus pixels; a wider shadow is som
 _MERGED_WIDTH, _MERGED_REFLEX = 2.2, 0.4
 # For the root of the absorption, the mask's width, and that once more in an artery: the slope that
 # is assumed, and its standard deviation.
-_ALL_CLUES = np.array([(0.5, 0.3), (0.5, 0.3), (0, 0.1)])
+_ALL_PREDICTORS = np.array([(0.5, 0.3), (0.5, 0.3), (0, 0.1)])
 _ABSORPTION_ALONE = np.array([(1, 0.3), (0.15, 0.2)])
 _ERROR_SHARE = 0.6  # of a fit's own error, which takes all of the retina's texture for noise
 _LEAST_ERROR = 0.03  # of one piece, relative
 _OUTLIER = 3  # the miss, in standard errors, that halves a piece's weight
 _MOST_PULL = 2  # standard errors
+_STRIP = 64  # rows of the photograph that stay in the processor's cache
 _WANDER = 0.05  # of a piece's true width about its segment's, relative
 # Relative errors of the blur's variance: at one segment, and in a photograph without wide vessels.
 _LOCAL_BLUR, _UNWITNESSED_BLUR = 0.15, 0.25
@@ -43,8 +46,8 @@ class Calibres:
     """The `profiles` of a photograph and their `fits`, and the width at each centreline point.
 
     `profile` is NaN where the photograph gives no calibre. `error` is its standard error,
-    relative. `estimate` is never NaN: it covers junctions
-    and vessels that are too thin as well, and is 0 where no vessel is seen.
+    relative. `estimate` is never NaN: it covers junctions and vessels that are too thin as well,
+    and is 0 where no vessel is seen.
     """
 
     profiles: Profiles
@@ -112,10 +115,10 @@ def _piece_widths(
     absorbed = np.sqrt(absorptions(fits.cylinders))
     absorbed /= np.median(absorbed[seen])
     drawn = profiles.mask_width / np.median(profiles.mask_width[seen])
-    clues = np.column_stack([absorbed, drawn, drawn * is_artery])
-    suggested, scatter = suggested_widths(fits, weights, clues, _ALL_CLUES)
-    paleness = np.column_stack([absorbed, absorbed * is_artery])
-    by_absorption, _ = suggested_widths(fits, weights, paleness, _ABSORPTION_ALONE)
+    predictors = np.column_stack([absorbed, drawn, drawn * is_artery])
+    suggested, scatter = suggested_widths(fits, weights, predictors, _ALL_PREDICTORS)
+    predictors = np.column_stack([absorbed, absorbed * is_artery])
+    by_absorption, _ = suggested_widths(fits, weights, predictors, _ABSORPTION_ALONE)
     merged = fits.width > _MERGED_WIDTH * by_absorption
     merged &= fits.cylinders[:, REFLEX] > _MERGED_REFLEX
 
@@ -140,7 +143,7 @@ def _piece_widths(
 
     segment_miss = over_segment(miss)
     pull = segment_miss * local_error**2 / (local_error**2 + scatter**2)
-    # A vessel may simply be pale or badly drawn, so the clues cannot overrule a good fit.
+    # A vessel may simply be pale or badly drawn, so the suggestion cannot overrule a good fit.
     pull = pull.clip(-_MOST_PULL * local_error, _MOST_PULL * local_error)
     wander = seen * (miss - segment_miss) / (1 + variance / _WANDER**2)
     widths = suggested * np.maximum(1 + segment_miss - pull + wander, 0.1)
@@ -156,12 +159,14 @@ def luminance(photograph: Photograph) -> Bytes:
     pixels = photograph.pixels
     if pixels.ndim == 2:
         return pixels
-    return photograph.remember(
-        "luminance", lambda: np.asarray(Image.fromarray(pixels).convert("L"))
-    )
+
+    def convert(rows: Bytes) -> Bytes:
+        return np.asarray(Image.fromarray(rows).convert("L"))
+
+    return photograph.remember("luminance", lambda: map_rows(convert, pixels, _STRIP))
 
 
-def _between_pieces(lines: Lines, middles: AnyArray, values: AnyArray) -> AnyArray:
+def _between_pieces(lines: Polylines, middles: AnyArray, values: AnyArray) -> AnyArray:
     """Interpolate the values at the points `middles` along each line, and hold them at its ends."""
     owner = lines.owner[middles]
     first = np.searchsorted(owner, lines.owner).clip(max=len(owner) - 1)

@@ -15,8 +15,8 @@ from retinal_vessels.measurement.trunks import (
     choose_trunks,
 )
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.geometry import norm
 from retinal_vessels.tree.kinds import UNKNOWN
-from retinal_vessels.tree.lines import norm
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
 
@@ -59,7 +59,8 @@ class _Walk:
         self._at_rim[near] = ~fov.contains(disc[:2] + further)
 
         vessels = np.unique(tree.vessel[lines.owner[self._radii <= OUTER]]).tolist()
-        self._points = {vessel: lines.indices(tree.vessels[vessel]) for vessel in vessels}
+        points = lines.split(np.arange(len(offsets)))
+        self._points = {v: np.concatenate([points[s] for s in tree.vessels[v]]) for v in vessels}
         self._offspring: dict[int, list[int]] = {vessel: [] for vessel in vessels}
         self.roots: list[int] = []
         for vessel in vessels:
@@ -74,9 +75,8 @@ class _Walk:
         # What leaves it before the zone is a vessel of its own.
         others = self._of_each([child for child in self._offspring[vessel] if child not in later])
         descendants = self._with_descendants(later)
-        passed_on = bool(later) and (
-            vessel in self._branches or bool(self._put_in & {*descendants})
-        )
+        branches_wanted = vessel in self._branches or not self._put_in.isdisjoint(descendants)
+        passed_on = branches_wanted and len(later) > 0
         if trunk and self._is_enough(trunk) and not passed_on:
             return self._counted(trunk, descendants) + others
 

@@ -7,8 +7,8 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.measurement.missing import Missing
 from retinal_vessels.tree.disc import Disc
+from retinal_vessels.tree.geometry import across, dot, norm
 from retinal_vessels.tree.junctions import BIFURCATION
-from retinal_vessels.tree.lines import across, dot, norm
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
 

@@ -12,8 +12,8 @@ from retinal_vessels.measurement.regions import Region
 from retinal_vessels.measurement.summaries.branching import branching_coefficients
 from retinal_vessels.measurement.summaries.cover import UNSEEN, VESSEL, Cover
 from retinal_vessels.measurement.tortuosity import find_tortuosities
-from retinal_vessels.tree.branches import FREE
 from retinal_vessels.tree.junctions import BIFURCATION, COMPLEX, CROSSING
+from retinal_vessels.tree.nodes import FREE
 from retinal_vessels.tree.tree import Tree
 
 _COUNTS = {"bifurcations": BIFURCATION, "crossings": CROSSING, "complex_junctions": COMPLEX}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.tree.lines import ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,3 @@ def find_runs(mask: Mask) -> Runs:
     flat = mask.ravel()
     edges = np.flatnonzero(flat[1:] != flat[:-1]) + 1
     return Runs(edges[::2], edges[1::2])
-
-
-def ranges(starts: AnyArray, counts: AnyArray) -> AnyArray:
-    """Join the ranges that begin at `starts` and hold `counts` numbers."""
-    before = np.cumsum(counts) - counts
-    return np.repeat(starts - before, counts) + np.arange(counts.sum())

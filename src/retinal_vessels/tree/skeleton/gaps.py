@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
-from retinal_vessels.tree.lines import pixel_values
+from retinal_vessels.tree.geometry import pixel_values
 
 _HAIRLINE = 1.5  # the greatest depth of a tip that is joined
 _WITHIN_PATCH = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from retinal_vessels.arrays import Mask
-from retinal_vessels.tree.lines import linked_groups
-from retinal_vessels.tree.runs import Runs, find_runs, ranges
+from retinal_vessels.tree.lines import ranges
+from retinal_vessels.tree.nodes import linked_groups
+from retinal_vessels.tree.skeleton.runs import Runs, find_runs
 
 _MOST_COVER = 0.8
 _LEAST_CORRELATION = 0.1  # noise has 0; even one-pixel lines have about 0.25

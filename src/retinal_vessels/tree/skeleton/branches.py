@@ -1,7 +1,4 @@
-"""Turning skeleton pixels into ordered branches between nodes.
-
-skan takes five times as long for this, after three seconds of compiling in each process.
-"""
+"""Turning skeleton pixels into ordered branches between nodes."""
 
 from dataclasses import dataclass
 
@@ -10,16 +7,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.tree.lines import Lines, linked_groups
-
-FREE, CLOSED = -1, -2  # in place of a node: an end point, and the cut in a ring
+from retinal_vessels.tree.lines import Polylines
+from retinal_vessels.tree.nodes import CLOSED, FREE, group_centres, linked_groups
 
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
     """Branches of pixels, the `nodes` at their two ends, and the nodes' y, x `centres`."""
 
-    lines: Lines
+    lines: Polylines
     nodes: AnyArray
     centres: AnyArray
 
@@ -29,36 +25,31 @@ def find_branches(pixels: AnyArray, width: int) -> Skeleton:
     count = len(pixels)
     points = np.column_stack(np.divmod(pixels, width)).astype(float)
     links = _links(pixels, width)
-    forks = np.bincount(links.ravel(), minlength=count) > 2
-    at_fork = forks[links]
-    mixed = at_fork[:, 0] != at_fork[:, 1]
-    group = linked_groups(count, links[~mixed])
-    order, rings = _walk(links[~at_fork.any(axis=1)], group, np.flatnonzero(~forks))
-    lines = Lines(points[order], np.cumsum(np.diff(group[order], prepend=-1) > 0) - 1)
+    is_fork = np.bincount(links.ravel(), minlength=count) > 2
+    at_fork = is_fork[links]
+    is_contact = at_fork[:, 0] != at_fork[:, 1]  # between a branch and a node
+    group = linked_groups(count, links[~is_contact])
+    order, rings = _walk(links[~(at_fork[:, 0] | at_fork[:, 1])], group, np.flatnonzero(~is_fork))
+    begins_branch = np.diff(group[order], prepend=-1) > 0
+    lines = Polylines(points[order], np.cumsum(begins_branch) - 1)
 
-    node = np.zeros(count, int)
-    node[forks] = np.unique(group[forks], return_inverse=True)[1]
-    place = np.zeros(count, int)
-    place[order] = np.arange(len(order))
-    touching, touched = place[links[mixed][~at_fork[mixed]]], node[links[mixed][at_fork[mixed]]]
-    owner = lines.owner[touching]
-    side = np.ones(len(touching), int)  # a branch of one pixel can touch two nodes with it
-    once = np.unique(touching, return_index=True)[1]
-    side[once] = touching[once] != lines.ends[owner[once], 0]
+    node_of, place_of = np.zeros((2, count), int)  # each pixel's node, or its place in `lines`
+    node_of[is_fork] = np.unique(group[is_fork], return_inverse=True)[1]
+    place_of[order] = np.arange(len(order))
+    contacts, at_fork = links[is_contact], at_fork[is_contact]
+    ends = place_of[contacts[~at_fork]]
+    owner = lines.owner[ends]
+    side = np.ones(len(ends), int)  # a branch of one pixel can touch two nodes with it
+    once = np.unique(ends, return_index=True)[1]
+    side[once] = ends[once] != lines.ends[owner[once], 0]
     nodes = np.full((len(lines), 2), FREE)
-    nodes[owner, side] = touched
-    nodes[lines.owner[place[rings]]] = CLOSED
-    return Skeleton(lines, nodes, group_centres(points[forks], node[forks]))
-
-
-def group_centres(points: AnyArray, group: AnyArray) -> AnyArray:
-    """Return the mean of the points in each group."""
-    return np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
+    nodes[owner, side] = node_of[contacts[at_fork]]
+    nodes[lines.owner[place_of[rings]]] = CLOSED
+    return Skeleton(lines, nodes, group_centres(points[is_fork], node_of[is_fork]))
 
 
 def _links(pixels: AnyArray, width: int) -> AnyArray:
     """Pair up neighbours, leaving out diagonals that only cut a corner."""
-
     next_along = np.diff(pixels) == 1
     left, right = np.append(False, next_along), np.append(next_along, False)
     # The three neighbours in the row below follow one another in the sorted pixels.
@@ -82,6 +73,7 @@ def _walk(links: AnyArray, group: AnyArray, members: AnyArray) -> tuple[AnyArray
     ends_first = members[np.argsort(inner[members], kind="stable")]
     starts = ends_first[np.unique(group[ends_first], return_index=True)[1]]
     rings = starts[inner[starts]]
+    # One search from a root that is linked to every start walks all chains. Rings are cut first.
     links = np.delete(links, np.searchsorted(links[:, 0], rings), axis=0)
     links = np.vstack([links, np.column_stack([np.full(len(starts), root), starts])])
     tree = coo_array((np.ones(len(links)), tuple(links.T)), shape=(root + 1, root + 1))

@@ -3,14 +3,14 @@
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
-from retinal_vessels.tree.branches import FREE, Skeleton, find_branches, group_centres
-from retinal_vessels.tree.gaps import gap_pixels
-from retinal_vessels.tree.lines import across, dot, linked_groups, norm, pixel_values, unit
-from retinal_vessels.tree.thinning import thin
-from retinal_vessels.tree.walls import Walls
+from retinal_vessels.tree.geometry import across, dot, norm, pixel_values, unit
+from retinal_vessels.tree.nodes import FREE, arms, group_centres, linked_groups, opposed
+from retinal_vessels.tree.skeleton.branches import Skeleton, find_branches
+from retinal_vessels.tree.skeleton.gaps import gap_pixels
+from retinal_vessels.tree.skeleton.thinning import thin
+from retinal_vessels.tree.skeleton.walls import Walls
 
 _PRUNING_ROUNDS = 3
-_PAIRINGS = np.array([[(0, 2), (1, 3)], [(0, 3), (1, 2)], [(0, 1), (2, 3)]])
 _STRAIGHT = np.cos(np.radians(25))
 _LONGEST_OVERLAP = 8  # in widths; two vessels that cross at 15° overlap for about 6
 
@@ -34,25 +34,8 @@ def find_skeleton(walls: Walls, spur_length: float, gap: int) -> Skeleton:
 
 def end_depths(skeleton: Skeleton, depth: Floats) -> AnyArray:
     """Return the distance to the background from both ends of each branch."""
-    return np.maximum(pixel_values(depth, skeleton.lines.points[skeleton.lines.ends]), 1).astype(
-        float
-    )
-
-
-def arms(nodes: AnyArray, count: int) -> tuple[AnyArray, AnyArray]:
-    """Return the nodes with `count` arms, and those arms as indices into ``nodes.ravel()``."""
-    flat = nodes.ravel()
-    joined = np.flatnonzero(flat >= 0)
-    chosen = joined[np.bincount(flat[joined])[flat[joined]] == count]
-    table = chosen[np.argsort(flat[chosen], kind="stable")].reshape(-1, count)
-    return flat[table[:, 0]], table
-
-
-def opposed(directions: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """Pair four arms, (n, 4, 2), as two vessels. Return the pairs and the worse bend's cosine."""
-    paired = directions[:, _PAIRINGS]
-    straightness = -dot(paired[..., 0, :], paired[..., 1, :]).max(axis=2)
-    return _PAIRINGS[straightness.argmax(axis=1)], straightness.max(axis=1)
+    ends = skeleton.lines.points[skeleton.lines.ends]
+    return np.maximum(pixel_values(depth, ends), 1, dtype=float)
 
 
 def _with_pixels(pixels: AnyArray, more: AnyArray) -> AnyArray:
@@ -96,12 +79,15 @@ def _shallow_crossings(skeleton: Skeleton, radii: AnyArray, bridges: Mask) -> An
     lines, nodes = skeleton.lines, skeleton.nodes
     forks, table = arms(nodes, 3)
     short = lines.lengths < _LONGEST_OVERLAP * radii.sum(axis=1)
-    links = np.flatnonzero(np.isin(nodes, forks).all(axis=1) & short & (np.ptp(nodes, axis=1) > 0))
+    joins_two_forks = np.isin(nodes, forks).all(axis=1) & (nodes[:, 0] != nodes[:, 1])
+    links = np.flatnonzero(joins_two_forks & short)
     arms_of_both = table[np.searchsorted(forks, nodes[links])].reshape(-1, 6)
     is_link_itself = arms_of_both // 2 == links[:, None]
-    four = arms_of_both[~is_link_itself].reshape(-1, 4)
+    others = arms_of_both[~is_link_itself].reshape(-1, 4)  # two of one fork, then two of the other
+
     start = np.minimum(1.5 * radii + 1, lines.lengths[:, None] / 2)
-    near, far = (lines.inset(reach).reshape(-1, 2)[four] for reach in (start, 5 * radii + 16))
+    near = lines.inset(start).reshape(-1, 2)[others]
+    far = lines.inset(5 * radii + 16).reshape(-1, 2)[others]
     directions = unit(far - near)
     pairs, straightness = opposed(directions)
     rows = np.arange(len(links))[:, None]
@@ -110,5 +96,6 @@ def _shallow_crossings(skeleton: Skeleton, radii: AnyArray, bridges: Mask) -> An
     gap = near[rows, one] - near[rows, other]
     slack = radii[links].mean(axis=1, keepdims=True) / 2 + 1 + 0.03 * norm(gap)
     in_line = (np.abs(dot(gap, across(course))) < slack).all(axis=1)
-    through = other[:, 0] > 1
-    return links[(straightness > _STRAIGHT) & in_line & through & ~bridges[four // 2].any(axis=1)]
+    passes_link = other[:, 0] > 1  # the first fork's arms pair with the second's
+    is_clear = ~bridges[others // 2].any(axis=1)
+    return links[(straightness > _STRAIGHT) & in_line & passes_link & is_clear]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Bytes
-from retinal_vessels.tree.lines import interpolated, pixel_values
-from retinal_vessels.tree.thinning import depth_map
+from retinal_vessels.tree.geometry import interpolated, pixel_values
+from retinal_vessels.tree.skeleton.thinning import depth_map
 
 _COVERED = 70  # of 255. Less than half, so that a thin vessel stays whole on a coarser grid
 _STEP = 0.5

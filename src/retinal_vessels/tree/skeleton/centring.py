@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Mask
-from retinal_vessels.tree.branches import CLOSED, FREE, Skeleton
-from retinal_vessels.tree.lines import Lines, across, dot, norm, pixel_values, unit
-from retinal_vessels.tree.segments import Segments
-from retinal_vessels.tree.skeleton import end_depths
-from retinal_vessels.tree.walls import Walls
+from retinal_vessels.tree.geometry import across, dot, norm, pixel_values, unit
+from retinal_vessels.tree.lines import Polylines
+from retinal_vessels.tree.nodes import CLOSED, FREE
+from retinal_vessels.tree.segments import Segments, smoothing_scale
+from retinal_vessels.tree.skeleton.branches import Skeleton
+from retinal_vessels.tree.skeleton.pruning import end_depths
+from retinal_vessels.tree.skeleton.walls import Walls
 
 _SHORTEST = 2.0
 _NARROWEST = 0.3  # a smaller width means that the line is crossing a gap
@@ -18,11 +20,6 @@ _ANCHOR = 0.003  # the skeleton node's pull, which decides only where the arms a
 _ASIDE = 0.7  # in radii from the axis, where a round end falls short of a flat one
 _ROUNDING = 1 - (1 - _ASIDE**2) ** 0.5  # and by how many radii
 _SHOWS_SHAPE = 2.5  # the radius from which an end's pixels tell round from flat
-
-
-def smoothing_scale(widths: AnyArray) -> AnyArray:
-    """Return the scale, in steps of the grid, below which bends are taken for noise."""
-    return np.minimum(2 + widths / 4, 20)
 
 
 def centred_segments(skeleton: Skeleton, walls: Walls) -> Segments:
@@ -39,19 +36,10 @@ def centred_segments(skeleton: Skeleton, walls: Walls) -> Segments:
 
 def _between_walls(skeleton: Skeleton, walls: Walls) -> Segments:
     """Cut the junctions and tips off each branch, and move the rest to midway between its walls."""
-    rough, joined = skeleton.lines.resampled(), skeleton.nodes >= 0
-    typical = np.maximum(2.0 * rough.median(pixel_values(walls.depth, rough.points)) - 1, 1)
-    rough = rough.smoothed(smoothing_scale(typical))
-    cuts = [end_depths(skeleton, walls.depth) + 1, _tip_lengths(rough, typical, walls)]
-    trim = np.select([joined, skeleton.nodes == FREE], cuts)
-    room = np.maximum(rough.lengths - _SHORTEST, rough.lengths / 4)
-    shrink = np.minimum(room / np.maximum(trim.sum(axis=1), 1e-9), 1)
-    leaves_junctions = rough.lengths > (trim * joined).sum(axis=1)
-    lines = rough.resampled(trim * shrink[:, None])
-
+    lines, leaves_junctions = _trimmed(skeleton, walls)
     normals, limit = lines.normals, 2 * pixel_values(walls.depth, lines.points) + 3
-    rays = np.tile(lines.points, (2, 1)), np.vstack([normals, -normals]), np.tile(limit, 2)
-    left, right = walls.distance(*rays).reshape(2, -1)
+    left = walls.distance(lines.points, normals, limit)
+    right = walls.distance(lines.points, -normals, limit)
     widths = left + right
     typical = lines.median(widths)
     usual = lines.per_point(typical)
@@ -60,7 +48,7 @@ def _between_walls(skeleton: Skeleton, walls: Walls) -> Segments:
     steady = sound & (widths > _NARROWEST) & (np.abs(widths - usual) < 0.15 * usual + 1)
     middle = lines.points + normals * np.where(sound, (left - right) / 2, 0)[:, None]
     weights = np.where(steady, 1, _UNSOUND_WEIGHT)
-    lines = Lines(middle, lines.owner).smoothed(smoothing_scale(typical), weights)
+    lines = Polylines(middle, lines.owner).smoothed(smoothing_scale(typical), weights)
     means = lines.mean(widths, steady)
     return Segments(
         lines,
@@ -72,7 +60,19 @@ def _between_walls(skeleton: Skeleton, walls: Walls) -> Segments:
     )
 
 
-def _tip_lengths(lines: Lines, widths: AnyArray, walls: Walls) -> AnyArray:
+def _trimmed(skeleton: Skeleton, walls: Walls) -> tuple[Polylines, Mask]:
+    """Return the branches without their junctions and tips, and which are longer than those."""
+    lines, joined = skeleton.lines.resampled(), skeleton.nodes >= 0
+    widths = np.maximum(2.0 * lines.median(pixel_values(walls.depth, lines.points)) - 1, 1)
+    lines = lines.smoothed(smoothing_scale(widths))
+    in_junction, in_tip = end_depths(skeleton, walls.depth) + 1, _tip_lengths(lines, widths, walls)
+    trim = np.select([joined, skeleton.nodes == FREE], [in_junction, in_tip])
+    room = np.maximum(lines.lengths - _SHORTEST, lines.lengths / 4)
+    shrink = np.minimum(room / np.maximum(trim.sum(axis=1), 1e-9), 1)
+    return lines.resampled(trim * shrink[:, None]), lines.lengths > (trim * joined).sum(axis=1)
+
+
+def _tip_lengths(lines: Polylines, widths: AnyArray, walls: Walls) -> AnyArray:
     """Return how far from each end the skeleton, which may run into a corner, is on the axis."""
     places = (widths[:, None] + 1) * np.linspace(0, 1.25, 16)
     owner = np.arange(len(lines))[:, None]
@@ -106,16 +106,17 @@ def _outside_junctions(segments: Segments, node_points: AnyArray) -> Segments:
     keep: Mask = np.ones(len(lines.owner), bool)
     for side in (0, 1):
         joined = np.flatnonzero(segments.nodes[:, side] >= 0)
-        from_node = (
-            lines.points[lines.ends[joined, side]] - node_points[segments.nodes[joined, side]]
-        )
+        ends, nodes = lines.ends[joined, side], segments.nodes[joined, side]
+        from_node = lines.points[ends] - node_points[nodes]
         ahead = dot(from_node, segments.headings[joined, side])
         cut = np.zeros(len(lines))
         cut[joined] = np.minimum(segments.widths[joined] / 2 - ahead, lines.lengths[joined] / 3)
         keep &= lines.from_end(side) >= lines.per_point(cut)
     keep[lines.middles] = keep[lines.middles - 1] = True
-    kept = Lines(lines.points[keep], lines.owner[keep])
-    return replace(segments, lines=kept, clear=keep[keep], point_widths=segments.point_widths[keep])
+    kept = Polylines(lines.points[keep], lines.owner[keep])
+    return replace(
+        segments, lines=kept, clear=segments.clear[keep], point_widths=segments.point_widths[keep]
+    )
 
 
 def _tips(segments: Segments, walls: Walls) -> AnyArray:
@@ -146,9 +147,8 @@ def _led_to(segments: Segments, ends: AnyArray) -> Segments:
     lines = inner.extended(ends, np.ones(segments.nodes.shape, bool)).resampled()
     lead = norm(ends[:, 0] - inner.points[inner.ends[:, 0]])
     along = lines.along - lines.per_point(lead)
-    length, size = lines.per_point(inner.lengths), lines.per_point(inner.sizes)
-    rank = np.rint(np.clip(along / np.maximum(length, 1e-9), 0, 1) * (size - 1)).astype(int)
-    nearest = lines.per_point(inner.ends[:, 0]) + rank
+    length = lines.per_point(inner.lengths)
+    nearest = inner.index_at(np.clip(along / np.maximum(length, 1e-9), 0, 1), lines.owner)
     clear = (along > -0.5) & (along < length + 0.5)
     widths = np.where(clear, _steadied(inner, segments.point_widths)[nearest], np.nan)
     middles = lines.middles[lines.total(clear) < 2]  # a heading needs two points
@@ -156,11 +156,12 @@ def _led_to(segments: Segments, ends: AnyArray) -> Segments:
     return replace(segments, lines=lines, clear=clear, point_widths=widths)
 
 
-def _steadied(lines: Lines, widths: AnyArray) -> AnyArray:
+def _steadied(lines: Polylines, widths: AnyArray) -> AnyArray:
     """Take the steps of the pixel grid out of the widths, by a running mean over seven points."""
     known, index = ~np.isnan(widths), np.arange(len(widths))
     first, last = lines.per_point(lines.ends).T
     low, high = np.maximum(index - 3, first), np.minimum(index + 3, last) + 1
-    totals, counts = (np.append(0, np.cumsum(v)) for v in (np.nan_to_num(widths), known))
+    totals = np.append(0, np.cumsum(np.where(known, widths, 0)))
+    counts = np.append(0, np.cumsum(known))
     means = (totals[high] - totals[low]) / np.maximum(counts[high] - counts[low], 1)
     return np.where(known & (means > 1e-6), means, np.nan)

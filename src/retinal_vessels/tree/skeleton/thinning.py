@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.threads import map_rows
-from retinal_vessels.tree.runs import find_runs
+from retinal_vessels.tree.skeleton.runs import find_runs
 
 _RING = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)])
 _STEEP = 0.6  # depth climbs at 0.71 from a square corner, and at about 0 along a vessel
@@ -90,7 +90,6 @@ def _split(pixels: AnyArray, numbers: AnyArray) -> list[AnyArray]:
 def _peel(alive: AnyArray, subfields: list[AnyArray], depth: Floats) -> None:
     """Remove pixels until each that is left holds the shape together, or ends a ridge."""
     steps = _RING @ (depth.shape[1], 1)
-    neighbours = [alive[step - steps.min() :] for step in steps[::-1]]
     removable, tip = _tables()
     settled = 0  # subfields in a row from which nothing went
     for index in cycle(range(len(subfields))):
@@ -100,10 +99,7 @@ def _peel(alive: AnyArray, subfields: list[AnyArray], depth: Floats) -> None:
         settled += 1
         if not len(pixels):
             continue
-        corners, pattern = pixels + steps.min(), np.zeros(len(pixels), np.uint8)
-        for neighbour in neighbours:
-            pattern += pattern
-            pattern += neighbour.take(corners)
+        pattern = np.packbits(alive.take(pixels[:, None] + steps), bitorder="little")
         remove = removable.take(pattern)
         if len(tips := np.flatnonzero(tip.take(pattern))):
             ends = pixels[tips, None]

@@ -10,10 +10,10 @@ _LONGEST_CLIMB = 6  # samples in the middle half of the rise; an even slope has 
 _FAR = 4  # samples at each end
 
 
-def find_ledges(
-    profiles: Profiles, observed: AnyArray, coverage: AnyArray, depth: AnyArray
+def find_steps(
+    profiles: Profiles, observed: AnyArray, depth: AnyArray
 ) -> tuple[AnyArray, AnyArray]:
-    """Return the rough place and rise of each piece's ledge. The rise is 0 without one.
+    """Return the rough place and rise of each piece's step. The rise is 0 without one.
 
     A vessel is symmetric, so what differs between its two sides is background.
     """
@@ -24,7 +24,7 @@ def find_ledges(
     risen = difference * np.sign(rise)[:, None] / np.maximum(np.abs(rise), 1e-6)[:, None]
     abrupt = np.sum(np.abs(risen - 0.5) < 0.25, axis=1) <= _LONGEST_CLIMB
     high = np.abs(rise) > np.maximum(_LEAST[0], _LEAST[1] * depth)
-    rise *= abrupt & high & (coverage.min(axis=1) > 0.5)
+    rise *= abrupt & high & (profiles.coverage.min(axis=1) > 0.5)
     half_way = np.minimum(np.sum(risen < 0.5, axis=1), middle - 1)
     before = np.maximum(half_way - 2, 0)
     on_left, on_right = (

@@ -1,0 +1,1 @@
+"""The steps from a mask to centrelines, which `tree.tracing` runs in turn."""
