@@ -12,6 +12,7 @@ from .evaluation.scores import EvaluationSettings as EvaluationSettings
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate
 from .evaluation.validation import cross_validate as cross_validate
+from .findings.columns import columns as columns
 from .io.anatomy_labels import open_anatomy as open_anatomy
 from .io.datasets import open_dataset as open_dataset
 from .io.labels import read_kinds as read_kinds
@@ -19,7 +20,6 @@ from .io.labels import read_labels as read_labels
 from .io.labels import read_mask as read_mask
 from .io.photographs import read_image as read_image
 from .measurement.api import measure as measure
-from .measurement.columns import columns as columns
 from .measurement.result import Measurements as Measurements
 from .measurement.settings import MeasureSettings as MeasureSettings
 from .painting.tracing.api import trace as trace

@@ -5,7 +5,7 @@ from phantoms import phantom, save
 from studies import rows, stamps
 
 import retinal_vessels as rv
-from retinal_vessels.study.discs import match_discs, read_discs
+from retinal_vessels.study.sheets.discs import match_discs, read_discs
 
 DISC = (150.0, 90.0, 15.0)
 
@@ -50,7 +50,7 @@ def test_what_could_be_misread_is_refused(text, message, tmp_path):
 def test_a_row_reaches_only_the_patient_that_it_names(patients, name):
     files = [[f"p{number}/OD.jpg", f"/study/p{number}/OD.jpg"] for number in range(31)]
     discs = {f"p{number}\\{name}": (number, 1, 1) for number in patients}
-    assert match_discs(discs, files).circles == {number: (number, 1, 1) for number in patients}
+    assert match_discs(discs, files)[0] == {number: (number, 1, 1) for number in patients}
 
 
 def test_rows_that_fit_no_file_or_several():
@@ -58,7 +58,7 @@ def test_rows_that_fit_no_file_or_several():
     with pytest.raises(rv.InputError, match="No row"):
         match_discs({"p1/OD.tif": DISC}, files)
     matched = match_discs({"p1/OD.tif": (1, 2, 3), "p2/OD.tif": DISC}, files)
-    assert matched.circles == {0: DISC} and "p1/OD.tif" in matched.remark
+    assert matched == ({0: DISC}, ["p1/OD.tif"])
     with pytest.raises(rv.InputError, match="Give its path"):
         match_discs({"OD.tif": DISC}, [["p1/OD.tif"], ["p2/OD.tif"]])
 
@@ -87,3 +87,15 @@ def test_a_row_that_names_another_eye_of_the_study_is_not_used(tmp_path):
     discs = table(tmp_path, "file,y,x,radius\nOD.png,150,90,15")
     with pytest.raises(rv.InputError, match="No row"):
         rv.run_batch(tmp_path / "p2", tmp_path / "out", measure=rv.MeasureSettings(), discs=discs)
+
+
+def test_a_sheet_that_contradicts_the_disc_table_is_named_in_the_row(tmp_path):
+    file, out = save(tmp_path / "a.png", phantom().image), tmp_path / "out"
+    discs = table(tmp_path, "file,y,x,radius,pixel_size\na.png,150,90,15,50")
+    rv.run_batch(file, out, measure=rv.MeasureSettings(), discs=discs)
+    for heading, size, said in (("(mm)", 0.05, False), ("", 60, True), ("", 50, False)):
+        (tmp_path / "sheet.csv").write_text(f"file,pixel_size {heading}\na.png,{size}")
+        rv.run_batch(file, out, sheet=tmp_path / "sheet.csv")
+        row = rows(out)["a.png"]
+        assert float(row["pixel_size"]) == size
+        assert ("disagree on the pixel size" in row["message"]) == said

@@ -289,8 +289,12 @@ def test_no_name_stays_behind(out, way):
         study.correct(named, vessels=traced())
         study.update()
     assert mentions(out, "DOE")
+    own = pd.read_csv(out / "results.csv", usecols=["file", "mask", "source"])
+    own["mine"] = ["Müller; kept", "b", "c"]
+    own.to_csv(out / "results.csv", sep=";", index=False, encoding="cp1252")
     if way == "removed":
         rv.open_study(out).remove(named)
+        assert not mentions(out, "DOE")
     elif way == "renamed":
         rename(out, (named, "P001.png"))
     elif way == "copied first":
@@ -303,6 +307,9 @@ def test_no_name_stays_behind(out, way):
     assert not mentions(out, "DOE")
     corrected = [row["mask"] for row in rows(out).values() if row["corrected"]]
     assert corrected == ([] if way == "removed" else ["P001_vessels.png"])
+    (copy,) = out.glob("results_edited_*")
+    kept = pd.read_csv(copy, sep=";", encoding="cp1252").set_index("mine")["mask"]
+    assert kept["Müller; kept"] == ("(removed)" if way == "removed" else "P001_vessels.png")
 
 
 def test_only_the_settings_that_are_named_change_and_a_scale_measures_nothing(out):
@@ -332,7 +339,8 @@ def test_a_cameras_scale_reaches_the_eye_and_the_tables_beside_the_results(out):
     again, _ = measure_masks([out / "a_vessels.png", out / "c_vessels.png"], out.parent / "tables")
     assert [row["pixel_size"] for row in again] == [112.5, 112.5]
     described = (out / "columns.csv").read_text("utf-8-sig").splitlines()[1:]
-    assert [line.partition(",")[0] for line in described] == list(rows(out)["c.png"])
+    of_trunks = list(pd.read_csv(out / "trunks.csv").columns.drop(["file", "unit"]))
+    assert [line.partition(",")[0] for line in described] == [*rows(out)["c.png"], *of_trunks]
 
 
 def test_identical_files_are_graded_apart(out):

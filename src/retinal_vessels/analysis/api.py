@@ -1,15 +1,13 @@
 """The whole analysis of one photograph."""
 
 import warnings
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models
-from retinal_vessels.analysis.running import up_to_date, with_found
+from retinal_vessels.analysis.running import up_to_date
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import UnreadableWarning
 from retinal_vessels.findings.origin import Origin
@@ -21,14 +19,11 @@ from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.photograph.photograph import Photograph, as_photograph
 from retinal_vessels.photograph.settings import PhotographSettings
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.quality.features import find_features
-from retinal_vessels.threads import parallel_map
 from retinal_vessels.vessels.api import ModelLike
 from retinal_vessels.vessels.registry import DEFAULT_MODEL, load_model
 from retinal_vessels.vessels.segmentation import THRESHOLD
 
 WITHOUT_PICTURES = [name for name in STEPS if name != "overlay"]
-_INDEPENDENT = [name for name, step in reversed(STEPS.items()) if step.needs == ("fov",)]
 
 
 def analyse(
@@ -73,27 +68,9 @@ def analyse(
     given: Any = image.image if isinstance(image, Photograph) else image
     file = given if isinstance(given, FILES) else None
     record = Record(source_name(file) if file else "", Origin().described(photograph, file), recipe)
-    eye = up_to_date(Analysis(record, photograph, models), ["fov", "vessels"], progress)
-    if not eye.record.refusal:
-        progress(0.3, "Finding the anatomy")
-        eye = _side_by_side(eye)
-    eye = up_to_date(eye, WITHOUT_PICTURES, progress)
+    eye = Analysis(record, photograph, models)
+    eye = up_to_date(eye, WITHOUT_PICTURES, progress, side_by_side=True)
     if eye.record.refusal and warn:
         warnings.warn(eye.record.refusal, UnreadableWarning, stacklevel=2)
     progress(1, "Done")
     return eye
-
-
-def _side_by_side(eye: Analysis) -> Analysis:
-    """Trace the vessels, and run each step that needs only the photograph, on a thread of its own.
-
-    Small networks gain little from a second thread, and tracing gains nothing.
-    """
-    from retinal_vessels.measurement.calibre.widths import luminance
-
-    steps = [partial(up_to_date, eye, [name]) for name in _INDEPENDENT]
-    picture = eye.photograph
-    ahead = partial(find_features, picture, picture.diameter), partial(luminance, picture)
-    tasks: list[Callable[[], Any]] = [eye.segments, *steps, *ahead]
-    _, *found, _, _ = parallel_map(lambda task: task(), tasks)
-    return eye.with_record(with_found(eye.record, *(each.record for each in found)))

@@ -1,8 +1,9 @@
 """Telling which steps are stale, and running them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
@@ -12,10 +13,13 @@ from retinal_vessels.findings.record import Record, Run
 from retinal_vessels.findings.steps import FINDINGS, STEPS
 from retinal_vessels.findings.values import Value, digest_of
 from retinal_vessels.progress import Progress, silent
+from retinal_vessels.quality.features import find_features
+from retinal_vessels.threads import parallel_map
 
 AGAIN = 0  # in place of a step's version: what it gave holds, but it is to be run again
 _SEGMENTING = ("fov", "vessels")
 _DESPITE_REFUSAL = (*_SEGMENTING, "scale", "quality")  # the others are then not worth running
+_INDEPENDENT = [name for name, step in STEPS.items() if step.measuring and step.needs == ("fov",)]
 
 
 def inputs_of(step: Step, record: Record) -> str:
@@ -38,13 +42,15 @@ def is_stale(
     step, run = STEPS[name], record.runs.get(name)
     if step.measuring and not record.recipe.measure:
         return False
+    is_given = run is None and name in _SEGMENTING and record[name].correction
     is_wanted = name == "vessels" and record.stem  # a results folder has the model's answer too
-    if run is None and name in _SEGMENTING and record[name].correction and not is_wanted:
-        return False  # a person has given what it would find
-    changed = run is None or run.inputs != inputs_of(step, record)
-    if not has_photograph:  # what was found with it is not given up for a newer version without it
-        stale = changed and step.without_photograph and bool(record["vessels"].value)
-    elif changed or run is None or run.version == AGAIN:
+    if is_given and not is_wanted:
+        return False
+    inputs_changed = run is None or run.inputs != inputs_of(step, record)
+    if not has_photograph:
+        # A newer version is no reason: it would do worse without the photograph than the old did.
+        stale = inputs_changed and step.without_photograph and bool(record["vessels"].value)
+    elif inputs_changed or run is None or run.version == AGAIN:
         stale = True
     elif run.version == step.version and run.fitted in ("", step.fingerprint):
         stale = False
@@ -122,22 +128,44 @@ def with_predictions(record: Record, name: str, found: dict[str, Any]) -> Record
 
 
 def run_steps(
-    eye: Analysis, steps: Collection[str] = tuple(STEPS), progress: Progress = silent
+    eye: Analysis,
+    steps: Collection[str] = tuple(STEPS),
+    progress: Progress = silent,
+    *,
+    side_by_side: bool = False,
 ) -> Iterator[Analysis]:
-    """Run those of `steps` that are stale, and yield the eye after each."""
-    present = eye.original is not None
+    """Run those of `steps` that are stale, and yield the eye after each.
+
+    Running the anatomy's networks `side_by_side` is quicker, and takes more memory.
+    """
+
+    def is_due(name: str) -> bool:
+        return name in steps and is_stale(
+            name, eye.record, has_photograph=eye.original is not None, models=eye.models
+        )
+
     for index, name in enumerate(STEPS):
-        if name in steps and is_stale(name, eye.record, has_photograph=present, models=eye.models):
-            progress(index / len(STEPS), f"Finding the {name.replace('_', ' ')}")
-            eye = _run_step(eye, name)
-            yield eye
+        if not is_due(name):
+            continue
+        progress(index / len(STEPS), f"Finding the {name.replace('_', ' ')}")
+        if side_by_side and name in _INDEPENDENT:
+            outcomes = _run_side_by_side(eye, list(filter(is_due, _INDEPENDENT)))
+        else:
+            outcomes = [_run_step(eye, name)]
+        for outcome in outcomes:
+            eye = _with_outcome(eye, outcome)
+        yield eye
 
 
 def up_to_date(
-    eye: Analysis, steps: Collection[str] = tuple(STEPS), progress: Progress = silent
+    eye: Analysis,
+    steps: Collection[str] = tuple(STEPS),
+    progress: Progress = silent,
+    *,
+    side_by_side: bool = False,
 ) -> Analysis:
     """Return the eye once those of `steps` that are stale have run."""
-    for later in run_steps(eye, steps, progress):
+    for later in run_steps(eye, steps, progress, side_by_side=side_by_side):
         eye = later
     return eye
 
@@ -148,12 +176,41 @@ def _is_irreplaceable(record: Record, models: Models) -> bool:
     return bool(has_mask and not models.get(record.recipe.model))
 
 
-def _run_step(eye: Analysis, name: str) -> Analysis:
-    step, record = STEPS[name], eye.record
-    named_model = step.model and eye.models.get(getattr(record.recipe, step.model))
+class _Outcome(NamedTuple):
+    step: str
+    model: Any
+    found: dict[str, Any]
+
+
+def _run_step(eye: Analysis, name: str) -> _Outcome:
+    step = STEPS[name]
+    named_model = step.model and eye.models.get(getattr(eye.recipe, step.model))
     model = named_model or step.built_in()
-    if step.model:
-        named: dict[str, Any] = {step.model: name_of(model)}
-        record = replace(record, recipe=replace(record.recipe, **named))
-    record = with_predictions(record, name, step.find(eye.with_record(record), model))
-    return eye.with_record(record if eye.original else to_run_again(record, [name]))
+    return _Outcome(name, model, step.find(eye, model))
+
+
+def _run_side_by_side(eye: Analysis, names: list[str]) -> list[_Outcome]:
+    """Give each step a thread, and meanwhile prepare what the later steps will ask for.
+
+    Small networks gain little from a second thread, and tracing gains nothing.
+    """
+    from retinal_vessels.measurement.calibre.widths import luminance
+
+    photograph = eye.photograph
+    tasks: list[Callable[[], Any]] = [
+        eye.segments,
+        *(partial(_run_step, eye, name) for name in reversed(names)),
+        partial(find_features, photograph, photograph.diameter),
+        partial(luminance, photograph),
+    ]
+    results = parallel_map(lambda task: task(), tasks)
+    return [result for result in reversed(results) if isinstance(result, _Outcome)]
+
+
+def _with_outcome(eye: Analysis, outcome: _Outcome) -> Analysis:
+    record = eye.record
+    if field := STEPS[outcome.step].model:
+        used: dict[str, Any] = {field: name_of(outcome.model)}
+        record = replace(record, recipe=replace(record.recipe, **used))
+    record = with_predictions(record, outcome.step, outcome.found)
+    return eye.with_record(record if eye.original else to_run_again(record, [outcome.step]))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.findings.columns import in_order, power_of
 from retinal_vessels.findings.record import EXCLUDED
 from retinal_vessels.measurement import columns as described
 from retinal_vessels.measurement.scale import (
@@ -29,7 +30,7 @@ _NO_CAMERA_DISC = "none: no photograph by this camera has an optic disc to estim
 
 def finished(columns: Columns) -> dict[str, AnyArray]:
     """Return a study's table as users get it. It needs every row, and the `SCALE_COLUMNS`."""
-    return described.in_order(_with_camera_scales(columns))
+    return in_order(_with_camera_scales(columns))
 
 
 def scale_of(columns: Columns, index: int) -> Scale:
@@ -79,7 +80,7 @@ def _with_camera_scales(columns: Columns) -> Columns:
         corrected = eyes[np.isfinite(lengths[eyes])]
         sources[corrected] += np.array([bennett_remark(mm) for mm in lengths[corrected]], object)
     factor = np.where(own == sizes, 1, sizes / own)
-    powers = {name: described.power_of(name) for name in columns}
+    powers = {name: power_of(name) for name in columns}
     scaled = {name: columns[name] * factor**power for name, power in powers.items() if power}
     return {**columns, **scaled, "pixel_size": sizes, "unit": units, "scale_source": sources}
 

@@ -1,10 +1,12 @@
 """A photograph's details: its person, eye, visit and scale, and the user's own columns."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.columns import describe
 from retinal_vessels.io.cells import (
     Cell,
     as_date,
@@ -16,7 +18,6 @@ from retinal_vessels.io.cells import (
 )
 from retinal_vessels.io.naming import composed
 from retinal_vessels.io.spreadsheets import Sheet
-from retinal_vessels.measurement.columns import describe
 from retinal_vessels.measurement.settings import MeasureSettings
 
 Details = dict[str, Any]
@@ -64,6 +65,25 @@ def details_of(
             own = f"sheet_{heading}" if describe(heading) else heading
             columns[own] = _own_values(cells, sheet.decimal_mark([key]))
     return [{name: values[row] for name, values in columns.items()} for row in range(len(places))]
+
+
+def contradiction(sheet: Details, disc_table: Details) -> str:
+    """Return a message if both give a photograph's scale, and not alike."""
+    given = [name for name in SCALE if sheet.get(name) and disc_table.get(name)]
+    disputed = [name for name in given if not _agree(name, sheet[name], disc_table[name])]
+    if not disputed:
+        return ""
+    what = " and the ".join(disputed).replace("_", " ")
+    return f"The sheet and the disc table disagree on the {what}. The sheet counts."
+
+
+def _agree(name: str, one: Any, other: Any) -> bool:
+    if name != "pixel_size" or one[1] == other[1]:
+        return bool(one == other)
+    microns = [
+        size * (MeasureSettings(unit=unit).microns or math.nan) for size, unit in (one, other)
+    ]
+    return math.isclose(*microns)
 
 
 def known_name(key: str) -> str:

@@ -99,6 +99,11 @@ class Origin:
     def present_stamp(self) -> str:
         return self.place.stamp if self.place else ""
 
+    @property
+    def is_present(self) -> bool:
+        """Whether there is anything to read."""
+        return bool(self.pixels or self.present_stamp)
+
     def is_another(self, other: "Origin") -> bool:
         """Say whether two photographs differ, by the surest sign that is known of both."""
         for sign in ("digest", "file_digest", "shape"):

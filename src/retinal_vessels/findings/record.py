@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 from retinal_vessels.anatomy.landmarks.result import laterality_of
 from retinal_vessels.errors import require_choice
+from retinal_vessels.findings.details import contradiction
 from retinal_vessels.findings.edits import ACCEPTED as ACCEPTED
 from retinal_vessels.findings.edits import (
     DETAILS,
+    DISCS,
     FIRST,
     NAMES,
     REVIEW,
     REVIEW_STATES,
     SHARED,
+    SHEET,
     Edit,
     is_conflict,
     standing,
@@ -27,7 +30,6 @@ from retinal_vessels.findings.patterns import details_in_path
 from retinal_vessels.findings.recipe import DEFAULTS, MEASURING, MODEL_FIELDS, Choices, Recipe
 from retinal_vessels.findings.steps import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import JSON, Value
-from retinal_vessels.measurement.columns import without_numbers
 from retinal_vessels.quality.flaws import EVERYTHING, Flaw
 from retinal_vessels.quality.grade import REJECT, Quality
 
@@ -76,6 +78,7 @@ class ResultFile(NamedTuple):
 
 
 _NOTHING = Finding()
+_NO_VERDICT = {"state": UNSEEN, "note": "", "mask": ""}
 
 
 @dataclass(frozen=True)
@@ -252,22 +255,15 @@ class Record:
     @property
     def message(self) -> str:
         """Why the photograph failed, or why its results should be looked at."""
-        messages = [_conflict_message(name, edits) for name, edits in self.conflicts.items()]
+        conflicts = [_conflict_message(name, edits) for name, edits in self.conflicts.items()]
         if self.failure:
-            return " ".join([self.failure, *messages])
-        remarks, quality = self.get("remarks") or {}, self.quality
-        messages = [self.mix_up, *messages, remarks.get("problem", ""), remarks.get("doubt", "")]
-        said = " ".join(messages)
-        messages += [f.message for f in (quality.flaws if quality else []) if f.message not in said]
-        if self.flaws and not self.rejection:
-            messages.append("The numbers that depend on this stay empty unless you accept the eye.")
-        if quality and quality.grade == REJECT:
-            caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
-            messages.append(self.rejection or caveat)
+            return " ".join([self.failure, *conflicts])
+        remarks = self.get("remarks") or {}
+        messages = [self.mix_up, *conflicts, remarks.get("problem", ""), remarks.get("doubt", "")]
+        messages += self._on_quality(said=" ".join(messages))
         messages += [self.side_conflict, self["measurements"].reason]
-        predicted = self["vessels"].predicted
-        vouched = self.review == ACCEPTED and self.accepted_mask and not self["vessels"].correction
-        if vouched and predicted and predicted.digest != self.accepted_mask:
+        messages.append(contradiction(self.told.get(SHEET, {}), self.told.get(DISCS, {})))
+        if self._has_changed_since_accepted():
             messages.append("It has been segmented anew since it was accepted.")
         if self.replaces_work and self.review == UNSEEN:
             messages.append(
@@ -275,18 +271,6 @@ class Record:
                 "returns with it."
             )
         return " ".join(filter(None, messages))
-
-    @property
-    def values(self) -> dict[str, Any]:
-        """The numbers of its row: size, share of vessel, and any measurements."""
-        if self.failure:
-            return {}
-        height, width = self.origin.shape or (None, None)
-        sizes = {"height": height, "width": width, "vessel_share": self.get("vessel_share")}
-        measurements, rejection = self.get("measurements") or {}, self.rejection
-        if measurements and rejection:
-            measurements = without_numbers(measurements, rejection)
-        return sizes | measurements
 
     def with_finding(self, name: str, **changes: Any) -> "Record":
         return replace(self, findings={**self.findings, name: self[name]._replace(**changes)})
@@ -306,11 +290,7 @@ class Record:
                 if edit.basis:
                     findings["kinds_basis"] = Finding(correction=edit.basis)
         told = {kind: present[kind].get() for kind in DETAILS if kind in present}
-        verdict = (REVIEW in present and present[REVIEW].get()) or {
-            "state": UNSEEN,
-            "note": "",
-            "mask": "",
-        }
+        verdict = (REVIEW in present and present[REVIEW].get()) or _NO_VERDICT
         settings = tuple((n, e.value) for n, e in present.items() if n in DEFAULTS and e.value)
         models = tuple(getattr(self.recipe, name) for name in MODEL_FIELDS)
         return replace(
@@ -369,6 +349,23 @@ class Record:
         }
         origin = replace(self.origin, pixels=self.origin.pixels and self.origin.pixels.compact())
         return replace(self, origin=origin, findings=findings)
+
+    def _on_quality(self, said: str) -> list[str]:
+        if (quality := self.quality) is None:
+            return []
+        messages = [flaw.message for flaw in quality.flaws if flaw.message not in said]
+        if self.flaws and not self.rejection:
+            messages.append("The numbers that depend on this stay empty unless you accept the eye.")
+        if quality.grade == REJECT:
+            caveat = f"Its quality is poor ({', '.join(quality.reasons)}): numbers may be far off."
+            messages.append(self.rejection or caveat)
+        return messages
+
+    def _has_changed_since_accepted(self) -> bool:
+        vessels = self["vessels"]
+        if self.review != ACCEPTED or vessels.correction or not vessels.predicted:
+            return False
+        return self.accepted_mask not in ("", vessels.predicted.digest)
 
     def _work_in(self, reading: str) -> list[Edit]:
         present = (rivals[0] for rivals in standing(self.edits, reading).values())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,11 +13,10 @@ from retinal_vessels.analysis.models import AnyModel, default_for, name_of
 from retinal_vessels.analysis.running import to_run_again
 from retinal_vessels.anatomy.model import AnatomyModelLike, load_anatomy_model
 from retinal_vessels.errors import InputError
-from retinal_vessels.findings.edits import FIRST, TABLE, USUAL
+from retinal_vessels.findings.edits import FIRST, USUAL
 from retinal_vessels.findings.recipe import DEFAULTS, MODEL_FIELDS, Choices, Recipe, given_choices
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.steps import FINDINGS, STEPS
-from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.files import stamp_of
 from retinal_vessels.io.tables import write_json
 from retinal_vessels.measurement.settings import MeasureSettings
@@ -35,8 +34,7 @@ from retinal_vessels.study.sheets.describing import (
     save_details,
     without_person,
 )
-from retinal_vessels.study.sheets.discs import MatchedDiscs, match_discs, read_discs
-from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.slots import Slot
 from retinal_vessels.study.visits.comparing import compare_visits
 from retinal_vessels.vessels.api import ModelLike, provenance
@@ -120,16 +118,14 @@ def run_batch(
     choices = given_choices(
         settings, measure, threshold=threshold, best=best, overrule=overrule, **named
     )
-    listed = read_discs(Path(discs)) if discs else {}
     description = Description(sheet, names, discs, measure)
     folder = Path(os.path.abspath(output))  # noqa: PTH100
     progress(0, "Looking for photographs")
     found = None
     if not folders.is_study(folder):  # so that wrong inputs leave no folder behind
         found = photographs_in(inputs)
-        files = [known_by(entry) for entry in found[0]] if listed or description else []
-        match_discs(listed, files)
-        description.of(files, len(files))
+        if description:
+            description.of([known_by(entry) for entry in found[0]])
         folders.make_folder(folder, overwrite=overwrite)
     ledger = folders.open_ledger(folder).seen_by(grader)
     with closing(ledger.store):
@@ -140,23 +136,18 @@ def run_batch(
             for chosen in filter(None, models.values()):
                 ledger.models.add(chosen)
             admission = Admission(ledger, photographs)
-            files, others = _files(photographs, admission) if listed or description else ([], [])
-            matched = match_discs(listed, files, [slot.file for slot in others])
-            details, remark = description.of([*files, *map(known_by_slot, others)], len(files))
+            files, others = _files(photographs, admission) if description else ([], [])
+            details, remark = description.of(files, list(map(known_by_slot, others)))
             remember_passed_over(ledger.store, no_photographs, photographs)
-            ids = _admit(ledger, admission, choices, matched, overwrite=overwrite)
+            ids = _admit(ledger, admission, choices, overwrite=overwrite)
             save_details(ledger, [*ids, *(slot.id for slot in others)], details)
-            wanted = set(ledger.store.ids() if ledger.store.note(folders.REBUILDING) else ids)
-            runner.run([slot for slot in admission.slots if slot.id in wanted], failures=False)
-            folders.end_rebuilding(ledger.store)
-            ledger.notice_edits([slot for slot in admission.slots if slot.id not in wanted])
-            compare_visits(runner)
+            _run(runner, admission.slots, ids)
         remark = remark or without_person(ledger)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
     passed_over = {
         what: [entry.name for entry in entries] for what, entries in no_photographs.items()
     }
-    return BatchResult(folder, outcomes, passed_over, f"{matched.remark} {remark}".strip())
+    return BatchResult(folder, outcomes, passed_over, remark)
 
 
 def update(
@@ -192,7 +183,6 @@ def writing(ledger: Ledger) -> Iterator[None]:
         finally:
             ledger.forget_unused_models()
             write_tables(ledger)
-            ledger.store.wipe_old_names()
 
 
 def known_by(entry: Input) -> list[str]:
@@ -227,24 +217,30 @@ def _files(
     return names, [slot for slot in admission.slots if slot.id not in among_inputs]
 
 
-def _admit(
-    ledger: Ledger, admission: Admission, given: Choices, discs: MatchedDiscs, *, overwrite: bool
-) -> list[str]:
-    """Give each input a record with the choices and the disc that are asked for. Return their ids.
+def _run(runner: Runner, slots: Sequence[Slot], ids: Sequence[str]) -> None:
+    """Do what is stale for the records with these ids, or for all if the index was lost."""
+    store = runner.ledger.store
+    wanted = set(store.ids() if store.note(folders.REBUILDING) else ids)
+    runner.run([slot for slot in slots if slot.id in wanted], failures=False)
+    folders.end_rebuilding(store)
+    runner.ledger.notice_edits([slot for slot in slots if slot.id not in wanted])
+    compare_visits(runner)
+
+
+def _admit(ledger: Ledger, admission: Admission, given: Choices, *, overwrite: bool) -> list[str]:
+    """Give each input a record with the choices that are asked for, and return their ids.
 
     To `overwrite` is to start from the built-in models, but from the photograph's own settings.
     """
-    built_in = {name: name_of(default_for(name)) for name in MODEL_FIELDS} if overwrite else {}
-    afresh = {**built_in, **{name: DEFAULTS[name] for name in ("threshold", "best") if overwrite}}
-    choices = {**afresh, **given}
+    choices = dict(given)
+    if overwrite:
+        built_in = {name: name_of(default_for(name)) for name in MODEL_FIELDS}
+        choices = built_in | {name: DEFAULTS[name] for name in ("threshold", "best")} | choices
     usual = usual_choices(_usual_recipe(ledger, choices))
     ids = admission.carry_out(lambda new: new.with_choices(usual, USUAL).with_choices(choices))
-    circles = {ids[index]: circle for index, circle in discs.circles.items()}
 
     def requested(record: Record) -> Record:
         record = replace(record, error="").with_choices(choices)
-        if circle := circles.get(record.id):
-            record = record.edited("disc", Value.of(JSON, list(circle)), source=TABLE)
         return to_run_again(record, STEPS if overwrite else ())
 
     @cache
@@ -256,8 +252,7 @@ def _admit(
         if slot.id not in named and not (slot.key or slot.origin.present_stamp):
             ledger.drop(slot.id)  # it has neither a file nor anything else, as after a typing error
     others = {slot.id for slot in admission.slots if differs(slot.recipe)}
-    with suppress(FilesNotWritten):  # the run that follows tries again
-        ledger.change(named & {*others, *unsettled, *circles}, requested)
+    ledger.change_quietly(named & {*others, *unsettled}, requested)
     return ids
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +17,7 @@ from retinal_vessels.study.batch import writing
 from retinal_vessels.study.intake.admission import Admission, identify, new_record
 from retinal_vessels.study.intake.inputs import real_places
 from retinal_vessels.study.jobs.runner import Runner
-from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.slots import Slot
 
 
@@ -48,8 +47,7 @@ def _add(ledger: Ledger, eyes: Iterable[Analysis]) -> set[str]:
             origin = replace(ours.origin, pixels=None) if ledger.has_results else ours.origin
             ledger.add([record := new_record(ledger, names, ours.file, origin)])
             there = record.id
-        with suppress(FilesNotWritten):  # the run that follows tries again, and says so
-            ledger.change([there], partial(_joined, ours))
+        ledger.change_quietly([there], partial(_joined, ours))
         joined.add(there)
     return joined
 

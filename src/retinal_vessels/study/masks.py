@@ -32,7 +32,7 @@ from retinal_vessels.study.batch import known_by
 from retinal_vessels.study.folder import is_study, open_ledger
 from retinal_vessels.study.intake.inputs import Input, Inputs, find_inputs
 from retinal_vessels.study.sheets.describing import Description
-from retinal_vessels.study.sheets.discs import Circle, match_discs, read_discs
+from retinal_vessels.study.sheets.discs import Circle
 from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.result_files import path_of
 from retinal_vessels.study.storage.rows import PackedRow, Table
@@ -65,12 +65,11 @@ def measure_masks(
         raise InputError(f"No masks were found. {passed_over or 'Check the paths.'}")
     owners, places = _records_of(masks), {entry.place for entry in found}
     paths = [known_by(entry) + _photograph_paths(owners.get(entry)) for entry in masks]
-    matched = match_discs(read_discs(discs) if discs else {}, paths)
-    details, remark = Description(discs=discs, settings=settings).of(paths, len(paths))
-    scales = details[DISCS].values if details else {}
+    told, remark = Description(discs=discs, settings=settings).of(paths)
+    circles, scales = told.get("disc", {}), told.get(DISCS, {})
 
     def measured(index: int, scale: Scale | None = None) -> tuple[Row, Measurements | None]:
-        entry, disc, own = masks[index], matched.circles.get(index), scales.get(index)
+        entry, disc, own = masks[index], circles.get(index), scales.get(index)
         row = {"file": entry.name, "status": "ok", "message": ""}
         try:
             if entry in owners:
@@ -103,7 +102,7 @@ def measure_masks(
                 write_table(output / f"{stem}_{kind}.csv", table)
     write_csv(output / MEASUREMENTS_FILE, rows, list({name: 0 for row in rows for name in row}))
     write_json(output / "measure_settings.json", (settings or MeasureSettings()).to_dict())
-    return rows, " ".join(filter(None, (matched.remark, remark, passed_over)))
+    return rows, " ".join(filter(None, (remark, passed_over)))
 
 
 def _passed_over(others: list[Input]) -> str:

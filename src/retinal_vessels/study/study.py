@@ -24,7 +24,7 @@ from retinal_vessels.study.projects.file import PROJECT_SUFFIX, load_project, sa
 from retinal_vessels.study.projects.project import Entry, Project
 from retinal_vessels.study.results.agreement import agreement_of, other_readings
 from retinal_vessels.study.results.history import history_of
-from retinal_vessels.study.results.tables import study_table, with_camera_scale
+from retinal_vessels.study.results.tables import study_table, with_camera_scale, write_tables
 from retinal_vessels.study.sheets.describing import describe_study
 from retinal_vessels.study.storage.ledger import Change, Ledger
 from retinal_vessels.study.storage.rows import Table
@@ -116,6 +116,8 @@ class Study:
         """Take a photograph out of the study, with its results. Its edits are taken back."""
         self._ledger.require_editable()
         self._ledger.remove(self._find(file))
+        if self._ledger.has_results:
+            write_tables(self._ledger)  # since its name may be a patient's
         self._save_project()
 
     def join(self, other: str | os.PathLike[str]) -> list[str]:
@@ -234,10 +236,8 @@ class Study:
         return record.id
 
     def _named(self, name: str) -> Record | None:
-        store, spellings = (
-            self._ledger.store,
-            (name, name.replace("\\", "/"), name.removeprefix("'")),
-        )
+        store = self._ledger.store
+        spellings = name, name.replace("\\", "/"), name.removeprefix("'")
         record_id = next(filter(None, map(store.find, spellings)), None)
         return store.record(record_id) if record_id else None
 

@@ -19,7 +19,7 @@ from retinal_vessels.io.files import PARTIAL, stamp_of
 from retinal_vessels.study.intake.inputs import Input
 from retinal_vessels.study.intake.matching import match
 from retinal_vessels.study.jobs.job import analysed, merged
-from retinal_vessels.study.storage.ledger import Change, FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Change, Ledger
 from retinal_vessels.study.storage.photograph_list import write_list
 from retinal_vessels.study.storage.result_files import is_marked, path_of, remove_empty_folders
 from retinal_vessels.study.storage.slots import Slot
@@ -45,8 +45,7 @@ class Admission:
         ledger = self._ledger
         names = self._follow() if self.match.moves or self.match.displaced else None
         found = self.match
-        with suppress(FilesNotWritten):  # the next run tries again
-            ledger.change((slot.id for slot in found.touched), _restamped)
+        ledger.change_quietly((slot.id for slot in found.touched), _restamped)
         for slot in found.changed:
             identify(ledger, slot.id)
         new = [entry for entry, slot in zip(self._inputs, found.known, strict=True) if not slot]
@@ -113,8 +112,7 @@ def identify(ledger: Ledger, record_id: str) -> None:
         beside = replace(origin, place=origin.place._replace(elsewhere=""))  # not the original's
         ledger.first.change([record_id], partial(replace, origin=beside), files=False)
     seen = analysed(ledger.first.eye(record_id), ()).record
-    with suppress(FilesNotWritten):
-        ledger.first.change([record_id], partial(merged, found=seen))
+    ledger.first.change_quietly([record_id], partial(merged, found=seen))
 
 
 def has_changed(origin: Origin) -> bool:

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from retinal_vessels.study.storage.rows import in_bulk
 
 Inputs = Sequence[str | os.PathLike[str]]
 PassedOver = dict[str, list[str]]  # the names of files, under what they are
+RealPlace = tuple[str, str, str | None]  # a folder without links, a name, and a zip's member
 _RESULT_SUFFIXES = tuple(SUFFIXES.values())
 
 
@@ -30,14 +32,14 @@ class Input(NamedTuple):
 Others = dict[str, list[Input]]
 
 
-def real_places() -> Callable[[Place], tuple[str, str, str | None]]:
+def real_places() -> Callable[[Place], RealPlace]:
     """Return a function that gives equal answers for one file, through whichever linked folder.
 
     A link to a file is a file of its own: it has a name of its own.
     """
     real_folder = real_folders()
 
-    def real_place(place: Place) -> tuple[str, str, str | None]:
+    def real_place(place: Place) -> RealPlace:
         folder, name = os.path.split(place.path)
         return real_folder(folder), os.path.normcase(name), place.member
 
@@ -66,11 +68,12 @@ def find_inputs(inputs: Inputs) -> tuple[list[Input], list[Input]]:
         root: "".join(f"{part}/" for part in root.relative_to(common or root.anchor).parts)
         for root in roots
     }
-    found = [
-        (Input(f"{prefixes[root]}{name}", at), is_one) for root, name, at, is_one in listed.values()
-    ]
-    found.sort(key=lambda pair: pair[0].name)
-    return [e for e, is_one in found if is_one], [e for e, is_one in found if not is_one]
+    images: list[Input] = []
+    others: list[Input] = []
+    for root, name, place, is_wanted in listed.values():
+        (images if is_wanted else others).append(Input(f"{prefixes[root]}{name}", place))
+    by_name = attrgetter("name")
+    return sorted(images, key=by_name), sorted(others, key=by_name)
 
 
 @in_bulk()
@@ -94,17 +97,12 @@ def find_photographs(inputs: Inputs, stems: Collection[str]) -> tuple[list[Input
     return photographs, {reason: names for reason, names in passed_over.items() if names}
 
 
-def result_stem(path: str) -> str | None:
-    """Return a path without its suffix, if it is named like a result's file."""
-    suffix = next((suffix for suffix in _RESULT_SUFFIXES if path.endswith(suffix)), None)
-    return path.removesuffix(suffix) if suffix else None
-
-
-def is_result(path: str, stems: Collection[str] = ()) -> bool:
+def is_result(path: str, stems: Collection[str]) -> bool:
     """Say whether a file is named like one of a result's, and the others lie beside it."""
-    stem = result_stem(path)
-    if stem is None:
+    own = next((suffix for suffix in _RESULT_SUFFIXES if path.endswith(suffix)), None)
+    if own is None:
         return False
+    stem = path.removesuffix(own)
     return stem in stems or sum(bool(stamp_of(stem + suffix)) for suffix in _RESULT_SUFFIXES) >= 3
 
 

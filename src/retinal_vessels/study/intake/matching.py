@@ -12,7 +12,7 @@ from retinal_vessels.findings.origin import Place, file_digest
 from retinal_vessels.io.files import file_stamp, stamp_of
 from retinal_vessels.io.listing import list_images
 from retinal_vessels.io.naming import composed, folded
-from retinal_vessels.study.intake.inputs import Input, real_places
+from retinal_vessels.study.intake.inputs import Input, RealPlace, real_places
 from retinal_vessels.study.storage.slots import Slot
 
 
@@ -49,61 +49,96 @@ def match(
 
     A photograph that has gone takes the place of a copy of it, if that `is_spare`.
     """
-    home, touched, away = _by_state(slots)
-    real = real_places()
+    matcher = _Matcher(slots, inputs)
+    matcher.look_among_inputs()
+    matcher.look_beside_old_places()
+    copies = matcher.take_over_copies(is_spare)
+    return matcher.result(copies)
 
-    def by_place(some: Iterable[Slot]) -> dict[object, Slot]:
-        return {real(s.place._replace(path=s.place.source_path)): s for s in some if s.place}
 
-    at_home = by_place(home if inputs or away else ())
-    at_away = {at: slot for at, slot in by_place(away).items() if at not in at_home}
-    places = [real(entry.place) for entry in inputs]
-    unknown = {at: entry for at, entry in zip(places, inputs, strict=True) if at not in at_home}
-    named = {at_home[at].id for at in places if at in at_home}
-    others = [slot for slot in home if slot.id not in named] if unknown else []
-    # In a copy of a study, a file that was renamed is still found where the original lies.
-    borrowed = {s.id for s in others if s.place and s.place.source_path != s.place.path}
-    search = _Search(
-        [*away, *(slot for slot in others if slot.id in borrowed)],
-        [slot for slot in others if slot.id not in borrowed],
-    )
+class _Matcher:
+    """A slot is at `home` if its file is as it was, and otherwise `away`, until it is `found`.
 
-    found: dict[object, tuple[Slot, Input]] = {}
-    for at, entry in unknown.items():
-        if (at not in at_away or search.was_renamed(entry.place)) and (slot := search.take(entry)):
-            found[at] = slot, entry._replace(name=_name_for(slot, entry))
-    for place in _neighbours(search.missing()):
-        at = real(place)
-        is_candidate = at not in at_home and at not in unknown and search.was_renamed(place)
-        if is_candidate and (slot := search.take(Input("", place))):
-            found[at] = slot, Input(_name_beside(slot, place), place)
-    gone = {slot.file_digest: slot for slot in search.missing() if not slot.origin.present_stamp}
-    copies = []
-    for its, copy in at_home.items() if gone else ():
-        if copy.place and copy.file_digest in gone and its not in found and is_spare(copy):
-            found[its] = gone.pop(copy.file_digest), Input(copy.file, copy.place)
-            copies.append(copy)
+    Files are known by their real place, which is the same through any linked folder.
+    """
 
-    moving = {slot.id for slot, _ in found.values()}
-    unclaimed = {at: slot for at, slot in at_away.items() if at not in found}
-    staying = {at: slot for at, slot in unclaimed.items() if slot.id not in moving}
-    kept = moving.union(slot.id for slot in staying.values())
-    holders = {**at_home, **staying, **{at: slot for at, (slot, _) in found.items()}}
-    known = [holders.get(at) for at in places]
-    lengthened = [
-        (slot, entry)
-        for slot, entry in zip(known, inputs, strict=True)
-        if slot and slot.id not in moving and entry.name.endswith(f"/{slot.file}")
-    ]
-    left_behind = (s for at, s in unclaimed.items() if at not in staying and at not in unknown)
-    return Match(
-        known,
-        [*found.values(), *lengthened],
-        touched,
-        changed=[slot for slot in staying.values() if slot.origin.present_stamp],
-        vacated=[slot for slot in left_behind if slot.origin.present_stamp],
-        displaced=[slot for slot in away if slot.id not in kept] + copies,
-    )
+    def __init__(self, slots: Sequence[Slot], inputs: Sequence[Input]) -> None:
+        self._real = real_places()
+        home, self._touched, self._away = _by_state(slots)
+        self._at_home = self._by_place(home if inputs or self._away else ())
+        self._at_away = {
+            at: slot for at, slot in self._by_place(self._away).items() if at not in self._at_home
+        }
+        self._inputs = [(self._real(entry.place), entry) for entry in inputs]
+        self._unknown = {at: entry for at, entry in self._inputs if at not in self._at_home}
+        self._found: dict[RealPlace, tuple[Slot, Input]] = {}
+
+        among_inputs = {self._at_home[at].id for at, _ in self._inputs if at in self._at_home}
+        others = [slot for slot in home if slot.id not in among_inputs] if self._unknown else []
+        borrowed = [slot for slot in others if _is_borrowed(slot)]
+        own = [slot for slot in others if not _is_borrowed(slot)]
+        self._search = _Search([*self._away, *borrowed], own)
+
+    def look_among_inputs(self) -> None:
+        for at, entry in self._unknown.items():
+            may_be_another = at not in self._at_away or self._search.was_renamed(entry.place)
+            if may_be_another and (slot := self._search.take(entry)):
+                self._found[at] = slot, entry._replace(name=_name_for(slot, entry))
+
+    def look_beside_old_places(self) -> None:
+        for place in _neighbours(self._search.missing()):
+            at = self._real(place)
+            if at in self._at_home or at in self._unknown or not self._search.was_renamed(place):
+                continue
+            if slot := self._search.take(Input("", place)):
+                self._found[at] = slot, Input(_name_beside(slot, place), place)
+
+    def take_over_copies(self, is_spare: Callable[[Slot], bool]) -> list[Slot]:
+        """Return the slots that give their file up to a photograph that has gone."""
+        missing = self._search.missing()
+        gone = {slot.file_digest: slot for slot in missing if not slot.origin.present_stamp}
+        copies = []
+        for at, copy in self._at_home.items():
+            if copy.place and copy.file_digest in gone and at not in self._found and is_spare(copy):
+                self._found[at] = gone.pop(copy.file_digest), Input(copy.file, copy.place)
+                copies.append(copy)
+        return copies
+
+    def result(self, copies: list[Slot]) -> Match:
+        arriving = {at: slot for at, (slot, _) in self._found.items()}
+        moving = {slot.id for slot in arriving.values()}
+        staying, vacated = {}, []
+        for at, slot in self._at_away.items():
+            if at in arriving:
+                continue
+            if slot.id not in moving:
+                staying[at] = slot
+            elif at not in self._unknown and slot.origin.present_stamp:
+                vacated.append(slot)
+
+        holders = self._at_home | staying | arriving
+        known, moves = [], list(self._found.values())
+        for at, entry in self._inputs:
+            known.append(holder := holders.get(at))
+            if holder and holder.id not in moving and entry.name.endswith(f"/{holder.file}"):
+                moves.append((holder, entry))  # to a name that has more of its folders
+
+        kept = moving.union(slot.id for slot in staying.values())
+        changed = [slot for slot in staying.values() if slot.origin.present_stamp]
+        displaced = [slot for slot in self._away if slot.id not in kept]
+        return Match(known, moves, self._touched, changed, vacated, displaced + copies)
+
+    def _by_place(self, slots: Iterable[Slot]) -> dict[RealPlace, Slot]:
+        return {
+            self._real(slot.place._replace(path=slot.place.source_path)): slot
+            for slot in slots
+            if slot.place
+        }
+
+
+def _is_borrowed(slot: Slot) -> bool:
+    """In a copy of a study, a file that was renamed is still found where the original lies."""
+    return bool(slot.place and slot.place.source_path != slot.place.path)
 
 
 def _by_state(slots: Iterable[Slot]) -> tuple[list[Slot], list[Slot], list[Slot]]:

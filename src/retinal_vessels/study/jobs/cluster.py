@@ -50,10 +50,8 @@ def run_on_cluster(
             threads = client.nthreads()
             for worker, attempt in _assign(waiting, list(running.values()), threads):
                 key = f"analyse-{uuid.uuid4()}"
-                running[client.submit(task(attempt.item), key=key, workers=[worker])] = (
-                    worker,
-                    attempt,
-                )
+                future = client.submit(task(attempt.item), key=key, workers=[worker])
+                running[future] = worker, attempt
             demand = _with_demand(client, demand, len(waiting))
             yield None
             time.sleep(_POLL_SECONDS)

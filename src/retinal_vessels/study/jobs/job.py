@@ -23,22 +23,28 @@ def run_job(record: Record, models: list[AnyModel], threads: int) -> Record:
     for name in _warm_models.keys() - set(map(name_of, models)):
         _warm_models.pop(name, None)
     at_hand = Models(_warm_models.setdefault(name_of(model), model) for model in models)
-    origin = record.origin
-    gone = not (origin.pixels or origin.present_stamp) and record["vessels"].value
-    eye = Analysis(record, None if gone else origin.photograph(), at_hand)
+    # A file that has never been read is tried even so, to fail with the reason.
+    has_gone = not record.origin.is_present and record["vessels"].value
+    eye = Analysis(record, None if has_gone else record.origin.photograph(), at_hand)
     with limited_threads(threads):
-        record = analysed(eye, steps_for(record)).record
+        record = analysed(eye, steps_for(record), side_by_side=threads > 1).record
         unencoded = [value for _, value in record.all_values() if value.at_hand]
         parallel_map(lambda value: value.content, unencoded)
     return record.compact()
 
 
-def analysed(eye: Analysis, steps: Collection[str], *, progress: Progress = silent) -> Analysis:
+def analysed(
+    eye: Analysis,
+    steps: Collection[str],
+    *,
+    progress: Progress = silent,
+    side_by_side: bool = False,
+) -> Analysis:
     """Run the stale steps. What goes wrong is noted in the record, which keeps what was found."""
     eye = eye.with_record(replace(eye.record, error=""))
     try:
         eye = identified(eye)
-        for later in run_steps(eye, steps, progress):
+        for later in run_steps(eye, steps, progress, side_by_side=side_by_side):
             eye = later
     except Cancelled:
         raise

@@ -1,7 +1,7 @@
 """Doing what is stale in some records of a study."""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -14,7 +14,7 @@ from retinal_vessels.progress import Progress, silent
 from retinal_vessels.study.jobs.cluster import run_on_cluster
 from retinal_vessels.study.jobs.job import merged, models_used, run_job
 from retinal_vessels.study.jobs.workers import run_locally
-from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.result_files import outdated_files, untidy
 from retinal_vessels.study.storage.slots import Slot
 from retinal_vessels.threads import thread_count
@@ -46,8 +46,7 @@ class Runner:
         doubtful = wanted.intersection(ledger.store.unsettled(ledger.reading))
         if ledger.reading == FIRST and ledger.writable:
             doubtful.update(untidy(slots, ledger.folder, self.restore))
-            with suppress(FilesNotWritten):  # the next run tries again
-                ledger.change(doubtful, self._with_lost_files)
+            ledger.change_quietly(doubtful, self._with_lost_files)
         self.finish(doubtful, failures=failures)
 
     def finish(self, record_ids: Iterable[str], *, failures: bool = True) -> None:
@@ -83,13 +82,12 @@ class Runner:
         return to_run_again(record, steps)
 
     def _has_work(self, record: Record, *, failures: bool) -> bool:
-        origin = record.origin
         if record.reading != FIRST and not record.key:
             return False
         if record.error:
             return failures
-        unread = bool(origin.place and not record["vessels"].value)
-        present = bool(origin.present_stamp or origin.pixels or unread)
+        is_unread = bool(record.origin.place and not record["vessels"].value)
+        present = record.origin.is_present or is_unread
         return has_stale_steps(record, self.ledger.models, has_photograph=present)
 
     def _run_jobs(self, record_ids: Iterable[str], *, failures: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """Running jobs on local processes, one at a time on each."""
 
+import gc
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -84,7 +85,12 @@ def _receive(pipe: Any) -> Any:
 def _serve(pipe: Connection) -> None:
     """Leave Ctrl-C to the parent, and end when that has closed the pipe or has died."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    while job := _receive(pipe):
+    gc.disable()  # while the first job imports the engine, of which nothing is garbage
+    job = _receive(pipe)
+    gc.freeze()
+    gc.enable()
+    while job:
         result = job()
         with suppress(ConnectionError):
             pipe.send(result)
+        job = _receive(pipe)

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.findings.columns import describe
 from retinal_vessels.findings.record import EXCLUDED, NOT_FINISHED, REJECTED
-from retinal_vessels.measurement.columns import describe
 from retinal_vessels.study.ranking import MAIN_MEASURES
 from retinal_vessels.study.storage.rows import Table
 

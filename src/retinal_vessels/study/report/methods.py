@@ -1,6 +1,5 @@
 """A paragraph for a paper's methods section, which says only what is true of this study."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from retinal_vessels import __version__
-from retinal_vessels.findings.recipe import MODEL_FIELDS, Recipe
+from retinal_vessels.findings.columns import describe
+from retinal_vessels.findings.recipe import MEASURING, MODEL_FIELDS, Recipe
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED
 from retinal_vessels.measurement.column_table import BENNETT, ZONES
-from retinal_vessels.measurement.columns import FIELD_COLUMNS, describe
+from retinal_vessels.measurement.columns import FIELD_COLUMNS
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION
 from retinal_vessels.study.report.eyes import FAILED, LOW_QUALITY, UNFINISHED, Eyes, counted
 from retinal_vessels.study.storage.store import Store
@@ -29,7 +29,8 @@ _LEFT_OUT = {
     EXCLUDED: "excluded in review",
     LOW_QUALITY: "rejected by the automatic quality grade",
 }
-_NOT_SETTINGS = (*MODEL_FIELDS, "pixel_size", "unit", "disc_size", "settings", "measure")
+_NOT_SETTINGS = (*MODEL_FIELDS, MEASURING, "pixel_size", "disc_size")
+_OPTIONS = {"polarity": "vessels"}
 _BENNETT = ", corrected by Bennett"
 _POLE = (
     "The posterior pole is the circle midway between disc and fovea whose radius is their "
@@ -98,18 +99,13 @@ def _models(eyes: Eyes) -> str:
 
 def _unusual_settings(eyes: Eyes, store: Store) -> dict[str, Counter[Any]]:
     """Count, among the included eyes, each setting's values other than its default."""
-
-    def flat(recipe: dict[str, Any]) -> dict[str, Any]:
-        return {**recipe, **recipe["settings"], **(recipe["measure"] or {})}
-
-    keys = dict(store.all("SELECT id, recipe FROM slots"))
-    uses = Counter(keys.get(eyes.table.ids[row]) for row in np.flatnonzero(eyes.included).tolist())
-    usual = flat(Recipe().changed({"measure": True}).to_dict())
+    keys = store.recipe_keys()
+    ids = (eyes.table.ids[row] for row in np.flatnonzero(eyes.included).tolist())
     unusual: dict[str, Counter[Any]] = defaultdict(Counter)
-    for key, text in store.all("SELECT key, json FROM recipes"):
-        for name, value in flat(json.loads(text)).items() if key in uses else ():
-            if name not in _NOT_SETTINGS and value != usual.get(name):
-                unusual[name][value] += uses[key]
+    for key, count in Counter(keys[at] for at in ids if at in keys).items():
+        for name, value in store.recipe(key).differences(Recipe()).items():
+            if name not in _NOT_SETTINGS:
+                unusual[_OPTIONS.get(name, name)][value] += count
     return unusual
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from retinal_vessels.analysis.table import SCALE_COLUMNS
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.columns import power_of
 from retinal_vessels.findings.edits import EXCLUDED, FIRST, MODEL, SHARED, UNSEEN
-from retinal_vessels.measurement.columns import power_of
 from retinal_vessels.study.jobs.runner import Runner
 from retinal_vessels.study.ranking import MAIN_MEASURES
 from retinal_vessels.study.results.strata import STRATUM_COLUMNS, Strata

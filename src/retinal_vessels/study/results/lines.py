@@ -6,7 +6,7 @@ Turning 50,000 rows into text takes ten seconds, and copying their text a tenth 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from itertools import accumulate, count
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from retinal_vessels.findings.values import digest_of
@@ -30,39 +30,32 @@ def rewriting(
     They are the `header`, and for each row the text that `texts_of` gives for its position. A row
     keeps its text in the file if its revision is the same, as is what all rows have in `common`.
     """
-    last = notes.note(name := f"lines of {path.name}") or {}
+    note = f"lines of {path.name}"
     signature = digest_of(header + common.encode("utf-8", "backslashreplace"))
-    is_whole = (last.get("signature"), last.get("stamp")) == (signature, file_stamp(path))
+    last = notes.note(note) or {}
+    spans: dict[int, tuple[int, int]] = {}  # where each revision's text lies in the present file
+    if (last.get("signature"), last.get("stamp")) == (signature, file_stamp(path)):
+        ends = accumulate(last["lengths"], initial=len(header))
+        spans = dict(zip(last["revisions"], pairwise(ends), strict=True))
     lengths: list[int] = []
 
     def parts() -> Iterator[bytes]:
         yield header
-        places = dict(zip(last["revisions"], count())) if is_whole else {}
-        starts = list(accumulate(last["lengths"], initial=len(header))) if is_whole else []
-        with path.open("rb") if is_whole else BytesIO() as old:
+        with path.open("rb") if spans else BytesIO() as present:
             for first in range(0, len(revisions), _ROWS_AT_ONCE):
-                block = [places.get(one, -1) for one in revisions[first : first + _ROWS_AT_ONCE]]
-                new = iter(texts_of([first + n for n, place in enumerate(block) if place < 0]))
-                for begin, end in _runs(block):
-                    if begin < 0:
-                        yield (text := next(new))
-                        lengths.append(len(text))
+                rows = range(first, min(first + _ROWS_AT_ONCE, len(revisions)))
+                changed = [row for row in rows if revisions[row] not in spans]
+                new_texts = iter(texts_of(changed) if changed else ())
+                texts = []
+                for row in rows:
+                    if span := spans.get(revisions[row]):
+                        present.seek(span[0])
+                        texts.append(present.read(span[1] - span[0]))
                     else:
-                        old.seek(starts[begin])
-                        yield old.read(starts[end] - starts[begin])
-                        lengths.extend(last["lengths"][begin:end])
+                        texts.append(next(new_texts))
+                lengths.extend(map(len, texts))
+                yield b"".join(texts)
 
     yield parts()
-    made = {"signature": signature, "stamp": file_stamp(path)}
-    notes.save_note(name, made | {"revisions": list(revisions), "lengths": lengths})
-
-
-def _runs(places: list[int]) -> list[list[int]]:
-    """Join places that follow each other into ranges. Each -1 stays alone."""
-    runs: list[list[int]] = []
-    for place in places:
-        if runs and place > 0 and runs[-1][1] == place:
-            runs[-1][1] += 1
-        else:
-            runs.append([place, place + 1])
-    return runs
+    written = {"signature": signature, "stamp": file_stamp(path)}
+    notes.save_note(note, written | {"revisions": list(revisions), "lengths": lengths})

@@ -3,7 +3,8 @@
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.measurement.columns import FIELD_COLUMNS, power_of
+from retinal_vessels.findings.columns import power_of
+from retinal_vessels.measurement.columns import FIELD_COLUMNS
 from retinal_vessels.measurement.scale import ESTIMATE
 from retinal_vessels.study.storage.rows import Table
 
@@ -36,9 +37,8 @@ class Strata:
         counts, strata = np.bincount(combined), {}
         for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
             rows = np.flatnonzero(combined == code)
-            strata[", ".join(filter(None, (words[codes[rows[0]]] for words, codes in signs)))] = (
-                rows
-            )
+            descriptions = (words[codes[rows[0]]] for words, codes in signs)
+            strata[", ".join(filter(None, descriptions))] = rows
         return strata
 
 

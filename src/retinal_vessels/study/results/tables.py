@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +10,14 @@ from typing import Any
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.row import trunks_of
 from retinal_vessels.analysis.table import SCALE_COLUMNS, TRUNK_COLUMNS, trunk_rows
+from retinal_vessels.findings.columns import describe, dictionary
 from retinal_vessels.findings.details import WHO_AND_WHEN
 from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import atomic_write, stamp_of
 from retinal_vessels.io.tables import csv_header, csv_lines, write_rows
 from retinal_vessels.measurement.column_table import OF_VISITS, Column
-from retinal_vessels.measurement.columns import describe, dictionary, trunk_dictionary
+from retinal_vessels.measurement.columns import trunk_dictionary
 from retinal_vessels.measurement.scale import ESTIMATE
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.study.folder import (
@@ -31,11 +31,12 @@ from retinal_vessels.study.folder import (
 )
 from retinal_vessels.study.intake.passed_over import passed_over_so_far
 from retinal_vessels.study.report.page import write_report
+from retinal_vessels.study.results.edited import REMOVED, keep_copy, rename_in_copies
 from retinal_vessels.study.results.lines import rewriting
 from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.photograph_list import OWN_TABLES, note_own_table, write_list
 from retinal_vessels.study.storage.rows import Table
-from retinal_vessels.study.storage.store import Store
+from retinal_vessels.study.storage.store import NAME_COLUMNS, Store
 from retinal_vessels.study.visits.changes import Row, change_rows
 from retinal_vessels.study.visits.comparing import known_comparisons
 
@@ -75,21 +76,28 @@ def write_tables(ledger: Ledger) -> None:
         if (untouched and written["state"] == state) or store.note(REBUILDING) or knows_nothing:
             return
         comparisons = known_comparisons(ledger)
+        old_names = store.old_names()
         state, table = _state(ledger), study_table(ledger)  # since marking a mix-up is a change
         changes = [row for eye in comparisons for row in change_rows(eye)]
         write_report(report, table, ledger, changes)  # first, since Excel may hold the table
         if "unit" in table.columns:
             _write_trunks(folder / TRUNKS_FILE, store, table)
-        units = sorted(set(table.texts("unit")) - {""})
-        of_visits = OF_VISITS if any(found.eye.person for found in comparisons) else ()
-        names = [*table.columns, *(column.name for column in of_visits)]
-        unit = units[0] if len(units) == 1 else "length"
-        of_trunks = trunk_dictionary(unit) if "unit" in table.columns else []
-        write_rows(folder / COLUMNS_FILE, Column._fields, dictionary(names, unit) + of_trunks)
+        has_people = any(found.eye.person for found in comparisons)
+        _write_columns(folder / COLUMNS_FILE, table, has_people=has_people)
         _write_results(results, store, table, written.get("stamps", ()))
         write_list(store)
         _write_visits(ledger, table, changes)
+        if old_names:
+            _forget_old_names(store, table, old_names)
         store.save_note("tables", {"state": state, "stamps": _stamps(folder)})
+
+
+def _write_columns(path: Path, table: Table, *, has_people: bool) -> None:
+    units = set(table.texts("unit")) - {""}
+    unit = units.pop() if len(units) == 1 else "length"
+    of_visits = [column.name for column in OF_VISITS] if has_people else []
+    of_trunks = trunk_dictionary(unit) if "unit" in table.columns else []
+    write_rows(path, Column._fields, dictionary([*table.columns, *of_visits], unit) + of_trunks)
 
 
 def _write_visits(ledger: Ledger, table: Table, changes: list[Row]) -> None:
@@ -109,7 +117,7 @@ def _write_visits(ledger: Ledger, table: Table, changes: list[Row]) -> None:
             )
             digest = hashlib.sha256(content).hexdigest()
             if found not in (None, ours, digest):  # perhaps the user's own sheet, by this name
-                _keep_copy(path)
+                keep_copy(path)
             with atomic_write(path) as stream:
                 stream.write(content)
             ledger.store.save_note(name, digest)
@@ -139,7 +147,7 @@ def _state(ledger: Ledger) -> list[object]:
 
 def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[str]) -> None:
     def texts_of(rows: list[int]) -> list[bytes]:
-        return csv_lines(table.select(rows).rows()) if rows else []
+        return csv_lines(table.select(rows).rows())
 
     header, digest = csv_header(table.columns), hashlib.sha256()
     with (
@@ -152,7 +160,7 @@ def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[
         note_own_table(store, digest.hexdigest())
         was_touched = path.exists() and stamp_of(path) not in own_stamps
         if was_touched and file_digest(path) not in store.note(OWN_TABLES):
-            _keep_copy(path)
+            keep_copy(path)
 
 
 def _write_trunks(path: Path, store: Store, table: Table) -> None:
@@ -167,7 +175,7 @@ def _write_trunks(path: Path, store: Store, table: Table) -> None:
         return b"".join(csv_lines([*trunk, *details] for trunk in rows))
 
     def texts_of(rows: list[int]) -> list[bytes]:
-        cells = shared.select(rows).rows() if rows else ()
+        cells = shared.select(rows).rows()
         return [text_of(row, *own) for row, own in zip(rows, cells, strict=True)]
 
     header = csv_header((*TRUNK_COLUMNS, *_details(table)))
@@ -187,8 +195,15 @@ def _estimates(table: Table) -> str:
     return repr(sorted({scale for scale in scales if scale[0] in estimates}))
 
 
-def _keep_copy(table: Path) -> None:
-    """Keep a table to which somebody has added, since it is about to be replaced."""
-    name = f"{table.stem}_edited_{time.strftime('%Y%m%d-%H%M%S')}"
-    with atomic_write(table.with_stem(name)) as copy:
-        copy.write(table.read_bytes())
+def _forget_old_names(store: Store, table: Table, old_names: dict[str, list[str]]) -> None:
+    """Take names that photographs no longer have out of the edited tables, and out of the index."""
+    rows = {record_id: row for row, record_id in enumerate(table.ids)}
+    new_names = {}
+    for record_id, cells in old_names.items():
+        row = rows.get(record_id)
+        for column, old in zip(NAME_COLUMNS, cells, strict=True):
+            new_names[old] = REMOVED if row is None else table.texts(column)[row]
+    new_names.pop("", None)
+    for name in (RESULTS_FILE, VISITS_FILE, CHANGES_FILE):
+        rename_in_copies(Path(store.folder, name), new_names)
+    store.wipe_old_names(old_names)

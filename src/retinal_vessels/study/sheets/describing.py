@@ -4,9 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.details import SCALE, WHO_AND_WHEN, Details, details_of, known_name
@@ -17,19 +17,20 @@ from retinal_vessels.findings.values import JSON, Value
 from retinal_vessels.io.cells import date_orders
 from retinal_vessels.io.spreadsheets import Sheet, read_sheet
 from retinal_vessels.measurement.settings import MeasureSettings
+from retinal_vessels.study.sheets.discs import DISC_COLUMNS, Circle, match_discs, read_discs
 from retinal_vessels.study.sheets.matching import Files, listed, match_rows
-from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.slots import Slot
 
-Path = str | os.PathLike[str]
+File = str | os.PathLike[str]
+Edits = dict[str, dict[int, Any]]  # for each kind of edit, its value by the position of the file
 
 
-@dataclass(frozen=True)
-class Described:
+class Described(NamedTuple):
     """The `values` of one kind of edit by the position of their file, and what did not fit."""
 
-    values: dict[int, Any] = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
+    values: dict[int, Any]
+    remarks: list[str]
 
 
 class Description:
@@ -37,48 +38,63 @@ class Description:
 
     def __init__(
         self,
-        sheet: Path | None = None,
+        sheet: File | None = None,
         names: str | None = None,
-        discs: Path | None = None,
+        discs: File | None = None,
         settings: MeasureSettings | None = None,
     ) -> None:
         self._pattern = NamePattern(names) if names else None
         self._sheets = {SHEET: read_sheet(sheet)} if sheet else {}
+        self._discs: dict[str, Circle] = {}
         self._remarks: list[str] = []
         if discs:
-            self._add_scales_of(read_sheet(discs, ("y", "x", "radius")))
+            self._discs = read_discs(Path(discs))
+            self._add_scales_of(read_sheet(discs, DISC_COLUMNS))
         unit = (settings or MeasureSettings).unit
         self._details = {kind: details_of(one, unit=unit) for kind, one in self._sheets.items()}
 
     def __bool__(self) -> bool:
-        return bool(self._pattern or self._sheets or self._remarks)
+        return bool(self._pattern or self._sheets or self._discs)
 
-    def of(self, files: Files, inputs: int) -> tuple[dict[str, Described], str]:
-        """Return each kind of edit, and a remark. Only the first `inputs` files need a row."""
-        found = {NAMES: described_by_names(self._pattern, files[:inputs])} if self._pattern else {}
+    def of(self, inputs: Files, others: Files = ()) -> tuple[Edits, str]:
+        """Return the edits for the `inputs` and then for a study's `others`, and a remark.
+
+        Only a sheet's details reach the others, and they need no row.
+        """
+        edits: Edits = {}
+        remarks = []
+        if self._discs:
+            other_names = [name for name, *_ in others]
+            circles, unmatched = match_discs(self._discs, inputs, other_names)
+            edits["disc"] = {position: list(circle) for position, circle in circles.items()}
+            what = "These rows of the disc table match no file, and were not used"
+            remarks.append(listed(what, unmatched))
+        if self._pattern:
+            edits[NAMES], unfit = described_by_names(self._pattern, inputs)
+            remarks += unfit
         for kind, sheet in self._sheets.items():
-            described = described_by_sheet(sheet, self._details[kind], files, inputs)
-            found[kind] = described if kind == SHEET else Described(described.values)
-        remarks = (remark for described in found.values() for remark in described.remarks)
-        return found, " ".join([*remarks, *self._remarks])
+            files = [*inputs, *others]
+            edits[kind], unfit = described_by_sheet(sheet, self._details[kind], files, len(inputs))
+            if kind == SHEET:
+                remarks += unfit
+        return edits, " ".join(filter(None, [*remarks, *self._remarks]))
 
     def _add_scales_of(self, discs: Sheet) -> None:
         names = {key: known_name(key) for key in discs.headings}
         if scales := {key: discs.headings[key] for key in names if names[key] in SCALE}:
             self._sheets[DISCS] = replace(discs, headings=scales)
         unused = [discs.headings[key] for key in names if names[key] in WHO_AND_WHEN]
-        if remark := listed(f"These columns of {discs.name} count only in a sheet", unused):
-            self._remarks.append(remark)
+        self._remarks.append(listed(f"These columns of {discs.name} count only in a sheet", unused))
 
 
-def describe_study(ledger: Ledger, sheet: Path | None, names: str | None) -> str:
+def describe_study(ledger: Ledger, sheet: File | None, names: str | None) -> str:
     """Describe the photographs that a study has, and return a remark on what did not fit."""
     if not (description := Description(sheet, names)):
         raise InputError("Give a sheet, or a pattern for the names.")
     ledger.first.require_editable()
     slots = ledger.store.slots()
-    found, remark = description.of(list(map(known_by_slot, slots)), len(slots))
-    save_details(ledger, [slot.id for slot in slots], found)
+    edits, remark = description.of(list(map(known_by_slot, slots)))
+    save_details(ledger, [slot.id for slot in slots], edits)
     return remark
 
 
@@ -98,22 +114,21 @@ def known_by_slot(slot: Slot) -> list[str]:
     return [slot.file, slot.place.whole] if slot.place else [slot.file]
 
 
-def save_details(ledger: Ledger, ids: Sequence[str], found: dict[str, Described]) -> None:
-    """Log the details that differ from those that the photographs were last given."""
-    new: dict[str, dict[str, Any]] = defaultdict(dict)
-    for kind, described in found.items():
+def save_details(ledger: Ledger, ids: Sequence[str], edits: Edits) -> None:
+    """Log the edits that differ from those that the photographs were last given."""
+    new: dict[str, dict[str, Value]] = defaultdict(dict)
+    for kind, values in edits.items():
         last = ledger.store.last_values(kind)
-        for position, value in described.values.items():
+        for position, value in values.items():
             if last.get(ids[position]) != value:
-                new[ids[position]][kind] = value
+                new[ids[position]][kind] = Value.of(JSON, value)
 
     def with_details(record: Record) -> Record:
         for kind, value in new[record.id].items():
-            record = record.edited(kind, Value.of(JSON, value), source=TABLE)
+            record = record.edited(kind, value, source=TABLE)
         return record
 
-    with suppress(FilesNotWritten):  # the next run tries again
-        ledger.first.change(list(new), with_details)
+    ledger.first.change_quietly(list(new), with_details)
 
 
 def described_by_names(pattern: NamePattern, files: Files) -> Described:

@@ -27,6 +27,10 @@ Change = Callable[[Record], Record]
 _RECORDS_AT_ONCE = 200  # in one transaction, so that another writer never waits for long
 
 
+def _unchanged(record: Record) -> Record:
+    return record
+
+
 class FilesNotWritten(OSError):
     """A change is saved, but a result file could not be brought up to date with it."""
 
@@ -70,8 +74,7 @@ class Ledger:
     def eye(self, record_id: str, cache: Cache | None = None) -> Analysis:
         record, cache = self.record(record_id), cache or Cache()
         record = result_files.with_large_values(without_outdated(record), self.folder)
-        present = record.origin.pixels or record.origin.present_stamp
-        photograph = record.origin.photograph(cache) if present else None
+        photograph = record.origin.photograph(cache) if record.origin.is_present else None
         return Analysis(record, photograph, self.models, cache)
 
     def catch_up(self) -> None:
@@ -81,8 +84,7 @@ class Ledger:
             self._write_log()
             revision = self.store.revision
             behind = self.store.behind(self.reading, self._caught_up.get(self.reading, 0))
-        with suppress(FilesNotWritten):  # the row is left unsettled, so the next run tries again
-            self.change(behind, always=True)
+        self.change_quietly(behind, always=True)
         self._caught_up[self.reading] = revision
 
     def add(self, records: Sequence[Record]) -> None:
@@ -96,7 +98,7 @@ class Ledger:
     def change(
         self,
         record_ids: Iterable[str],
-        change: Change = lambda record: record,
+        change: Change = _unchanged,
         *,
         always: bool = False,
         files: bool = True,
@@ -129,6 +131,13 @@ class Ledger:
             raise failure
         return after
 
+    def change_quietly(
+        self, record_ids: Iterable[str], change: Change = _unchanged, *, always: bool = False
+    ) -> None:
+        """Like `change`, but a file that cannot be written is left for the next run to report."""
+        with suppress(FilesNotWritten):
+            self.change(record_ids, change, always=always)
+
     def remove(self, record_id: str) -> None:
         """Take back a photograph's edits, which stay in the log, and forget it."""
 
@@ -155,8 +164,7 @@ class Ledger:
         self.catch_up()
         if self._has_files:
             slots = self.store.slots() if slots is None else slots
-            with suppress(FilesNotWritten):
-                self.change(result_files.untidy(slots, self.folder))
+            self.change_quietly(result_files.untidy(slots, self.folder))
 
     def save_models(self, names: Iterable[str]) -> None:
         """Keep models with the edits, so that they can be run again. Built-in ones are not kept."""
@@ -219,6 +227,7 @@ class Ledger:
                     self.change([holder.id], without_photograph)
                 else:
                     self.drop(holder.id)
+                    self.store.hand_on_old_names(holder.id, record.id)
                 return key
         return ""
 

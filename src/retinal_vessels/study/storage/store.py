@@ -16,9 +16,10 @@ from retinal_vessels.analysis.running import with_found
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST, MODEL, Edit, edit_from_json, edit_to_json
 from retinal_vessels.findings.origin import Origin
-from retinal_vessels.findings.recipe import MODEL_FIELDS, Recipe
+from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.serial import record_from_json, record_to_json, stored_values
+from retinal_vessels.findings.steps import SUFFIXES
 from retinal_vessels.findings.values import Value
 from retinal_vessels.io.naming import composed
 from retinal_vessels.study.storage.database import Database
@@ -26,6 +27,8 @@ from retinal_vessels.study.storage.rows import PackedRow, Table, in_bulk
 from retinal_vessels.study.storage.slots import Slot, describe_slot, slots_from
 
 FORMAT_VERSION = 2
+NAME_COLUMNS = ("file", "mask", "source")
+_WAS = "was "  # before a record's id, in the name of a note
 _OF_EDITS = ""  # in place of a record, for the contents that edits hold
 _ROWS_AT_ONCE = 2000  # so that reading the table never holds up an edit for long
 _WITH_NAMES = ("slots", "records", "rows", "comparisons", "shots", "notes")
@@ -262,23 +265,38 @@ class Store(Database):
             self._recipes[key] = Recipe.from_dict(json.loads(text))
         return self._recipes[key]
 
-    def models_in_use(self) -> set[str]:
-        query = "SELECT json FROM recipes WHERE key IN (SELECT DISTINCT recipe FROM slots)"
-        recipes = (json.loads(text) for (text,) in self.all(query))
-        return {recipe[field] for recipe in recipes for field in MODEL_FIELDS}
+    def recipe_keys(self) -> dict[str, str]:
+        """Return each record's, by its id."""
+        return dict(self.all("SELECT id, recipe FROM slots"))
 
-    def wipe_old_names(self) -> None:
+    def models_in_use(self) -> set[str]:
+        keys = self.all("SELECT DISTINCT recipe FROM slots")
+        return {name for (key,) in keys for name in self.recipe(key).models}
+
+    def old_names(self) -> dict[str, list[str]]:
+        """Return, by id, the `NAME_COLUMNS` that renamed or removed records had in the tables."""
+        found = self.all("SELECT name, json FROM notes WHERE name GLOB ?", f"{_WAS}*")
+        return {name.removeprefix(_WAS): json.loads(text) for name, text in found}
+
+    def hand_on_old_names(self, gone: str, heir: str) -> None:
+        """Note that a record which has gone lives on as another."""
+        self.all("UPDATE OR IGNORE notes SET name = ? WHERE name = ?", _WAS + heir, _WAS + gone)
+
+    def wipe_old_names(self, record_ids: Collection[str] = ()) -> None:
         """Write afresh the tables that hold names, since SQLite leaves scraps in pages in use.
 
         That spares the contents, which a VACUUM would write too, and which are twenty times larger.
         """
+        if not record_ids:
+            return
         with self.transaction():
-            for table in _WITH_NAMES if self.note("old names") else ():
+            for record_id in record_ids:
+                self.all("DELETE FROM notes WHERE name = ?", _WAS + record_id)
+            for table in _WITH_NAMES:
                 self.all(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
                 self.all(f"DELETE FROM {table}")
                 self.all(f"INSERT INTO {table} SELECT * FROM kept")
                 self.all("DROP TABLE kept")
-                self.save_note("old names", False)
 
     def _save_first(self, record: Record, revision: int) -> None:
         described, recipe = record_to_json(record, self.folder), record.recipe
@@ -315,7 +333,9 @@ class Store(Database):
 
     def _forget_name(self, record_id: str) -> None:
         self.all("DELETE FROM rows WHERE id = ?", record_id)
-        self.save_note("old names", True)
+        was = json.loads(self.one("SELECT listed FROM slots WHERE id = ?", record_id))
+        names = [was["file"], was["stem"] + SUFFIXES["vessels"], was["relative"] or ""]
+        self.all("INSERT OR IGNORE INTO notes VALUES (?, ?)", _WAS + record_id, json.dumps(names))
 
     def _keep_contents(self, owner: str, values: dict[str, Value]) -> None:
         for digest, value in values.items():

@@ -15,7 +15,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import EXCLUDED, REJECTED, Record
 from retinal_vessels.study.jobs.job import message_of
 from retinal_vessels.study.jobs.runner import DIED, Runner
-from retinal_vessels.study.storage.ledger import FilesNotWritten, Ledger
+from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.visits.changes import Comparisons, Pair, Row, comparisons_of
 from retinal_vessels.study.visits.eyes import Eye, Shot, gather
 from retinal_vessels.threads import limited_threads
@@ -97,8 +97,7 @@ def _noting_failure(shot: Shot, rows: dict[str, Row]) -> Iterator[None]:
 
 def _with_photograph(record: Record) -> Analysis:
     """Read a record's photograph now, which says if its file has gone or holds another."""
-    present = record.origin.pixels or record.origin.present_stamp
-    eye = Analysis(record, record.origin.photograph() if present else None)
+    eye = Analysis(record, record.origin.photograph() if record.origin.is_present else None)
     assert eye.photograph.pixels.size
     return eye
 
@@ -147,7 +146,7 @@ def _mark_mix_ups(ledger: Ledger, found: list[Comparisons]) -> None:
     changed = [at for at in before | after if before.get(at) != after.get(at)]
     if not changed:
         return
-    with ledger.store.transaction(), suppress(FilesNotWritten):
+    with ledger.store.transaction():
         for at in changed:
             query = "UPDATE shots SET mix_up = ? WHERE id = ? AND reading = ?"
             ledger.store.all(query, after.get(at, ""), at, ledger.reading)

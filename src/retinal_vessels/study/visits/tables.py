@@ -9,9 +9,9 @@ import pandas as pd
 from retinal_vessels.analysis.row import NOT_MEASURED
 from retinal_vessels.change.names import NUMBERS
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.columns import describe, power_of
 from retinal_vessels.findings.record import EXCLUDED, MIX_UP, REJECTED
 from retinal_vessels.measurement import column_table
-from retinal_vessels.measurement.columns import describe, power_of
 from retinal_vessels.study.storage.rows import Table
 from retinal_vessels.study.visits import changes
 from retinal_vessels.study.visits.eyes import natural
