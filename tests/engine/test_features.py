@@ -8,7 +8,6 @@ from scipy import ndimage
 
 import retinal_vessels as rv
 from retinal_vessels.evaluation.validation import mdl_curve
-from retinal_vessels.photograph.enlarged import Enlarged
 from retinal_vessels.photograph.pixels import stack_depth
 from retinal_vessels.photograph.resample import resize
 from retinal_vessels.progress import silent
@@ -126,7 +125,7 @@ def test_a_deferred_probability_gives_what_segment_does(threshold):
     model = rv.train([rv.Example(photograph, strokes_on(eye))], features=CHOSEN, diameter=128)
     working, expected = photograph.working(128), rv.segment(photograph, model, threshold=threshold)
     small = model.working_probability(photograph, silent)
-    mask = Enlarged(small, working.box, eye.fov.shape).at_least(threshold) & eye.fov
+    mask = working.restore_mask(small, threshold) & eye.fov
     assert working.is_much_smaller and np.array_equal(mask, expected.mask)
     resized = resize(small, eye.fov[working.box].shape) * eye.fov[working.box]
     assert np.allclose(expected.probability[working.box], resized, atol=1e-4)

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import dice, phantom
+from PIL import Image
 from scipy import ndimage
 
 import retinal_vessels as rv
 from retinal_vessels.photograph import colour
 from retinal_vessels.photograph.channels import CHANNELS, CONTRASTS, prepare_channel
-from retinal_vessels.photograph.resample import resize
+from retinal_vessels.photograph.resample import resize, resize_into
 
 
 @pytest.mark.parametrize("surround", [0, 60, 128, 255])
@@ -56,9 +57,15 @@ def test_scale_belongs_to_the_eye(eye):
     assert crop.working(540).fov.shape == (200, 200)
 
 
-def test_shrinking_is_antialiased_across_strips():
-    stripes = np.tile(np.float32([0, 1])[:, None], (1000, 30))
-    assert np.abs(resize(stripes, (601, 10))[1:-1] - 0.5).max() < 0.03
+@given(*[st.integers(1, 400)] * 4, st.booleans())
+def test_banded_products_resize_as_pillow_does(height, width, new_height, new_width, cubic):
+    kernel = Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR
+    colours = np.random.default_rng(0).integers(60, 200, (height, width + 2, 3), np.uint8)[:, 2:]
+    for pixels, tolerance in ((colours, 1.01), (colours[..., 0].astype(np.float32), 0.02)):
+        expected = np.asarray(Image.fromarray(pixels).resize((new_width, new_height), kernel))
+        result = np.empty_like(expected)
+        resize_into(pixels, result, cubic=cubic)
+        assert np.allclose(result, expected, rtol=0, atol=tolerance)
 
 
 def test_colour_spaces_of_white():

@@ -5,9 +5,9 @@ from PIL import Image
 from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
-from retinal_vessels.photograph.resample import resize, sampled
+from retinal_vessels.photograph.resample import resize_into, sampled
 
-_THUMBNAIL = 400  # the shortest side at which the outline is found
+_THUMBNAIL = 380  # the shortest side at which the outline is found
 _FLAT = 2  # grey levels that a plain border may vary by
 _DARK = 45  # a surround below this grey level may have any tint
 _TINT = 16  # the spread between channels at which a colour is no longer grey
@@ -35,7 +35,7 @@ def find_fov(photograph: Bytes) -> Mask:
         fov[box] = region
     else:
         smooth = ndimage.uniform_filter(region * np.uint8(255), 3, mode="nearest")
-        fov[box] = resize(smooth, content.shape) > 127
+        resize_into(smooth, fov[box], threshold=127.5)
     return fov
 
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Mask, bounding_box
 from retinal_vessels.photograph.fov import find_fov, largest_region
 from retinal_vessels.photograph.lettering import find_lettering
-from retinal_vessels.photograph.resample import resize
+from retinal_vessels.photograph.resample import nearest, resize
 from retinal_vessels.photograph.scene import GRID, Scene, pixel_box
 
 _SLACK = 3  # cells of the network's grid by which its outline may be off
@@ -107,8 +107,7 @@ def _widened(cells: Mask, reach: int) -> Mask:
 
 
 def _on_grid(mask: Mask) -> Mask:
-    middles = (np.arange(GRID) + 0.5) / GRID
-    return mask[np.ix_(*((middles * side).astype(int) for side in mask.shape))]
+    return nearest(mask, (GRID, GRID))
 
 
 def _on_pixels(cells: Mask, shape: tuple[int, ...]) -> Mask:

@@ -9,8 +9,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.labels import VESSEL
-from retinal_vessels.photograph.enlarged import Enlarged
-from retinal_vessels.photograph.resample import coverage, resize
+from retinal_vessels.photograph.resample import coverage, nearest, resize, resize_into
 
 _NEAR_ENOUGH = 0.05  # resampling blurs, which costs more than so small a difference of scale
 _BLOCK = 200_000  # painted pixels at a time, since an imported mask has millions
@@ -46,10 +45,16 @@ class WorkingImage:
         restored = np.zeros((len(planes), *self.photograph_shape), np.float32)
         for whole, plane in zip(restored, planes, strict=True):
             if self.is_much_smaller:
-                Enlarged(plane, self.box, whole.shape).write(whole)
+                resize_into(plane, whole[self.box])
             else:
                 whole[self.box] = resize(plane, whole[self.box].shape)
         return restored
+
+    def restore_mask(self, values: Floats, threshold: float) -> Mask:
+        """Return where a restored map would reach a positive threshold, without making that map."""
+        mask = np.zeros(self.photograph_shape, bool)
+        resize_into(values, mask[self.box], threshold=threshold)
+        return mask
 
     def coverage(self, mask: Mask) -> Bytes:
         """Return the share of each working pixel, 0 to 255, under a mask of the photograph."""
@@ -104,7 +109,10 @@ def to_working(pixels: Bytes, fov: Mask, scale: float, *, invert: bool) -> Worki
         working = 255 - working
     if working.ndim == 2:
         working = np.repeat(working[..., None], 3, axis=2)
-    inside = coverage(fov[box], (height, width)) > 127
+    if scale <= 0.5:
+        inside = nearest(fov[box], (height, width))
+    else:
+        inside = coverage(fov[box], (height, width)) > 127
     if inside.sum() < 64:
         raise InputError("The field of view is too small to show vessels. Check its mask.")
     return WorkingImage(np.ascontiguousarray(working), inside, box, fov.shape)

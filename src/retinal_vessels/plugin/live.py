@@ -9,7 +9,6 @@ from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.running import with_predictions
 from retinal_vessels.arrays import Floats
 from retinal_vessels.findings.values import PROBABILITY, Value, digest_of
-from retinal_vessels.photograph.enlarged import Enlarged
 from retinal_vessels.plugin.session import segmented
 from retinal_vessels.progress import Progress
 from retinal_vessels.threads import serial_blas
@@ -42,10 +41,9 @@ def segmented_live(eye: Analysis, model: Model[Any], progress: Progress) -> Anal
         return segmented(eye, model, threshold, False, progress)
     with serial_blas:
         small = model.working_probability(photograph, progress)
-    enlarged = Enlarged(small, working.box, fov.shape)
-    mask = enlarged.at_least(threshold)
+    mask = working.restore_mask(small, threshold)
     mask &= fov
-    usual = mask if threshold == THRESHOLD else enlarged.at_least(THRESHOLD) & fov
+    usual = mask if threshold == THRESHOLD else working.restore_mask(small, THRESHOLD) & fov
     problem, doubt = find_remarks(photograph, usual)
 
     def probability() -> Floats:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask, bounding_box
 from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.photograph.resample import nearest
 
 _DIAMETER = 512  # of a 45° field in the thumbnail, where main vessels are about 5 pixels wide
 _LONGEST_SIDE = 1024
@@ -89,9 +90,7 @@ def _thumbnail(photograph: Photograph, diameter: float) -> tuple[Floats, Floats]
     stride = max(1, max(fov.shape) // _MOST_READ)
     green = pixels[::stride, ::stride, 1] if pixels.ndim == 3 else pixels[::stride, ::stride]
     small = Image.fromarray(green).resize((width, height), Image.Resampling.BILINEAR)
-    rows = ((np.arange(height) + 0.5) * fov.shape[0] / height).astype(int)
-    columns = ((np.arange(width) + 0.5) * fov.shape[1] / width).astype(int)
-    return np.asarray(small, np.float32), fov[rows][:, columns].astype(np.float32)
+    return np.asarray(small, np.float32), nearest(fov, (height, width)).astype(np.float32)
 
 
 def _one_sidedness(fine: Floats, coarse: Floats, weight: Floats) -> float:
