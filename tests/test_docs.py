@@ -1,6 +1,7 @@
 """Runs the examples in the README and the docs, in a folder of drawn photographs."""
 
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -20,7 +21,7 @@ from retinal_vessels.vessels.supervised.samples import draw_samples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
+ALL_PAGES = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "recipes/README.md", ROOT / "LICENSES/README.md"]
 
 SHORTENED = "--minutes 0.002 --set batch=2 --set patch=64"  # training that takes minutes or hours
 
@@ -105,9 +106,43 @@ def test_examples_run(page, drive, eye, cli, slurm, tmp_path, monkeypatch):
                 run_command(arguments, cli, monkeypatch)
 
 
-def test_links_lead_somewhere_and_the_api_is_listed():
-    for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / link).exists(), (page.name, link)
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """The names that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def links(page):
+    """Yield the file and the anchor of each link into the repository."""
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_and_anchors_resolve(page):
+    for target, anchor in links(page):
+        assert target.is_file()
+        assert not anchor or anchors(target).count(anchor) == 1, (target.name, anchor)
+
+
+def test_every_page_and_picture_is_linked():
+    linked = {target for page in ALL_PAGES for target, _ in links(page)}
+    assert {file.resolve() for file in (ROOT / "docs").rglob("*.*")} <= linked
+
+
+def test_every_table_of_evidence_is_written_by_a_benchmark():
+    tables = runpy.run_path(str(ROOT / "benchmarks/run.py"))["TABLES"]
+    marked = re.findall(r"<!-- table: (\w+) -->\n\|", "".join(map(prose, PAGES)))
+    assert len(marked) == len(set(marked))
+    assert set(marked) <= {name for names in tables.values() for name in names}
+    evidence, _credits = prose(ROOT / "docs/validation.md").split("\n## Data\n")
+    assert not re.findall(r"\n\n(\|.*)", evidence)
+
+
+def test_the_api_is_listed():
     listed = (ROOT / "docs/scripting.md").read_text("utf-8")
     assert not [name for name in rv.__all__ if f"`{name}" not in listed]
