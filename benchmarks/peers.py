@@ -1,12 +1,15 @@
 """The fast paths, each beside its peer in the same run."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 from common import SIZES, Row, photograph, seconds, trained
 from simulated import minute_of_strokes
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -20,10 +23,10 @@ from retinal_vessels.vessels.features.gabor import gabor_kernels
 from retinal_vessels.vessels.features.projection import fit_projection
 from retinal_vessels.vessels.features.sets import pixel_features
 from retinal_vessels.vessels.registry import METHODS
+from retinal_vessels.vessels.settings import SvmSettings
+from retinal_vessels.vessels.supervised import svm
 from retinal_vessels.vessels.supervised.kernel_machine import KernelMachine
-from retinal_vessels.vessels.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.vessels.supervised.samples import draw_samples
-from retinal_vessels.vessels.supervised.svm import fit_svm
 
 
 def _row(job: str, peer: str, theirs: float, ours: float, agreement: str) -> Row:
@@ -55,30 +58,52 @@ def _gabor() -> Row:
 
 
 def _svm() -> Iterator[Row]:
-    """On complete masks the fit is scikit-learn's. Only strokes and prediction are our own."""
+    """Fit with each solver to the same rows, and score on the whole photograph."""
     image, truth = photograph(SIZES[0])
-    eye, settings = rv.Photograph(image), METHODS["svm"].preset("tuned")
-    (sample,) = draw_samples([rv.Example(eye, minute_of_strokes(truth))], settings, silent)
-    projection = fit_projection(sample.features, settings.components, whiten=False)
-    rows = projection.apply(sample.features)
-    test = projection.apply(pixel_features(eye, "classifier", "tuned", settings.diameter))
-    working = eye.working(settings.diameter)
-    vessel = (working.coverage(truth) > 127)[working.fov]
+    eye, tuned = rv.Photograph(image), METHODS["svm"].preset("tuned")
+    polynomial = METHODS["svm"].preset("paper", kernel="polynomial", samples=5000)
+    yield _fitting("Fitting the SVM to strokes", eye, minute_of_strokes(truth), tuned, 5)
+    yield _fitting("Fitting it to a mask", eye, truth, tuned, 1)
+    yield _fitting("The paper's polynomial kernel, 5,000 pixels", eye, truth, polynomial, 1)
 
-    fits = [
-        partial(fit, rows, sample.vessel, sample.weight, settings, silent)
-        for fit in (fit_svm, fit_newton_svm)
-    ]
-    theirs, ours = (roc_auc_score(vessel, fit().decide(test, settings)) for fit in fits)
-    peer, agreement = "`Nystroem` and `LinearSVC`", f"AUC {ours:.4f} against {theirs:.4f}"
-    yield _row("Fitting the SVM to strokes", peer, *map(seconds, fits), agreement)
-
-    machine = trained("svm")
-    fitted = KernelMachine(*(machine.parts[name] for name in KernelMachine._fields))
-    nystroem = Nystroem(gamma=settings.gamma, n_components=settings.landmarks, random_state=0)
-    pipeline = make_pipeline(nystroem, LinearSVC()).fit(rows, sample.vessel)
-    predictions = partial(pipeline.decision_function, test), partial(fitted.decide, test, settings)
+    model = trained("svm")
+    rows = model.projection.apply(model.features(eye))
+    vessel = model.classify(model.features(eye)) > 0.5
+    fitted = KernelMachine(*(model.parts[name] for name in KernelMachine._fields))
+    nystroem = Nystroem(gamma=tuned.gamma, n_components=tuned.landmarks, random_state=0)
+    pipeline = make_pipeline(nystroem, LinearSVC()).fit(rows[::100], vessel[::100])
+    predictions = partial(pipeline.decision_function, rows), partial(fitted.decide, rows, tuned)
+    peer = "`Nystroem` and `LinearSVC`"
     yield _row("SVM prediction, 512 landmarks", peer, *map(seconds, predictions), "")
+
+
+def _fitting(
+    job: str, eye: rv.Photograph, labels: np.ndarray, settings: SvmSettings, repeats: int
+) -> Row:
+    (sample,) = draw_samples([rv.Example(eye, labels)], settings, silent)
+    projection = fit_projection(sample.features, settings.components, whiten=settings.whiten)
+    rows = projection.apply(sample.features)
+    test = projection.apply(pixel_features(eye, "classifier", settings.features, settings.diameter))
+    working = eye.working(settings.diameter)
+    vessel = (working.coverage(photograph(SIZES[0])[1]) > 127)[working.fov]
+
+    def time_and_auc() -> tuple[float, float]:
+        fit = partial(svm.fit_svm, rows, sample.vessel, sample.weight, settings, painted=True)
+        machines = []
+        taken = seconds(lambda: machines.append(fit()), repeats)
+        return taken, roc_auc_score(vessel, machines[0].decide(test, settings))
+
+    def by_liblinear(*problem: object) -> np.ndarray:
+        return svm._solve_by_liblinear(*problem[:-1], settings.seed)
+
+    ours = time_and_auc()
+    with (
+        patch.object(svm, "solve_by_newton", by_liblinear),
+        warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as said,
+    ):
+        theirs = time_and_auc()
+    agreement = f"AUC {ours[1]:.4f} against {theirs[1]:.4f}{', unconverged' if said else ''}"
+    return _row(job, "`LinearSVC`", theirs[0], ours[0], agreement)
 
 
 def _fcm() -> Row:

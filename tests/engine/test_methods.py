@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,6 @@ from retinal_vessels.vessels.fcm.clustering import cluster, memberships
 from retinal_vessels.vessels.features.sets import pixel_features
 from retinal_vessels.vessels.settings import FcmSettings, GmmSettings, SvmSettings
 from retinal_vessels.vessels.supervised.mixtures import fit_mixtures
-from retinal_vessels.vessels.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.vessels.supervised.svm import fit_svm
 
 
@@ -59,18 +59,15 @@ def test_paper_features_number_36_and_12(eye):
 
 @pytest.mark.parametrize("kernel", ["linear", "polynomial", "rbf"])
 @pytest.mark.parametrize("margin", ["soft", "hard"])
-@pytest.mark.parametrize("fit", [fit_svm, fit_newton_svm])
-def test_fast_svm_holds_to_the_exact_one(kernel, margin, fit):
+@pytest.mark.parametrize("painted", [False, True])
+def test_fast_svm_holds_to_the_exact_one(kernel, margin, painted):
     rows = np.random.default_rng(0).normal(size=(1600, 3)).astype(np.float32)
     score = rows[:, 0] + (kernel != "linear") * (rows[:, 1] ** 2 - 1)
     rows, vessel = rows[np.abs(score) > 0.2], score[np.abs(score) > 0.2] > 0
     settings = SvmSettings(kernel=kernel, margin=margin, sigma=1.5, poly_offset=1, landmarks=100)
-    fast, exact = (
-        solve(rows[:800], vessel[:800], np.ones(800, np.float32), chosen, silent).decide(
-            rows[800:], chosen
-        )
-        for solve, chosen in ((fit, settings), (fit_svm, settings.changed(exact=True)))
-    )
+    learn = partial(fit_svm, rows[:800], vessel[:800], np.ones(800, np.float32), painted=painted)
+    fast = learn(settings).decide(rows[800:], settings)
+    exact = learn(settings.changed(exact=True)).decide(rows[800:], settings)
     assert ((fast > 0) == (exact > 0)).mean() > 0.985
     assert roc_auc_score(vessel[800:], fast) > roc_auc_score(vessel[800:], exact) - 0.002
     if (kernel, margin) == ("rbf", "soft"):
@@ -182,11 +179,19 @@ def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
     assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8
 
 
-@pytest.mark.parametrize("fit", [fit_svm, fit_newton_svm])
-def test_polynomial_landmarks_keep_the_linear_terms(fit):
+def test_leaving_out_the_rows_beyond_the_margin_changes_nothing(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(4000, 3)).astype(np.float32)
+    vessel, settings = rows[:, 0] + rows[:, 1] ** 2 > 1, SvmSettings(sigma=1.5, landmarks=50)
+    learn = partial(fit_svm, rows, vessel, np.ones(4000, np.float32), settings)
+    at_once = learn().decide(rows, settings)
+    monkeypatch.setattr("retinal_vessels.vessels.supervised.svm._MOST_ROWS_AT_ONCE", 2000)
+    assert ((learn().decide(rows, settings) > 0) == (at_once > 0)).mean() > 0.995
+
+
+def test_polynomial_landmarks_keep_the_linear_terms():
     rows = np.random.default_rng(0).normal(size=(4000, 15)).astype(np.float32)
     vessel, settings = rows[:, 0] > 0, SvmSettings(kernel="polynomial", landmarks=200)
-    machine = fit(rows[:3000], vessel[:3000], np.ones(3000, np.float32), settings, silent)
+    machine = fit_svm(rows[:3000], vessel[:3000], np.ones(3000, np.float32), settings)
     assert roc_auc_score(vessel[3000:], machine.decide(rows[3000:], settings)) > 0.98
 
 

@@ -12,9 +12,6 @@ from retinal_vessels.arrays import Floats
 from retinal_vessels.threads import map_rows
 from retinal_vessels.vessels.settings import SvmSettings
 
-_HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
-_FEWEST_LANDMARKS = 48  # a few strokes need no more, and so redraw quickly
-_SHORTEST = 0.005  # of a landmark's own length
 _BLOCK_VALUES = 200_000  # kernel values that stay in the processor's cache
 
 
@@ -50,21 +47,3 @@ def kernel_with(landmarks: Floats, settings: SvmSettings) -> Callable[[Floats], 
         return np.exp(values, out=values)
 
     return radial
-
-
-def margin_cost(settings: SvmSettings) -> float:
-    """Return the SVM's C."""
-    return _HARD_MARGIN_C if settings.margin == "hard" else settings.c
-
-
-def choose_landmarks(features: Floats, weight: Floats, settings: SvmSettings) -> Floats:
-    """Return the rows that stand in for the support vectors. A linear kernel needs only axes."""
-    if settings.kernel == "linear":
-        return np.eye(features.shape[1], dtype=np.float32)
-    count = min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))
-    order = np.random.default_rng(settings.seed).permutation(len(features))
-    landmarks = features[order[:count]]
-    if settings.kernel == "polynomial":
-        # At a pixel's length the fourth power outweighs the others. Shorter landmarks keep them.
-        landmarks *= np.geomspace(_SHORTEST, 1, len(landmarks), dtype=np.float32)[:, None]
-    return landmarks

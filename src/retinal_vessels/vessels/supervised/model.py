@@ -25,7 +25,6 @@ from retinal_vessels.vessels.segmentation import THRESHOLD
 from retinal_vessels.vessels.settings import GmmSettings, SupervisedSettings, SvmSettings
 from retinal_vessels.vessels.supervised.kernel_machine import KernelMachine
 from retinal_vessels.vessels.supervised.mixtures import Mixtures, fit_mixtures
-from retinal_vessels.vessels.supervised.newton_svm import fit_newton_svm
 from retinal_vessels.vessels.supervised.samples import (
     Sample,
     balanced_draw,
@@ -203,9 +202,8 @@ class SvmModel(SupervisedModel[SvmSettings]):
     method = "svm"
 
     def _fit_classifier(self, rows: Floats, sample: Sample, progress: Progress) -> KernelMachine:
-        needs_newton = sample.painted.any() or self.settings.kernel == "polynomial"
-        fit = fit_newton_svm if needs_newton and not self.settings.exact else fit_svm
-        return fit(rows, sample.vessel, sample.weight, self.settings, progress)
+        painted = bool(sample.painted.any())
+        return fit_svm(rows, sample.vessel, sample.weight, self.settings, progress, painted=painted)
 
     def _decider(self) -> Callable[[Floats], Floats]:
         machine = KernelMachine(*(self.parts[name] for name in KernelMachine._fields))

@@ -1,20 +1,19 @@
-"""Fitting the SVM with scikit-learn: `SVC` exactly, or `LinearSVC` on `Nystroem` landmarks."""
+"""Fitting the SVM: as a linear one on Nyström landmarks, or exactly if that is asked for."""
 
 from threading import Lock
-from typing import Any
 
 import numpy as np
 
-from retinal_vessels.arrays import Floats, Mask
-from retinal_vessels.progress import Progress
+from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.progress import Progress, silent
 from retinal_vessels.threads import map_rows
 from retinal_vessels.vessels.settings import SvmSettings
-from retinal_vessels.vessels.supervised.kernel_machine import (
-    KernelMachine,
-    choose_landmarks,
-    margin_cost,
-)
+from retinal_vessels.vessels.supervised.kernel_machine import KernelMachine, kernel_with
+from retinal_vessels.vessels.supervised.newton import solve_by_newton
 
+_HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
+_FEWEST_LANDMARKS = 48  # a few strokes need no more, and so redraw quickly
+_SHORTEST = 0.005  # of a landmark's own length
 _EXACT_ITERATIONS = 5 * 10**6
 _MOST_ROWS_AT_ONCE = 60_000  # liblinear takes 24 bytes for each row and landmark
 _CLEAR_MARGIN = 1.1  # rows beyond a margin of 1 have no effect on the solution
@@ -23,70 +22,90 @@ _liblinear = Lock()  # it has one random generator for the whole process
 
 
 def fit_svm(
-    features: Floats, vessel: Mask, weight: Floats, settings: SvmSettings, progress: Progress
+    features: Floats,
+    vessel: Mask,
+    weight: Floats,
+    settings: SvmSettings,
+    progress: Progress = silent,
+    *,
+    painted: bool = False,
 ) -> KernelMachine:
-    """Fit to rows of features, each weighted by `weight`."""
+    """Fit to rows of features, each weighted by `weight`. Somebody waits for `painted` ones."""
     progress(0, "Fitting the SVM")
+    c = _HARD_MARGIN_C if settings.margin == "hard" else settings.c
     if settings.exact:
-        return _fit_exact(features, vessel, weight, settings)
-    landmarks = choose_landmarks(features, weight, settings)
-    if len(features) > _MOST_ROWS_AT_ONCE:
-        # To save memory, a first fit on some of the rows tells which ones can be left out.
-        step = 1 + 2 * len(features) // _MOST_ROWS_AT_ONCE
-        some = np.concatenate([np.flatnonzero(own)[::step] for own in (vessel, ~vessel)])
-        first = _fit_linear(features[some], vessel[some], weight[some], landmarks, settings)
-        margin = np.where(vessel, 1, -1) * first.decide(features, settings)
-        needed = margin < _CLEAR_MARGIN
-        features, vessel, weight = features[needed], vessel[needed], weight[needed]
-        progress(0.3, "Fitting the SVM")
-    return _fit_linear(features, vessel, weight, landmarks, settings)
+        return _fit_exact(features, vessel, weight, c, settings)
+    landmarks = _choose_landmarks(features, weight, settings)
+    kernel = kernel_with(landmarks, settings)
+    whiten = _nystroem_map(kernel(landmarks).astype(np.float64))
+    by_newton = painted or settings.kernel == "polynomial"
+
+    def fit(rows: AnyArray | slice) -> KernelMachine:
+        mapped = map_rows(lambda part: kernel(part) @ whiten, features[rows], 1024)
+        if by_newton:
+            solution = solve_by_newton(mapped, vessel[rows], weight[rows], c, progress)
+        else:
+            solution = _solve_by_liblinear(mapped, vessel[rows], weight[rows], c, settings.seed)
+        weights, bias = whiten @ solution[:-1], solution[-1:]
+        return KernelMachine(landmarks, weights.astype(np.float32), bias.astype(np.float32))
+
+    if by_newton or len(features) <= _MOST_ROWS_AT_ONCE:
+        return fit(slice(None))
+    # To save memory, a first fit on some of the rows tells which ones can be left out.
+    step = 1 + 2 * len(features) // _MOST_ROWS_AT_ONCE
+    first = fit(np.concatenate([np.flatnonzero(own)[::step] for own in (vessel, ~vessel)]))
+    progress(0.3, "Fitting the SVM")
+    return fit(np.where(vessel, 1, -1) * first.decide(features, settings) < _CLEAR_MARGIN)
 
 
-def _fit_linear(
-    features: Floats, vessel: Mask, weight: Floats, landmarks: Floats, settings: SvmSettings
-) -> KernelMachine:
-    from sklearn.kernel_approximation import Nystroem
+def _choose_landmarks(features: Floats, weight: Floats, settings: SvmSettings) -> Floats:
+    """Return the rows that stand in for the support vectors. A linear kernel needs only axes."""
+    if settings.kernel == "linear":
+        return np.eye(features.shape[1], dtype=np.float32)
+    count = min(settings.landmarks, _FEWEST_LANDMARKS + int(weight.sum()))
+    order = np.random.default_rng(settings.seed).permutation(len(features))
+    landmarks = features[order[:count]]
+    if settings.kernel == "polynomial":
+        # At a pixel's length the fourth power outweighs the others. Shorter landmarks keep them.
+        landmarks *= np.geomspace(_SHORTEST, 1, len(landmarks), dtype=np.float32)[:, None]
+    return landmarks
+
+
+def _nystroem_map(gram: AnyArray) -> Floats:
+    """Return the map from kernel values to coordinates in which the machine is a linear one."""
+    sizes = np.sqrt(np.diag(gram))[:, None] + 1e-30
+    power, vectors = np.linalg.eigh(gram / sizes / sizes.T)
+    kept = power > 1e-6 * power.max()
+    return (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
+
+
+def _solve_by_liblinear(
+    rows: Floats, vessel: Mask, weight: Floats, c: float, seed: int
+) -> AnyArray:
+    """Return the weights, then the bias, of scikit-learn's linear SVM."""
     from sklearn.svm import LinearSVC
 
-    nystroem = Nystroem(
-        **_kernel_options(settings), n_components=len(landmarks), random_state=settings.seed
-    ).fit(landmarks.astype(np.float64))
-    mapped = map_rows(lambda part: nystroem.transform(part.astype(np.float64)), features, 4096)
     # liblinear penalises the bias, which matters little once the rows are centred.
-    mean = mapped.mean(axis=0)
-    mapped -= mean
-    cost = margin_cost(settings)
-    dual = bool(cost * np.vdot(mapped, mapped) / len(mapped) < _HARDEST_DUAL)
-    svc = LinearSVC(C=cost, dual=dual, tol=0.1 if dual else 0.003, random_state=settings.seed)
+    mean = rows.mean(axis=0, dtype=np.float64)
+    centred = rows - mean
+    dual = bool(c * np.vdot(centred, centred) / len(rows) < _HARDEST_DUAL)
+    svc = LinearSVC(C=c, dual=dual, tol=0.1 if dual else 0.003, random_state=seed)
     with _liblinear:
-        svc.fit(mapped, vessel, weight)
-    weights, bias = nystroem.normalization_.T @ svc.coef_[0], svc.intercept_ - svc.coef_ @ mean
-    fitted = nystroem.components_, weights, bias
-    return KernelMachine(*(array.astype(np.float32) for array in fitted))
+        svc.fit(centred, vessel, weight)
+    return np.append(svc.coef_[0], svc.intercept_ - svc.coef_ @ mean)
 
 
 def _fit_exact(
-    features: Floats, vessel: Mask, weight: Floats, settings: SvmSettings
+    features: Floats, vessel: Mask, weight: Floats, c: float, settings: SvmSettings
 ) -> KernelMachine:
     from sklearn.svm import SVC
 
-    svc = SVC(
-        C=margin_cost(settings),
-        **_kernel_options(settings),
-        max_iter=_EXACT_ITERATIONS,
-        random_state=settings.seed,
-    ).fit(features, vessel, weight)
+    svc = SVC(C=c, max_iter=_EXACT_ITERATIONS, random_state=settings.seed)
+    if settings.kernel == "polynomial":
+        scale, offset = settings.poly_scale, settings.poly_offset
+        svc.set_params(kernel="poly", degree=4, gamma=scale, coef0=offset)
+    else:
+        svc.set_params(kernel=settings.kernel, gamma=settings.gamma)
+    svc.fit(features, vessel, weight)
     fitted = svc.support_vectors_, svc.dual_coef_[0], svc.intercept_
     return KernelMachine(*(array.astype(np.float32) for array in fitted))
-
-
-def _kernel_options(settings: SvmSettings) -> dict[str, Any]:
-    """Describe the kernel in scikit-learn's terms."""
-    if settings.kernel == "polynomial":
-        return {
-            "kernel": "poly",
-            "degree": 4,
-            "gamma": settings.poly_scale,
-            "coef0": settings.poly_offset,
-        }
-    return {"kernel": settings.kernel, "gamma": settings.gamma}
