@@ -9,7 +9,7 @@ contributions:
       python_name: retinal_vessels.plugin.widgets.workflow:WorkflowWidget
     - id: napari-retinal-vessels.open
       title: Open
-      python_name: retinal_vessels.plugin.widgets.open:OpenWidget
+      python_name: retinal_vessels.plugin.widgets.open.widget:OpenWidget
     - id: napari-retinal-vessels.preprocess
       title: Preprocess
       python_name: retinal_vessels.plugin.widgets.preprocess:PreprocessWidget
@@ -24,19 +24,19 @@ contributions:
       python_name: retinal_vessels.plugin.widgets.fcm:FcmWidget
     - id: napari-retinal-vessels.train
       title: Train classifier
-      python_name: retinal_vessels.plugin.widgets.train:TrainWidget
+      python_name: retinal_vessels.plugin.widgets.train.widget:TrainWidget
     - id: napari-retinal-vessels.evaluate
       title: Evaluate
       python_name: retinal_vessels.plugin.widgets.evaluate:EvaluateWidget
     - id: napari-retinal-vessels.measure
       title: Measure
-      python_name: retinal_vessels.plugin.widgets.measure:MeasureWidget
+      python_name: retinal_vessels.plugin.widgets.measure.widget:MeasureWidget
     - id: napari-retinal-vessels.review
       title: Review
-      python_name: retinal_vessels.plugin.widgets.review:ReviewWidget
+      python_name: retinal_vessels.plugin.widgets.review.widget:ReviewWidget
     - id: napari-retinal-vessels.visits
       title: Visits
-      python_name: retinal_vessels.plugin.widgets.visits:VisitsWidget
+      python_name: retinal_vessels.plugin.widgets.visits.widget:VisitsWidget
     - id: napari-retinal-vessels.read
       title: Read a DRIVE photograph with its labels
       python_name: retinal_vessels.plugin.readers:get_reader

@@ -34,7 +34,7 @@ from study_costs import MANY, hrf_study, large_study
 
 import retinal_vessels as rv
 from retinal_vessels.plugin.layers.link import Link
-from retinal_vessels.plugin.widgets.review import ReviewWidget
+from retinal_vessels.plugin.widgets.review.widget import ReviewWidget
 from retinal_vessels.plugin.widgets.workflow import STAGES, WorkflowWidget
 
 
@@ -94,7 +94,7 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
         timed("Open a folder", browser.open, folder)
         timed("Segment", stages["Segment"].run)
         timed("Move the threshold", setattr, stages["Segment"].threshold, "value", 0.4)
-        timed("Next photograph", link.step, 1)
+        timed("Next photograph", link.browser.step, 1)
         timed("Pick a brush", train.tools.pick, "Vessel")
         timed("Import a mask, and train", train.import_labels, folder / "labels/1.png")
         timed("Show uncertainty", setattr, train.uncertainty, "value", True)
@@ -111,7 +111,7 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
         for name in ("Evaluate", "Measure", "Preprocess", "Gabor features", "FCM clustering"):
             timed(name, stages[name].run)
         timed("Save the project", browser.save, out / "p.rvproj")
-        timed("Next, with all layers open", link.step, 1)
+        timed("Next, with all layers open", link.browser.step, 1)
         timed("Open the project", browser.open, out / "p.rvproj")
         batch.inputs.value, batch.output.value = folder, out / "batch"
         timed("Batch of three", batch.run)
@@ -180,7 +180,7 @@ def preview() -> Iterator[Row]:
             tools = panel.stage("Review").tools
             link = Link.of(viewer)
             _until(partial(tools.pick, "Trace"), lambda link=link: not link.busy)
-            points = np.argwhere(truth & link.session.eye(link.current()[1]).fov).astype(float)
+            points = np.argwhere(truth & link.current()[1].fov).astype(float)
             start = points[len(points) // 2]
             tools.release("Trace", [tuple(start)])
             layer, row = link.target.group.layers["tool"], {"Trace's preview": size}
@@ -232,7 +232,7 @@ def _accept(link: Link, reviewer: ReviewWidget) -> float:
     """Look at an eye for a second, and return the time that it then takes to show the next."""
     until = time.perf_counter() + 1
     _until(link.sync, lambda: time.perf_counter() > until)
-    return _until(reviewer.accept, lambda: not link.wanted)[0]
+    return _until(reviewer.accept, lambda: not link.browser.wanted)[0]
 
 
 def _paint_fifty() -> None:
@@ -243,9 +243,9 @@ def _paint_fifty() -> None:
         browser, train = panel.stage("Open"), panel.stage("Train classifier")
         link = browser.link
         _until(partial(browser.open, Path(folder)), lambda: not link.busy)
-        ids = link.listing.rows.table.ids
+        ids = link.browser.listing.rows.table.ids
         for index, case in enumerate(sources):
-            _until(partial(link.go_to, ids[index]), lambda: not link.wanted)
+            _until(partial(link.browser.go_to, ids[index]), lambda: not link.browser.wanted)
             link.layer("strokes").data = minute_of_strokes(case.labels)
             _until(train.run, lambda: not train.job.busy)
         # A photograph that comes twice trains only once.

@@ -93,6 +93,6 @@ def test_every_fitted_file_of_the_analysis_has_a_fingerprint_in_staleness():
 
 
 def test_the_session_needs_neither_napari_nor_qt():
-    script = "import sys, retinal_vessels.plugin.opening\n"
+    script = "import sys, retinal_vessels.plugin.session.opening\n"
     script += "assert not {'napari', 'qtpy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

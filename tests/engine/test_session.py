@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -14,10 +16,11 @@ from studies import in_process, rows
 import retinal_vessels as rv
 
 pytest.importorskip("platformdirs")
-from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.listing import Listing
-from retinal_vessels.plugin.scratch import data_folder, left_behind
-from retinal_vessels.plugin.session import Session, segmented
+from retinal_vessels.plugin.session import opening, saving
+from retinal_vessels.plugin.session.listing import Listing
+from retinal_vessels.plugin.session.scratch import data_folder, left_behind
+from retinal_vessels.plugin.session.segmenting import segmented
+from retinal_vessels.plugin.session.session import Session
 
 
 @pytest.fixture
@@ -129,7 +132,7 @@ def test_work_on_a_loose_photograph_joins_a_study_and_keeps_its_scale(out):
         with pytest.raises(rv.InputError, match="no mask to correct"):
             session.edit(a, "vessels", phantom().truth, None)
         session.edit(a, "strokes", strokes_on(phantom()), None)
-        session.results, _ = opening.study_for(session, str(out.parent / "in"), out, print)
+        session.results, _ = saving.study_for(session, str(out.parent / "in"), out, print)
     assert rows(out) == before and rv.open_study(out).eye("a.png").get("strokes").any()
 
 
@@ -159,7 +162,7 @@ def test_exporting_again_carries_every_change_and_keeps_a_colleagues_exclusion(o
 
         def exported(state, note):
             session.review(a, state, note)
-            conflicts = opening.export(session, out)[1]
+            conflicts = saving.export(session, out)[1]
             return rows(out)["a.png"]["review"], rows(out)["a.png"]["note"], conflicts
 
         for verdict in (("excluded", "blink"), ("excluded", "lashes"), ("unseen", "")):
@@ -207,3 +210,10 @@ def test_edits_that_a_synced_folder_brings_are_measured_in_an_open_window(out):
         shutil.copytree(copy / "edits", out / "edits", dirs_exist_ok=True)
         settle(session)
     assert rows(out)["b.png"]["grader"] == "CD" and rows(out)["b.png"]["length"]
+
+
+def test_the_session_needs_neither_napari_nor_qt():
+    modules = Path(opening.__file__).parent.glob("[a-z]*.py")
+    script = "".join(f"import {opening.__package__}.{path.stem}\n" for path in modules)
+    script += "import sys; assert not {'napari', 'qtpy'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

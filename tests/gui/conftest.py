@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from npe2 import PluginManager
 from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
@@ -20,7 +21,7 @@ class User:
 
     @property
     def eye(self):
-        return self.session.eye(self.link.current()[1])
+        return self.link.current()[1]
 
     @property
     def name(self):
@@ -58,6 +59,12 @@ class User:
     def mask(self, role="vessels"):
         return np.asarray(self.layer(role).data) > 0
 
+    def close(self):
+        """Remove the layers as one batch, for which napari collects garbage only once."""
+        self.link.close()
+        with self.viewer.layers.batched_update():
+            self.viewer.layers.clear()
+
     def paint(self, labels):
         where = np.nonzero(labels)
         self.layer("strokes").data_setitem(where, labels[where])
@@ -86,13 +93,23 @@ class User:
         self.settle()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _plugins_are_found_once():
+    """napari's fixture would read every plugin's manifest again for each window."""
+    if "napari-retinal-vessels" not in PluginManager.instance():
+        PluginManager.instance().discover()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PluginManager, "discover", lambda *_, **__: 0)
+        yield
+
+
 @pytest.fixture
 def user(make_napari_viewer, qtbot, qtlog):
     user = User(make_napari_viewer(show=True), qtbot)
     yield user
     if user.link.is_open:
         user.settle()
-    user.link.close()
+    user.close()
     assert not [record.message for record in qtlog.records if "dataChanged" in record.message]
 
 
@@ -102,7 +119,7 @@ def another_user(make_napari_viewer, qtbot):
     users = []
     yield lambda: users.append(User(make_napari_viewer(show=True), qtbot)) or users[-1]
     for one in users:
-        one.link.close()
+        one.close()
 
 
 @pytest.fixture

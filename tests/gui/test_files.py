@@ -66,7 +66,7 @@ def test_open_steps_through_a_data_set_and_survives_a_damaged_file(user, drive, 
     (tmp_path / "bad.jpg").write_bytes(b"no image")
     widget.open(tmp_path / "bad.jpg")
     user.settle()
-    assert "bad.jpg" in widget.job.status.value and user.name == "02_test"
+    assert "bad.jpg" in widget.status.value and user.name == "02_test"
 
 
 def test_saving_layers(user, photo, tmp_path):
@@ -103,12 +103,12 @@ def test_a_batch_is_the_open_study_and_takes_in_the_work_on_its_photographs(user
     user.click(widget.call_button)
     user.session.results.save()  # which the window does twice a second
     user.settle(saved=True)
-    assert "1 failed" in widget.job.status.value
+    assert "1 failed" in widget.status.value
     table = rv.open_study(tmp_path / "out").table()
     assert list(table["corrected"]) == ["vessels", ""] and table["measure_version"][0] > 0
     assert table["vessel_share"][0] == pytest.approx(corrected.sum() / eye.fov.sum(), rel=0.02)
-    assert sorted(user.link.listing.rows.states) == ["failed", "rejected"]
-    user.link.go_to(user.link.listing.rows.table.ids[0])
+    assert sorted(user.link.browser.listing.rows.states) == ["failed", "rejected"]
+    user.link.browser.go_to(user.link.browser.listing.rows.table.ids[0])
     user.settle()
     assert np.array_equal(user.mask(), corrected) and user.session.results
 
@@ -139,7 +139,7 @@ def test_an_export_keeps_eyes_apart_and_counts_each_once(user, tmp_path):
     user.layer("vessels").data[:150] = 0
     export.export(tmp_path / "out")
     user.settle()
-    assert "patient4/OD.png" in export.job.status.value
+    assert "patient4/OD.png" in export.status.value
     history = rv.open_study(tmp_path / "out").history("patient4/OD.png")
     assert sorted(history["source"][history["finding"] == "vessels"]) == ["", "file"]
 

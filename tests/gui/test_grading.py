@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QLabel
 from skimage.data import retina
 
 import retinal_vessels as rv
-from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.grading import Grading
-from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.session import opening
+from retinal_vessels.plugin.session.listing import Grading
+from retinal_vessels.plugin.session.session import Session
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_zone_b_holds_from_eye_to_eye_and_shows_what_entered_the_formula(user, o
 
 def test_a_masked_sample_shows_no_name_and_no_number(user, out, monkeypatch):
     monkeypatch.setattr(Session, "reading", "second")
-    user.link.grading = Grading(masked=True, sample=2, seed="second")
+    user.link.browser.grading = Grading(masked=True, sample=2, seed="second")
     review = user.open("Review")
     user.link.list_study(opening.open_results(user.session, out))
     user.settle()

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QApplication
 from skimage.morphology import skeletonize
 
 import retinal_vessels as rv
-from retinal_vessels.plugin.scratch import data_folder
+from retinal_vessels.plugin.session.scratch import data_folder
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -48,7 +48,7 @@ def test_keys_choose_the_tool(user, train):
 def test_classifiers_match_the_script_and_a_failed_fit_keeps_the_model(user, train, eye, method):
     train.method.value = method
     user.click(train.call_button)
-    assert "Nothing is painted" in train.job.status.value
+    assert "Nothing is painted" in train.status.value
     strokes = strokes_on(eye)
     user.paint(strokes)
     expected = rv.segment(eye.image, rv.train([rv.Example(eye.image, strokes)], method)).mask
@@ -57,7 +57,7 @@ def test_classifiers_match_the_script_and_a_failed_fit_keeps_the_model(user, tra
     model = user.session.training.model
     user.layer("strokes").data = (strokes == 1).astype(np.uint8)
     user.settle()
-    assert "Paint some background" in train.job.status.value
+    assert "Paint some background" in train.status.value
     assert user.session.training.model is model and np.array_equal(user.mask(), expected)
 
 
@@ -67,7 +67,7 @@ def test_other_layers_as_labels_and_the_experiments(user, train, eye):
     user.settle()
     train.source.value = small
     user.click(train.call_button)
-    assert "40x40" in train.job.status.value
+    assert "40x40" in train.status.value
     train.source.value = whole
     train.form.load(train.form.read().changed(samples=2000))
     user.click(train.call_button)
@@ -127,7 +127,7 @@ def test_project_keeps_each_photographs_strokes_and_reopens_after_a_move(user, t
         user.paint(skeletonize(eye.truth).astype(np.uint8))
         user.click(button)
     assert user.session.training.model.card["photographs"] == 2
-    user.session.review(user.link.current()[1], "accepted")
+    user.session.review(user.link.current_id(), "accepted")
     final, model = user.mask(), user.session.training.model
     browser.save(tmp_path / "study/p.rvproj")
     user.settle()

@@ -49,7 +49,7 @@ def test_the_first_two_stages_feed_train_fcm_scripts_and_batches(user, photo, ey
 
     batch, other = user.open("Open").batch, phantom(1).image
     batch.inputs.value, batch.output.value = save(tmp_path / "a.png", other), tmp_path / "out"
-    batch.model.box.value, batch.measure.value = "clustered here", False
+    batch.model.value, batch.measure.value = "clustered here", False
     user.click(batch.call_button)
     assert np.array_equal(
         rv.read_mask(tmp_path / "out/a_vessels.png"), rv.segment(other, model).mask
@@ -112,7 +112,7 @@ def test_three_grey_frames_are_three_photographs_or_are_refused(user, tmp_path):
     browser = user.open("Open")
     browser.open(tmp_path / "frames.tif")
     user.settle()
-    assert "holds 3 images" in browser.job.status.value and not user.viewer.layers
+    assert "holds 3 images" in browser.status.value and not user.viewer.layers
     user.viewer.open(tmp_path / "frames.tif")
     user.open("Segment")()
     assert np.array_equal(user.mask(), [rv.segment(frame).mask for frame in frames])

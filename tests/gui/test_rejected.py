@@ -23,7 +23,7 @@ def test_a_rejected_eye_comes_first_says_why_and_can_be_accepted(user, real_grad
     assert user.name == "b" and user.mask().any() and user.eye.measurements.trunks.empty
     assert any("squashed or stretched" in label.text() for label in labels(review))
     review.eyes.state.value = "doubtful"
-    assert len(user.link.listing.order) == 1 and not rows(out)["b.png"]["density"]
+    assert len(user.link.browser.listing.order) == 1 and not rows(out)["b.png"]["density"]
     user.click(review.accept_button)
     user.settle(saved=True)
     row = rows(out)["b.png"]

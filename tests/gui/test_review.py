@@ -39,7 +39,7 @@ def review(user, out):
     panel = user.open("Workflow")
     panel.stage("Open").open(out)
     user.settle()
-    assert user.name == "z" and "z.png" in panel.stage("Open").job.status.value
+    assert user.name == "z" and "z.png" in panel.stage("Open").status.value
     user.press(".")
     return panel.stage("Review")
 
@@ -63,7 +63,7 @@ def test_keys_accept_exclude_go_back_and_bare_the_photograph(user, review, out):
     verdicts = [(row["review"], row["note"]) for row in rows(out).values()]
     assert verdicts == [("accepted", ""), ("excluded", "blurred"), ("unseen", "")]
     review.eyes.state.value = "excluded"
-    assert len(user.link.listing.order) == 1
+    assert len(user.link.browser.listing.order) == 1
     review.remove_eye()
     user.settle(saved=True)
     assert list(rows(out)) == ["b.png", "z.png"] and not list(out.glob("a_*"))
@@ -149,7 +149,7 @@ def test_random_work_in_two_windows_stacks_and_restarts_is_all_kept(
         if what == "study":
             browser.open(out)
             window.settle()
-            window.link.go_to(rng.choice(window.link.listing.rows.table.ids))
+            window.link.browser.go_to(rng.choice(window.link.browser.listing.rows.table.ids))
         elif what == "file":
             window.viewer.layers.clear()
             window.viewer.open(drive / "test/images/01_test.tif", plugin="napari-retinal-vessels")
@@ -165,17 +165,19 @@ def test_random_work_in_two_windows_stacks_and_restarts_is_all_kept(
         show(window, browser, what)
         if what != "study":
             window.click(segment.call_button)
-        target, eye_id = window.link.current()
+        target, eye_id = window.link.current()[0], window.link.current_id()
         for other, spot in zip(
             (window, windows[1 - side]), ((2, 2 * step), (4, 2 * step)), strict=True
         ):
-            if other is window or other.link.position == eye_id:  # both, before either has saved
+            if (
+                other is window or other.link.browser.position == eye_id
+            ):  # both, before either has saved
                 layer = other.link.layer("vessels")
                 (layer.data if layer.ndim == 2 else layer.data[target.plane])[spot] = 1
                 dabs.setdefault(eye_id, set()).add(spot)
         action = rng.choice(["exclude", "delete", "restart", "nothing"])
         if action == "exclude":
-            window.session.review(window.link.current()[1], "excluded", note=str(step))
+            window.session.review(window.link.current_id(), "excluded", note=str(step))
             verdicts[eye_id] = str(step)
         elif action == "delete":
             window.viewer.layers.remove(rng.choice(list(window.viewer.layers)))

@@ -21,6 +21,7 @@ from qtpy.QtWidgets import (
 )
 
 import retinal_vessels as rv
+from retinal_vessels.plugin.stage.jobs import background, with_progress
 from retinal_vessels.plugin.widgets.workflow import STAGES
 
 
@@ -29,7 +30,7 @@ def test_every_stage_opens_on_an_empty_viewer_and_says_what_it_lacks(user):
     for name in STAGES:
         stage = panel.stage(name)
         user.settle()
-        assert "Open a photograph" in stage.job.status.value
+        assert "Open a photograph" in stage.status.value
         assert stage.native.minimumSizeHint().width() <= 345, name
         assert panel.minimumSizeHint().height() < 660, name
         for table in stage.native.findChildren(QTableView):
@@ -116,7 +117,7 @@ def test_unreadable_photographs_are_reported(user, noise, message):
     user.viewer.add_image(np.random.default_rng(0).integers(0, noise + 1, (330, 330, 3), np.uint8))
     widget = user.open("Segment")
     user.click(widget.call_button)
-    assert message in widget.job.status.value
+    assert message in widget.status.value
 
 
 def test_cancel_stops_the_work_off_the_gui_thread(user, qtbot):
@@ -130,9 +131,12 @@ def test_cancel_stops_the_work_off_the_gui_thread(user, qtbot):
         finally:
             stopped.append(threading.current_thread())
 
-    job.start(endless, finished.append)
-    qtbot.waitUntil(lambda: job.cancel_button.visible and job.bar.value == 500)
-    job.cancel_button.native.click()
+    async def action():
+        finished.append(await with_progress(endless))
+
+    job.start(action())
+    qtbot.waitUntil(lambda: job.status.cancel_button.visible and job.status.bar.value == 500)
+    job.status.cancel_button.native.click()
     qtbot.waitUntil(lambda: bool(stopped))
     assert stopped[0] is not threading.main_thread() and not finished
 
@@ -177,7 +181,7 @@ def test_evaluate_compares_methods(user, photo, eye, tmp_path):
 
     user.viewer.add_labels(np.eye(50, dtype=np.uint8))
     user.click(widget.call_button)
-    assert "50x50, but the photograph is 320x300" in widget.job.status.value
+    assert "50x50, but the photograph is 320x300" in widget.status.value
 
 
 def test_measure(user, eye, tmp_path):
@@ -231,12 +235,12 @@ def test_a_layers_scale_is_its_whole_transform(user, eye):
     user.viewer.add_image(eye.image, scale=(2, 1))
     user.click(user.open("Segment").call_button)
     user.click(widget.call_button)
-    assert "not square" in widget.job.status.value
+    assert "not square" in widget.status.value
 
 
 def test_a_slow_older_job_never_replaces_a_newer_result(user, photo, eye):
     slow, release = user.open("FCM clustering"), threading.Event()
-    slow.job.start(lambda _: release.wait(), print)
+    slow.job.start(background(release.wait))
     user.qtbot.wait(50)
     slow.run()
     segment = user.open("Segment")
@@ -264,16 +268,16 @@ def test_the_wheel_changes_no_value_and_a_status_moves_no_control(user, photo):
     panel.stage("Review")
     panel.stage("Open").batch_fold.is_open = True
     user.settle()
-    before = stage.form.read(), stage.model.box.value, stage.threshold.value
+    before = stage.form.read(), stage.model.value, stage.threshold.value
     buttons, modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
     for kind in (QAbstractSpinBox, QComboBox, QSlider):
         for control in stage.native.findChildren(kind):
             turn = QPointF(), QPointF(), QPoint(), QPoint(0, -120), buttons, modifiers
             QApplication.sendEvent(control, QWheelEvent(*turn, Qt.ScrollPhase.NoScrollPhase, False))
-    assert (stage.form.read(), stage.model.box.value, stage.threshold.value) == before
+    assert (stage.form.read(), stage.model.value, stage.threshold.value) == before
     place = stage.call_button.native.mapTo(panel, QPoint())
     for job in (stage.job, panel.stage("Open").job):
-        job.say("A long message. " * 30)
+        job.status.say("A long message. " * 30)
     user.settle()
     assert stage.call_button.native.mapTo(panel, QPoint()) == place
     assert gc.get_threshold() == thresholds and stage.form.controls["unit"].native.isHidden()

@@ -6,6 +6,7 @@ from phantoms import phantom, save, strokes_on
 from qtpy.QtCore import Qt
 
 import retinal_vessels as rv
+from retinal_vessels.plugin.stage.jobs import background
 
 
 @pytest.fixture
@@ -54,11 +55,11 @@ def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, br
 def test_a_late_result_never_lands_on_the_next_photograph(user, browser):
     segment, release = user.open("Segment"), threading.Event()
     user.click(segment.call_button)
-    segment.job.start(lambda _: release.wait(), print)
+    segment.job.start(background(release.wait))
     user.qtbot.wait(20)
     segment.run()
     browser.review.eyes.show_line(1)
-    user.qtbot.waitUntil(lambda: not user.link.wanted)
+    user.qtbot.waitUntil(lambda: not user.link.browser.wanted)
     release.set()
     user.settle()
     assert user.name == "1" and not user.eye.record["vessels"].value
@@ -101,7 +102,7 @@ def test_a_damaged_file_is_named_and_can_be_passed(user, browser, tmp_path):
     (tmp_path / "study/2.png").write_text("damaged")
     for _ in range(2):
         user.click(browser.next_button)
-    assert "2.png" in browser.job.status.value and not browser.review.accept_button.enabled
+    assert "2.png" in browser.status.value and not browser.review.accept_button.enabled
     user.click(browser.next_button)
     assert user.name == "3"
 
@@ -174,7 +175,7 @@ def test_each_plane_of_a_stack_keeps_its_own_work(user, tmp_path):
     user.layer("vessels").data[0, :150] = expected[0, :150] = 0
     segment.threshold.value = 0.9
     user.settle(saved=True)
-    assert list(user.link.listing.rows.table.texts("corrected")) == ["vessels", "", ""]
+    assert list(user.link.browser.listing.rows.table.texts("corrected")) == ["vessels", "", ""]
     accept(2)
     user.viewer.layers.remove(user.layer("vessels"))
     accept(1)

@@ -6,11 +6,12 @@ import napari
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication
 
-from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.grading import Grading
 from retinal_vessels.plugin.layers.link import Link
-from retinal_vessels.plugin.session import Session
-from retinal_vessels.plugin.widgets.review import ReviewWidget
+from retinal_vessels.plugin.session import opening
+from retinal_vessels.plugin.session.listing import Grading
+from retinal_vessels.plugin.session.session import Session
+from retinal_vessels.plugin.stage.jobs import background
+from retinal_vessels.plugin.widgets.review.widget import ReviewWidget
 from retinal_vessels.plugin.widgets.workflow import WorkflowWidget
 
 _ROOMY = QSize(1366, 768)  # napari's first window leaves the photograph little room
@@ -26,10 +27,14 @@ def open_masked(folder: Path, grading: Grading) -> tuple[napari.Viewer, ReviewWi
     """Return a new viewer with Review alone, since every other widget shows names or numbers."""
     viewer = napari.Viewer(title="Retinal Vessels")
     link = Link.of(viewer)
-    link.grading, session = grading, link.session
+    link.browser.grading = grading
     review = viewer.window.add_plugin_dock_widget("napari-retinal-vessels", "Review")[1]
     review.chooser.visible = False
-    review.job.start(lambda _: opening.open_results(session, folder), link.list_study)
+
+    async def open_study() -> None:
+        link.list_study(await background(opening.open_results, link.session, folder))
+
+    review.job.start(open_study())
     return viewer, review
 
 
@@ -48,15 +53,12 @@ def show_path(
         viewer = open_masked(path, grading)[0]
     else:
         viewer, panel = open_viewer()
-        Link.of(viewer).grading = grading
+        Link.of(viewer).browser.grading = grading
         if path:
             panel.stage("Open").open(path)
     signature = Link.of(viewer).session.loose.ledger
     viewer.title += f": {signature.grader}, {signature.reading} reading"
-    screen, (*_, width, height) = (
-        QApplication.primaryScreen().availableSize(),
-        viewer.window.geometry(),
-    )
-    wanted = _ROOMY.boundedTo(screen)
+    *_, width, height = viewer.window.geometry()
+    wanted = _ROOMY.boundedTo(QApplication.primaryScreen().availableSize())
     viewer.window.resize(max(width, wanted.width()), max(height, wanted.height()))
     napari.run()

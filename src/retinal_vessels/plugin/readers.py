@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from retinal_vessels.io.datasets import find_case
-from retinal_vessels.plugin.layers.styles import KEY, PHOTOGRAPH, LayerData, layer_data
-from retinal_vessels.plugin.opening import labels_of
+from retinal_vessels.plugin.layers.roles import KEY, PHOTOGRAPH, LayerData, layer_data
+from retinal_vessels.plugin.session.opening import labels_of
 from retinal_vessels.sample import sample_photograph
 
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from retinal_vessels.analysis.overlay import overlay
 from retinal_vessels.errors import InputError, require_size
+from retinal_vessels.findings.overlay import overlay
 from retinal_vessels.io.files import atomic_write
 from retinal_vessels.io.results import encode_jpeg, encode_png
 from retinal_vessels.photograph.photograph import Photograph
-from retinal_vessels.plugin.layers.styles import KEY, MASKS, LayerData
+from retinal_vessels.plugin.layers.roles import KEY, MASKS, LayerData
 
 
 def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""One adapter for each finding: how its value is drawn in a layer, and read back from there."""
+"""One adapter for each finding: its layer's look, and how its value is drawn and read back."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,28 +8,50 @@ import numpy as np
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.discs import disc_of_mask, nearest_ellipse
+from retinal_vessels.findings.overlay import COLOURS, KIND_COLOURS
+from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.measurement.regions import ZONES
 from retinal_vessels.plugin.layers.geometry import as_vectors
+from retinal_vessels.plugin.layers.styles import (
+    BLUE,
+    WHITE,
+    YELLOW,
+    Style,
+    labels_style,
+    lines_style,
+    mask_style,
+    outlines_style,
+    points_style,
+)
 
 _DISC_REACH = 2  # radii
+_STROKE_NAMES = "vessel stroke", "background stroke"
 
 
 class Adapter(NamedTuple):
     """`draw` gives a layer's data, and `read` turns its edited contents into a correction.
 
     A layer appears once its finding has a value, or if it is `on_request`, a correction. One that
-    `uses_prediction` mixes that with the correction, so it is drawn again when either changes.
+    `uses_prediction` mixes that with the correction, so it is drawn again when either changes. One
+    that is `on_top` lies over the widgets' results. Of a `single` point or shape, the last counts.
     """
 
     finding: str
+    style: Style
     draw: Callable[[Analysis], Any]
     read: Callable[[Any], Any] = np.array
     on_request: bool = False
     uses_prediction: bool = False
+    on_top: bool = False
+    single: bool = False
 
 
 def _as_mask(labels: AnyArray) -> AnyArray:
     return labels > 0
+
+
+def _last(drawn: list[Any]) -> tuple[Any, ...]:
+    return tuple(drawn[-1]) if drawn else ()
 
 
 def _zones(eye: Analysis) -> AnyArray:
@@ -67,21 +89,47 @@ def _as_shapes(outlines: list[Any] | None) -> list[tuple[AnyArray, str]]:
 
 
 ADAPTERS = {
-    "found FOV": Adapter("fov", lambda eye: eye.get("fov"), _as_mask, on_request=True),
-    "vessels": Adapter("vessels", lambda eye: eye.get("vessels"), _as_mask),
-    "arteries and veins": Adapter("kinds", Analysis.known_kinds, uses_prediction=True),
-    "zones B and C": Adapter("disc", _zones),
-    "CRAE and CRVE vessels": Adapter("equivalents", _equivalents),
-    "regions": Adapter("regions", lambda eye: _as_shapes(eye.get("regions")), list),
+    "found FOV": Adapter(
+        "fov", mask_style(WHITE, opacity=0.2), lambda eye: eye.get("fov"), _as_mask, on_request=True
+    ),
+    "CRAE and CRVE vessels": Adapter(  # a halo, under the vessel's kind
+        "equivalents", lines_style(COLOURS["equivalent"], 8), _equivalents
+    ),
+    "vessels": Adapter(
+        "vessels",
+        mask_style(COLOURS["vessel"], opacity=0.55),
+        lambda eye: eye.get("vessels"),
+        _as_mask,
+    ),
+    "arteries and veins": Adapter(
+        "kinds",
+        labels_style(KIND_COLOURS, ("artery", "vein", "crossing"), opacity=0.9),
+        Analysis.known_kinds,
+        uses_prediction=True,
+    ),
+    "zones B and C": Adapter("disc", lines_style(COLOURS["zone"], 1, 0.8), _zones, on_top=True),
+    "regions": Adapter(
+        "regions",
+        outlines_style(YELLOW),
+        lambda eye: _as_shapes(eye.get("regions")),
+        list,
+        on_top=True,
+    ),
     "optic disc": Adapter(
-        "disc",
-        _disc,
-        lambda outlines: tuple(outlines[-1]) if outlines else (),
+        "disc", outlines_style(COLOURS["disc"]), _disc, _last, on_top=True, single=True
     ),
     "fovea": Adapter(
         "fovea",
+        points_style(18, symbol="cross", face_color=COLOURS["fovea"]),
         lambda eye: np.reshape(eye.fovea or (), (-1, 2)),
-        lambda points: points[-1] if points else (),
+        _last,
+        on_top=True,
+        single=True,
     ),
-    "strokes": Adapter("strokes", lambda eye: eye.get("strokes")),
+    "strokes": Adapter(
+        "strokes",
+        labels_style({VESSEL: YELLOW, BACKGROUND: BLUE}, _STROKE_NAMES, opacity=0.9),
+        lambda eye: eye.get("strokes"),
+        on_top=True,
+    ),
 }

@@ -12,7 +12,7 @@ from weakref import WeakSet
 from napari.components import LayerList
 from napari.layers import Layer
 
-from retinal_vessels.plugin.layers.styles import tag_of
+from retinal_vessels.plugin.layers.roles import tag_of
 
 _MANY_MODULES = 50  # imported since the last freeze, which are worth another
 _MOST_STRANDED = 300e6  # bytes

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from retinal_vessels.analysis.overlay import COLOURS
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.findings.overlay import COLOURS
 
 _MOST_VECTORS = 12_000
 _UNKNOWN = "#bbbbbb"

@@ -1,42 +1,26 @@
 """A photograph's layer, and the layers that show what belongs to it."""
 
 from collections.abc import Collection, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from imagecodecs import deflate_crc32
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
 from retinal_vessels.photograph.pixels import stack_depth
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
+from retinal_vessels.plugin.layers.contents import Plane, checksum, full_data, refill, set_options
+from retinal_vessels.plugin.layers.roles import KEY, PREVIEWS, STYLES, layer_data
 from retinal_vessels.plugin.layers.series import Series
-from retinal_vessels.plugin.layers.styles import KEY, PREVIEWS, STYLES, layer_data
 
-Plane = int | None  # of a stack. A single photograph has the one plane None
 _UNPLACED = {"scale": 1, "translate": 0, "units": "pixel"}
+HUGE_PIXELS = 16_000_000  # from which a photograph's maps and neighbours fill the memory
+_THINNING = 4
 _RANKS = {role: rank for rank, role in enumerate(STYLES)}
-
-
-def full_data(layer: Layer) -> Any:
-    """Return a layer's finest level, without loading it."""
-    return layer.data[0] if layer.multiscale else layer.data
-
-
-def read_plane(layer: Layer, plane: Plane) -> Any:
-    """Return one photograph's part of a layer, without copying or loading it."""
-    return full_data(layer)[plane] if plane is not None and layer.ndim > 2 else full_data(layer)
-
-
-def checksum(data: AnyArray) -> int:
-    raw: Any = np.ascontiguousarray(data).data
-    return deflate_crc32(raw)
 
 
 class Drawn(NamedTuple):
@@ -102,14 +86,20 @@ class Group:
         self._release_if_edited(role)
         layer, line_width = self.layers.get(role), max(1.0, min(self.shape) / 450)
         sizes = {name: size * line_width for name, size in STYLES[role].sizes.items()}
+        if STYLES[role].smooth and plane is None:
+            step = _THINNING if data.size > HUGE_PIXELS else 1
+            scale = step * np.array(self.image.scale[-2:])
+            data = np.ascontiguousarray(data[::step, ::step])
+            if layer is None or not np.array_equal(layer.scale, scale):
+                options["scale"] = scale
         if layer is None and plane is None:
             layer = self._add(role, data, self._placement(2) | options | sizes)
         else:
             if layer is None:
                 stack = np.zeros((len(self.planes), *data.shape), data.dtype)
                 layer = self._add(role, stack, self._placement(3) | options)
-            _refill(layer, data, plane, options | sizes)
-        _update(layer, {f"current_{name}": size for name, size in sizes.items()})
+            refill(layer, data, plane, options | sizes)
+        set_options(layer, {f"current_{name}": size for name, size in sizes.items()})
         self.adopt(role, layer)
         return layer
 
@@ -147,7 +137,7 @@ class Group:
         """Make a layer visible, over its own photograph and under nothing opaque."""
         if role in PREVIEWS:
             self.hide(*(other for other in PREVIEWS if other != role))
-        _update(self.layers[role], {"visible": True})
+        set_options(self.layers[role], {"visible": True})
         self.bring_forward()
         return self.layers[role]
 
@@ -172,7 +162,7 @@ class Group:
 
     def hide(self, *roles: str) -> None:
         for role in self.layers.keys() & roles:
-            _update(self.layers[role], {"visible": False})
+            set_options(self.layers[role], {"visible": False})
 
     def remove(self, *roles: str) -> None:
         for _ in self.remove_in_steps(roles):
@@ -239,38 +229,3 @@ class Group:
             place |= {"rotate": source.rotate, "shear": source.shear}
             place["affine"] = source.affine.affine_matrix
         return place
-
-
-def _refill(layer: Layer, data: Any, plane: Plane, options: dict[str, Any]) -> None:
-    if layer.mode != "pan_zoom" or private.can_undo(layer):
-        _end_editing(layer)
-    same_shape = isinstance(layer, Image | Labels) and layer.data.shape == data.shape
-    if plane is not None or (same_shape and isinstance(layer, Labels)):
-        read_plane(layer, plane)[:] = data
-        layer.refresh(extent=False)
-        return
-    # napari does not bring a hidden layer's extent up to date with its data.
-    flashed = not (layer.visible or same_shape)
-    if flashed:
-        layer.visible = True
-    # With the same extent the viewer need not work out its axes again, which takes a while.
-    with layer.events.data.blocker() if same_shape else nullcontext():
-        layer.data = data.astype(np.uint8) if isinstance(layer, Labels) else data
-    _update(layer, options)
-    if flashed:
-        layer.visible = False
-
-
-def _end_editing(layer: Layer) -> None:
-    """End any drawing, and forget what could be undone. The tool stays in the user's hand."""
-    mode, layer.editable = layer.mode, False
-    private.drop_half_drawn_polygon(layer)
-    layer.editable, layer.mode = True, mode
-
-
-def _update(layer: Layer, options: dict[str, Any]) -> None:
-    """Set those options that the layer has and that differ, since each is a redraw."""
-    for name, value in options.items():
-        present = getattr(layer, name, value)
-        if not (np.isscalar(value) and np.all(np.equal(present, value))):
-            setattr(layer, name, value)

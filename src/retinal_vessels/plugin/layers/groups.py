@@ -1,5 +1,7 @@
 """Which of a viewer's layers show which eye, and which eye is being worked on."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +11,17 @@ from napari.layers import Image, Layer
 from napari.utils.events import Event
 from qtpy.QtCore import QObject, Signal
 
+from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.datasets import find_case
-from retinal_vessels.plugin import opening
-from retinal_vessels.plugin.layers import browser, private, syncing
+from retinal_vessels.plugin.layers import private, syncing
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
-from retinal_vessels.plugin.layers.group import Group, Plane, checksum, full_data, read_plane
-from retinal_vessels.plugin.layers.styles import KEY, PHOTOGRAPH, tag_of
-from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.layers.contents import Plane, checksum, full_data, read_plane
+from retinal_vessels.plugin.layers.group import Group
+from retinal_vessels.plugin.layers.roles import KEY, PHOTOGRAPH, tag_of
+from retinal_vessels.plugin.session import opening
+from retinal_vessels.plugin.session.session import Session
 
 NO_PHOTOGRAPH = "There is no image layer. Open a photograph first."
 
@@ -38,6 +43,18 @@ class Target:
         """Tells it from any other, from before it has an eye until it is closed."""
         return self.group, self.plane, self.eye_id if self.group.browsed else None
 
+    def put(self, role: str, data: AnyArray) -> None:
+        """Fill its plane of an Image or Labels layer, if it is still open."""
+        if self.is_open:
+            self.group.put(role, data, self.plane)
+
+    def show(self, role: str, data: AnyArray, limits: tuple[float, float] | None = None) -> None:
+        """Do so, and bring the layer into view, with any contrast `limits`."""
+        if self.is_open:
+            layer = self.group.show(role, data, self.plane)
+            if limits:
+                layer.contrast_limits_range = layer.contrast_limits = limits[0], limits[1] + 1e-6
+
 
 class Groups(QObject):
     """Follows a viewer's layers as they come and go, and keeps them the same as the `session`."""
@@ -52,6 +69,7 @@ class Groups(QObject):
         self.unowned: list[Group] = []  # of masks that are measured without a photograph
         self.owners: dict[object, object] = {}  # the target's key for the user's own masks
         self.refusals: list[str] = []  # why edits in the layers could not be taken
+        self.steps: deque[Iterator[None]] = deque()  # slow changes, a step for each turn
         self._chosen: Group | None = None
         layers = viewer.layers
         layers.events.inserted.connect(self._on_inserted)
@@ -64,6 +82,10 @@ class Groups(QObject):
         self._on_selected()
 
     @property
+    def browsed(self) -> Group | None:
+        return next((group for group in self.groups if group.browsed), None)
+
+    @property
     def target(self) -> Target | None:
         """The photograph being worked on: the one whose layers were selected last."""
         if not self.groups:
@@ -74,14 +96,17 @@ class Groups(QObject):
         eye_id = group.eyes.get(plane := group.plane)
         return Target(group, plane, eye_id if eye_id and self.session.has(eye_id) else None)
 
-    def current(self) -> tuple[Target, str]:
+    def current(self) -> tuple[Target, Analysis]:
         """Return the photograph being worked on and its eye, with every edit so far taken in."""
         if (target := self.target) is None:
             raise InputError(NO_PHOTOGRAPH)
-        self._bind(target.group)
+        self.bind(target.group)
         self.sync()
         eye_id = target.group.eyes[target.plane]
-        return Target(target.group, target.plane, eye_id), eye_id
+        return Target(target.group, target.plane, eye_id), self.session.eye(eye_id)
+
+    def current_id(self) -> str:
+        return self.current()[1].record.id
 
     def layer(self, role: str) -> Layer:
         """Return the current photograph's layer for a finding, which is made if need be."""
@@ -106,7 +131,7 @@ class Groups(QObject):
         self._send_edits()
         changed = self.session.take_changed()
         for group in self.groups:
-            if not browser.photograph_was_replaced(self.session, group):
+            if not syncing.photograph_was_replaced(self.session, group):
                 syncing.draw_findings(self.session, group, changed)
         if changed:
             self.notify()
@@ -121,7 +146,7 @@ class Groups(QObject):
                 self.refusals.append(refusal)
                 self.notify()
 
-    def _bind(self, group: Group) -> None:
+    def bind(self, group: Group) -> None:
         """Give each plane an eye, and a new one if its pixels have changed."""
         if group.browsed:
             return
@@ -159,7 +184,7 @@ class Groups(QObject):
         elif isinstance(layer, Image):
             self.groups.append(Group(self.viewer, layer))
             if "file" in tag:
-                self._bind(self.groups[-1])
+                self.bind(self.groups[-1])
         elif (target := self.target) and target.group.browsed:
             self.owners[layer.unique_id] = target.key
 

@@ -9,9 +9,10 @@ from napari.layers import Labels, Layer, Points, Shapes
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.checks import as_outlines
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
-from retinal_vessels.plugin.layers.group import Drawn, Group, Plane, checksum, read_plane
-from retinal_vessels.plugin.layers.styles import STYLES
-from retinal_vessels.plugin.session import Session
+from retinal_vessels.plugin.layers.contents import Plane, checksum, read_plane
+from retinal_vessels.plugin.layers.group import Drawn, Group
+from retinal_vessels.plugin.layers.roles import STYLES
+from retinal_vessels.plugin.session.session import Session
 
 # Layers that describe the vessels as they were when a widget ran.
 _ABOUT_VESSELS = ("errors", "centrelines", "junctions", "selected vessel")
@@ -32,7 +33,7 @@ def send_edits(session: Session, group: Group) -> Iterator[str]:
         except InputError as error:
             yield str(error)
             continue
-        if role not in ("optic disc", "fovea") or len(layer.data) < 2:  # only the last one counts
+        if not adapter.single or len(layer.data) < 2:  # or else it is drawn again, with the last
             group.drawn[role, plane] = drawn._replace(value=value, fingerprint=fingerprint)
         if role == "vessels":
             group.hide(*_ABOUT_VESSELS)
@@ -70,6 +71,14 @@ def layer_for(session: Session, group: Group, role: str) -> Layer:
         for plane, eye_id in _eyes_in(session, group, role).items():
             _draw(session, group, role, plane, eye_id)
     return group.layers.get(role)
+
+
+def photograph_was_replaced(session: Session, group: Group) -> bool:
+    """Say whether the eye's file has turned out to hold another photograph than the layer does."""
+    eye_id, digest = group.eyes.get(None), group.signatures.get(None)
+    if not (group.browsed and eye_id and digest and session.has(eye_id)):
+        return False
+    return session.eye(eye_id).record.origin.digest != digest
 
 
 def _eyes_in(session: Session, group: Group, role: str) -> dict[Plane, str]:

@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 from napari.utils.colormaps.standardize_color import transform_color
 
-from retinal_vessels.analysis.overlay import COLOURS
 from retinal_vessels.arrays import AnyArray
+from retinal_vessels.findings.overlay import COLOURS
 from retinal_vessels.measurement.regions import ZONES
-from retinal_vessels.plugin.grading import ShownTrunk, ShownTrunks
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.geometry import as_vectors
 from retinal_vessels.plugin.layers.group import Group
-from retinal_vessels.plugin.layers.styles import ZONE_ROLES
+from retinal_vessels.plugin.layers.roles import ZONE_ROLES
+from retinal_vessels.plugin.session.trunks import ShownTrunk, ShownTrunks
 from retinal_vessels.tree.disc import Disc
 
 _INNER, _OUTER = ZONES["zone_b"]
 _IN_VIEW = _OUTER + 0.6  # disc radii from the centre to the canvas's edge
 _LINES_A_RADIUS = 65  # so that an edge is about one and a half pixels of the screen
 _LETTER = np.array([0.2, 0.1])  # a label's height and width for each, in disc radii
-_GAPS = (0.02, 0.25, 0.5)  # disc radii between a label and the ring
+_GAPS = (0.1, 0.3, 0.55)  # disc radii between a label and the ring
+_TRUNK_ROOM = np.array([0.2, 0.2])  # disc radii, which the widest trunk fits in
 _KEPT = (*ZONE_ROLES, "zones B and C", "optic disc")
 _COLOURS = {"artery": COLOURS["artery"], "vein": "#00c8ff", "unknown": "#ffffff"}
 _LEFT_OUT, _CHOSEN = "#202020", "#ffffff"
@@ -63,22 +64,29 @@ def draw_labels(group: Group, shown: ShownTrunks, *, with_widths: bool) -> None:
     """Label the trunks that count or have a mark, each at an end where there is room."""
     disc, size = shown.measured.disc, shown.measured.scale.size
     assert disc
-    texts, boxes = [], np.zeros((0, 2, 2))
-    for one in shown.trunks:
-        if not (one.trunk.used or one.marks):
-            continue
+    labelled = [one for one in shown.trunks if one.trunk.used or one.marks]
+    # A box is a middle and an extent. Each point of a trunk has one, so that no label covers it.
+    boxes = [
+        [(point - disc[:2]) / disc.radius, _TRUNK_ROOM]
+        for one in labelled
+        for point in shown.measured.tree.lines.points[one.trunk.stretch]
+    ]
+    texts, middles = [], []
+    for one in labelled:
         width = f": {one.trunk.calibre * size:.3g}" if with_widths and one.trunk.used else ""
         lines = [f"#{one.trunk.vessel}{width}", *one.remarks]
         ends = shown.measured.tree.lines.points[one.trunk.stretch[[0, -1]]] - disc[:2]
         extent = _LETTER * (len(lines), max(map(len, lines)))
-        boxes = np.append(boxes, [[_free_place(ends, extent, boxes), extent]], axis=0)
+        middles.append(_free_place(ends, extent, np.array(boxes)))
+        boxes.append([middles[-1], extent])
         texts.append("\n".join(lines))
-    places = (disc[:2] + boxes[:, 0] * disc.radius).clip(0, np.subtract(group.shape, 1))
+    places = disc[:2] + np.reshape(middles, (-1, 2)) * disc.radius
+    places = places.clip(0, np.subtract(group.shape, 1))
     group.show("trunk labels", places, features={"label": np.array(texts, str)})
 
 
 def _free_place(ends: AnyArray, extent: AnyArray, taken: AnyArray) -> AnyArray:
-    """Return where a label covers the least of the `taken` ones, each a middle and an extent.
+    """Return where a label covers the least of the boxes that are `taken`.
 
     All is in disc radii from the centre. A label moves out from either end of its trunk.
     """

@@ -1,9 +1,8 @@
 """The one tool that is in the user's hand, whichever widget it came from."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,22 +13,16 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from retinal_vessels.painting.brush import brush_scale, brush_size
 from retinal_vessels.plugin.layers.groups import Target
+from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point, point_of
 from retinal_vessels.plugin.layers.link import Link
-from retinal_vessels.plugin.layers.styles import COVERS
+from retinal_vessels.plugin.layers.roles import COVERS
 from retinal_vessels.plugin.tools.table import TOOLS
-from retinal_vessels.plugin.widgets.clicks import CLICK_SLACK, Point, bind_keys, point_of
 
-UNDO_KEY = "U"
 _LEFT_BUTTON = 1
 
 
 class Panel(Protocol):
     """A widget's tools. The one that handed out the present tool hears what the mouse does."""
-
-    def is_shown(self) -> bool: ...
-
-    def press_key(self, key: str) -> bool:
-        """Act on a key, and say whether it is one of this panel's."""
 
     def hover(self, tool: str, point: Point) -> None: ...
 
@@ -65,8 +58,6 @@ class Hand(QObject):
         self._link = link
         self._held: _Held | None = None
         self._sizes = {name: tool.brush for name, tool in TOOLS.items() if tool.brush}
-        self._panels: list[Panel] = []
-        self._keys: QObject | None = None  # which holds the keys for as long as it lives
         self._last: tuple[object, ...] = ()
         self._follow_soon = QTimer(self, singleShot=True, timeout=self._follow)
         link.changed.connect(self._follow_soon.start)
@@ -90,14 +81,12 @@ class Hand(QObject):
                 return name
         return ""
 
-    def register(self, panel: Panel, owner: QObject) -> None:
-        """Send the keys to a panel for as long as its `owner` lives."""
-        if self._keys is None:
-            self._keys = QObject(self)
-            keys = [UNDO_KEY, *(tool.key for tool in TOOLS.values() if tool.key)]
-            bind_keys(self._link.viewer, self._keys, {k: partial(self._press, k) for k in keys})
-        self._panels.append(panel)
-        owner.destroyed.connect(lambda: self._forget(panel))
+    def let_go(self, panel: Panel) -> None:
+        """Put down a tool whose panel has been closed."""
+        # If the whole window is going, Qt or the garbage collector may have emptied us first.
+        with suppress(RuntimeError, AttributeError):
+            if self._link.is_open and self._held and self._held.panel is panel:
+                self.put_down()
 
     def take(self, name: str, panel: Panel) -> None:
         self.put_down()
@@ -117,8 +106,8 @@ class Hand(QObject):
         if isinstance(layer, Labels):
             layer.selected_label = tool.label
         if tool.mode == "pick":  # a layer's own keys come before those of its class
-            keys: dict[str, Callable[[], object]] = dict.fromkeys(("Escape", "Enter"), self._cancel)
-            bind_keys(layer, self, keys)
+            for key in ("Escape", "Enter"):
+                layer.bind_key(key, lambda _: self._cancel(), overwrite=True)
         self._follow()
 
     def put_down(self) -> None:
@@ -194,21 +183,6 @@ class Hand(QObject):
     def _cancel(self) -> None:
         if self._held:
             self._held.panel.cancel()
-
-    def _press(self, key: str) -> None:
-        for panel in sorted(self._panels, key=lambda panel: not panel.is_shown()):
-            if panel.press_key(key):
-                return
-
-    def _forget(self, panel: Panel) -> None:
-        # If the whole window is going, Qt or the garbage collector may have emptied us first.
-        with suppress(RuntimeError, AttributeError):
-            self._panels.remove(panel)
-            if self._link.is_open and self._held and self._held.panel is panel:
-                self.put_down()
-            if self._keys is not None and not self._panels:
-                self._keys.deleteLater()
-                self._keys = None
 
 
 def _uncover(target: Target, role: str) -> None:

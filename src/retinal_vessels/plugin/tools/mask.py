@@ -13,40 +13,36 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.painting import deleting
 from retinal_vessels.painting.brush import Pixels
 from retinal_vessels.painting.tracing.api import Tracer
-from retinal_vessels.plugin.jobs import JobBar
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.geometry import as_vectors
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.layers.styles import warm_up
+from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point
+from retinal_vessels.plugin.layers.roles import warm_up
 from retinal_vessels.plugin.layers.syncing import layer_for
-from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.plugin.widgets.clicks import CLICK_SLACK, Point
-from retinal_vessels.progress import Progress
+from retinal_vessels.plugin.stage.jobs import Jobs, background, job
+from retinal_vessels.plugin.stage.stage import Stage
 from retinal_vessels.tree.tree import grow_tree
 
 
 class MaskEditor:
     """Each edit is worked out in the `job`, in order, and is one step of undo."""
 
-    def __init__(self, stage: Stage, job: JobBar) -> None:
-        self._stage, self._link, self._job = stage, stage.link, job
+    def __init__(self, stage: Stage, queue: Jobs) -> None:
+        self._stage, self._link, self.job = stage, stage.link, queue
         self._tracer: tuple[object, Tracer] | None = None  # with what tells its photograph
         self._waypoint: Point | None = None
         self._pointer: Point = 0, 0
         # Moves that come while a preview is being drawn are merged into the last of them.
         self._preview_soon = QTimer(stage.native, singleShot=True, timeout=self._preview)
 
-    def prepare(self, tool: str) -> None:
+    @job
+    async def prepare(self, tool: str) -> None:
         """Do now what would otherwise hold up the first move of the pointer."""
-        target, eye_id = self._link.current()
-        eye = self._link.session.eye(eye_id)
-
-        def work(_: Progress) -> None:
-            warm_up("tool")
-            if tool == "Trace":
-                self._tracer_for(eye)
-
-        self._job.start(work, lambda _: self._draw(target, []), quiet=True, after_others=True)
+        target, eye = self._link.current()
+        await background(warm_up, "tool")
+        if tool == "Trace":
+            await background(self._tracer_for, eye)
+        self._draw(target, [])
 
     def add_waypoint(self, point: Point) -> None:
         """Trace from the last waypoint to this one. A second click on it ends the trace."""
@@ -98,21 +94,18 @@ class MaskEditor:
     def cut(self, line: list[Point]) -> None:
         self._edit(lambda eye: deleting.cut(eye.get("vessels"), np.array(line)), 0)
 
-    def _edit(
+    @job
+    async def _edit(
         self, find: Callable[[Analysis], Pixels], value: int, done: str = "Deleted {} pixels."
     ) -> None:
-        target, eye_id = self._link.current()
-        session = self._link.session
-
-        def finish(pixels: Pixels) -> None:
-            if not target.is_open:
-                raise InputError("Another photograph was shown first, so the edit was not made.")
-            write_pixels(target, layer_for(session, target.group, "vessels"), pixels, value)
-            self._job.say(done.format(len(pixels[0])))
-            self._link.sync()  # which says otherwise if the edit cannot be saved
-
-        # The eye is read in the job, so that it holds every edit before this one.
-        self._job.start(lambda _: find(session.eye(eye_id)), finish, quiet=True, after_others=True)
+        session, (target, eye) = self._link.session, self._link.current()
+        # The eye is read again in its turn, so that it holds every edit before this one.
+        pixels = await background(lambda: find(session.eye(eye.record.id)))
+        if not target.is_open:
+            raise InputError("Another photograph was shown first, so the edit was not made.")
+        write_pixels(target, layer_for(session, target.group, "vessels"), pixels, value)
+        self._stage.status.say(done.format(len(pixels[0])))
+        self._link.sync()  # which says otherwise if the edit cannot be saved
 
     def _tracer_for(self, eye: Analysis) -> Tracer:
         if self._tracer is None or self._tracer[0] != _identity(eye):

@@ -21,6 +21,7 @@ class Tool(NamedTuple):
 
 MARKS = {"Leave out": "left_out", "Put in": "put_in", "Branches": "branches"}  # and their findings
 VESSEL_TOOLS = ("Swap", *MARKS)
+MASK_TOOLS = ("Trace", "Delete", "Cut", "Add", "Erase")
 
 # In napari's "pick" mode a drag does not pan, unless Space is held, and nothing is painted.
 TOOLS = {

@@ -1,6 +1,5 @@
 """The FCM clustering widget."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +7,36 @@ from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import Bytes
-from retinal_vessels.plugin.controls import Choice, Fold, ask_path, column, row
-from retinal_vessels.plugin.features import FeatureChoice, describe
-from retinal_vessels.plugin.forms import SettingsForm
+from retinal_vessels.plugin.controls.fields import asking
+from retinal_vessels.plugin.controls.layout import Fold, column, row
 from retinal_vessels.plugin.layers.series import Series, series_of
-from retinal_vessels.plugin.magic import MagicStage
-from retinal_vessels.plugin.session import segmented
+from retinal_vessels.plugin.session.segmenting import segmented
+from retinal_vessels.plugin.stage.features import describe
+from retinal_vessels.plugin.stage.jobs import background, job, next_turn, with_progress
+from retinal_vessels.plugin.stage.magic import MagicStage
+from retinal_vessels.plugin.stage.method_form import MethodForm
+from retinal_vessels.plugin.stage.results import ResultView
 from retinal_vessels.plugin.widgets.script import script_button
-from retinal_vessels.progress import Progress
-from retinal_vessels.vessels.registry import METHODS, PRESETS
+from retinal_vessels.vessels.registry import METHODS
 from retinal_vessels.vessels.segmentation import THRESHOLD
 
 
 class FcmWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.preset = Choice("preset", PRESETS, "Our rules, or Bhuiyan et al.'s.")
-        self._features = FeatureChoice(self.link)
-        self.features = self._features.box
-        self.form = SettingsForm(METHODS["fcm"].preset(self.preset.value), ["seed", "features"])
+        self._method = method = MethodForm(self.link, "fcm", hidden=["seed"])
+        self.preset, self.features, self.form = method.preset, method.features, method.form
+        self._results = ResultView(self)
         self.main_button("Cluster", "Show memberships, clusters and vessels.")
         self.save_button = self.button(
-            "Save model…", "Write these settings as an .rvm file.", self._ask_to_save
+            "Save model…",
+            "Write these settings as an .rvm file.",
+            asking(self.save, "Save the model", "save", "*.rvm"),
         )
         self.script_button = script_button(self)
-        self.preset.changed.connect(self._choose_preset)
+        self.preset.picked.connect(lambda: method.start_afresh("fcm"))
         self.lay_out(
-            column(self.preset, self.features, self._features.about, labels=True),
+            column(self.preset, self.features, method.about, labels=True),
             Fold("Advanced", self.form),
             row(self.save_button, self.script_button),
             pinned=self.call_button,
@@ -42,47 +44,32 @@ class FcmWidget(MagicStage):
 
     def model(self) -> Any:
         """Return fuzzy C-means with the settings as they are filled in."""
-        return METHODS["fcm"].model(self.form.read().changed(features=self._features.read()))
+        return METHODS["fcm"].model(self._method.read())
 
     def save(self, path: Path) -> None:
         self.model().save(path)
-        self.job.say(f"Saved {path.name}.")
+        self.status.say(f"Saved {path.name}.")
 
-    def refresh(self) -> None:
-        super().refresh()
-        self._features.refresh()
+    def follow(self) -> None:
+        self._method.follow()
 
-    def run(self) -> None:
-        target, eye_id = self.link.current()
-        request, model = self.session.request(eye_id), self.model()
+    @job
+    async def run(self) -> None:
+        target, eye = self.link.current()
+        request, model = self.session.request(eye.record.id), self.model()
+        found = await with_progress(segmented, request.eye, model, THRESHOLD, False)
+        memberships, clusters = await background(_clusters, model, found)
+        if target.is_open:
+            target.group.put_series("memberships", memberships, target.plane, "cluster")
+        await next_turn()
+        target.put("clusters", clusters)
+        await next_turn()
+        await self._results.show(target, request, found)
+        self.link.clustering = model
+        features = describe(model.settings.features)
+        self.status.say(f"{len(memberships.maps)} clusters of {features}. {self.status.value}")
 
-        def work(progress: Progress) -> tuple[Analysis, Series, Bytes]:
-            found = segmented(request.eye, model, THRESHOLD, False, progress)
-            memberships, clusters = model.clusters(found.photograph)
-            working = found.photograph.working(model.settings.diameter)
-            return found, series_of(working, memberships), clusters
 
-        def finish(outcome: tuple[Analysis, Series, Bytes]) -> Iterator[None]:
-            found, memberships, clusters = outcome
-            if target.is_open:
-                target.group.put_series("memberships", memberships, target.plane, "cluster")
-                yield
-            if target.is_open:
-                target.group.put("clusters", clusters, target.plane)
-                yield
-            yield from self.show_result(target, request, found)
-            self.link.clustering = model
-            features = describe(model.settings.features)
-            self.job.say(f"{len(memberships.maps)} clusters of {features}. {self.job.status.value}")
-
-        self.job.start(work, finish)
-
-    def _choose_preset(self, name: str) -> None:
-        settings: Any = METHODS["fcm"].preset(name)
-        self.form.load(settings)
-        self._features.follow_preset(settings.features)
-        self.refresh()
-
-    def _ask_to_save(self) -> None:
-        if path := ask_path("Save the model", "save", "*.rvm"):
-            self.save(path)
+def _clusters(model: Any, eye: Analysis) -> tuple[Series, Bytes]:
+    memberships, clusters = model.clusters(eye.photograph)
+    return series_of(eye.photograph.working(model.settings.diameter), memberships), clusters

@@ -1,7 +1,7 @@
 """The Gabor features widget."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 from magicgui.widgets import CheckBox
@@ -11,14 +11,17 @@ from qtpy.QtWidgets import QLabel
 
 from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.io.results import encode_png
+from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.photograph.resample import resize
-from retinal_vessels.plugin.controls import Choice, Fold, column, labelled, native, row
-from retinal_vessels.plugin.features import change_features, shared_field
-from retinal_vessels.plugin.forms import SettingsForm
+from retinal_vessels.plugin.controls.fields import Choice
+from retinal_vessels.plugin.controls.forms import SettingsForm
+from retinal_vessels.plugin.controls.layout import Fold, column, labelled, native, row
 from retinal_vessels.plugin.layers.series import Series, series_of
-from retinal_vessels.plugin.magic import MagicStage
-from retinal_vessels.progress import Progress
+from retinal_vessels.plugin.stage.features import change_features, shared_field
+from retinal_vessels.plugin.stage.jobs import background, job
+from retinal_vessels.plugin.stage.magic import MagicStage
 from retinal_vessels.vessels.features.banks import BANKS, GaborBank
+from retinal_vessels.vessels.features.choice import Features
 from retinal_vessels.vessels.features.chosen import with_bright_vessels
 from retinal_vessels.vessels.features.gabor import gabor_features, gabor_kernels, gabor_orientations
 from retinal_vessels.vessels.settings import GaborSettings
@@ -31,8 +34,8 @@ _MOST_TILES = 12
 class GaborWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.channel = shared_field(self.link, "channel")
-        self.contrast = shared_field(self.link, "contrast")
+        self.channel = shared_field(self, "channel")
+        self.contrast = shared_field(self, "contrast")
         self.bank = Choice(
             "bank",
             lambda _: [*BANKS, *([] if self.link.features.bank in BANKS.values() else [_EDITED])],
@@ -43,7 +46,7 @@ class GaborWidget(MagicStage):
         )
         self._bank = self.link.features.bank  # the one that the form stands for
         self._drawn: GaborBank | None = None
-        self._drawing = self.side_job()
+        self._drawing = self.side_job(quiet=True)
         self.form = SettingsForm(self._bank)
         self.kernels = QLabel(toolTip="Even kernels: a row for each filter, turning to the right.")
         self.main_button("Filter", "Show the responses as a stack, a filter a slice.")
@@ -56,40 +59,23 @@ class GaborWidget(MagicStage):
             pinned=row(self.call_button, self.show_orientations),
         )
 
-    def run(self) -> None:
-        target, eye_id = self.link.current()
-        photograph = self.session.eye(eye_id).photograph
+    @job
+    async def run(self) -> None:
+        target, eye = self.link.current()
         features = self.link.features.changed(bank=self.form.read())
-        steps = {"Gabor responses": gabor_features}
+        filters = {"Gabor responses": gabor_features}
         if self.show_orientations.value:
-            steps["Gabor orientations"] = gabor_orientations
+            filters["Gabor orientations"] = gabor_orientations
+        for role, apply in filters.items():
+            series = await background(_filtered, eye.photograph, features, apply)
+            if target.is_open:
+                target.group.put_series(role, series, target.plane, "filter")
+                target.group.reveal(role)
+        count = len(features.bank.filters)
+        self.status.say(f"{count} filters. Browse them with the slider under the image.")
 
-        def work(progress: Progress) -> dict[str, Series]:
-            progress(0, "Finding the field of view")
-            working = photograph.working(GaborSettings.diameter)
-            image, stacks = with_bright_vessels(working, features), {}
-            for role, step in steps.items():
-                progress(0.5, "Filtering")
-                planes = np.moveaxis(step(image, features.bank), 2, 0) * working.fov
-                stacks[role] = series_of(working, planes)
-            return stacks
-
-        def finish(stacks: dict[str, Series]) -> Iterator[None]:
-            for role, stack in stacks.items():
-                if target.is_open:
-                    target.group.put_series(role, stack, target.plane, "filter")
-                    target.group.reveal(role)
-                    yield
-            count = len(features.bank.filters)
-            self.job.say(f"{count} filters. Browse them with the slider under the image.")
-
-        self.job.start(work, finish)
-
-    def refresh(self) -> None:
-        super().refresh()
+    def follow(self) -> None:
         features = self.link.features
-        self.channel.display(features.channel)
-        self.contrast.display(features.contrast)
         self.bank.reset_choices()
         self.bank.display(next((n for n, bank in BANKS.items() if bank == features.bank), _EDITED))
         if self._bank != features.bank:
@@ -98,10 +84,7 @@ class GaborWidget(MagicStage):
         if self._drawn != features.bank:
             self._drawn = features.bank
             self._drawing.drop()
-            if features.bank in BANKS.values():
-                self._draw(kernel_picture(features.bank))
-            else:  # its kernels may be a thousand times as large
-                self._drawing.start(lambda _: kernel_picture(features.bank), self._draw, quiet=True)
+            self._drawing.start(self._draw(features.bank))
 
     def _choose_bank(self) -> None:
         if self.bank.value != _EDITED:
@@ -110,15 +93,27 @@ class GaborWidget(MagicStage):
 
     def _edit_bank(self) -> None:
         """A bank that is half edited is only reported, and the last whole one still counts."""
-        self.job.say("")
-        with self.job.reporting(quiet=True):
+        self.status.say("")
+        with self.status.reporting(quiet=True):
             self._bank = self.form.read()
             change_features(self.link, bank=self._bank)
 
-    def _draw(self, picture: Bytes) -> None:
+    async def _draw(self, bank: GaborBank) -> None:
+        is_small = (
+            bank in BANKS.values()
+        )  # an edited one's kernels may be a thousand times as large
+        picture = kernel_picture(bank) if is_small else await background(kernel_picture, bank)
         pixmap = QPixmap()
         pixmap.loadFromData(encode_png(picture))
         self.kernels.setPixmap(pixmap)
+
+
+def _filtered(
+    photograph: Photograph, features: Features, apply: Callable[[Floats, GaborBank], Floats]
+) -> Series:
+    working = photograph.working(GaborSettings.diameter)
+    responses = apply(with_bright_vessels(working, features), features.bank)
+    return series_of(working, np.moveaxis(responses, 2, 0) * working.fov)
 
 
 def kernel_picture(bank: GaborBank) -> Bytes:

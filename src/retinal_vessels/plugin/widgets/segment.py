@@ -1,18 +1,18 @@
 """The Segment widget."""
 
-from collections.abc import Iterator
-
 from magicgui.widgets import CheckBox
 from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.errors import InputError
-from retinal_vessels.plugin.controls import column, row, threshold_slider
+from retinal_vessels.plugin.controls.fields import threshold_slider
+from retinal_vessels.plugin.controls.layout import column, row
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.magic import MagicStage
-from retinal_vessels.plugin.models import ModelChoice
-from retinal_vessels.plugin.session import cut_at, segmented
-from retinal_vessels.progress import Progress
+from retinal_vessels.plugin.session.segmenting import cut_at, segmented
+from retinal_vessels.plugin.stage.jobs import background, job, with_progress
+from retinal_vessels.plugin.stage.magic import MagicStage
+from retinal_vessels.plugin.stage.model_choice import ModelChoice
+from retinal_vessels.plugin.stage.results import ResultView
 from retinal_vessels.vessels.api import ModelLike
 from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.registry import load_model
@@ -21,8 +21,7 @@ from retinal_vessels.vessels.registry import load_model
 class SegmentWidget(MagicStage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self._models = ModelChoice(self.link)
-        self.model = self._models.box
+        self.model, self._results = ModelChoice(self), ResultView(self)
         self.threshold = threshold_slider()
         self.best = CheckBox(
             text="best", tooltip="Average four flips. It takes four times as long."
@@ -36,49 +35,40 @@ class SegmentWidget(MagicStage):
     def run(self) -> None:
         target, _ = self.link.current()
         planes = [Target(target.group, *entry) for entry in target.group.eyes.items()]
-        self._run_on([*(other for other in planes if other != target), target], self._models.read())
+        self._run_on([*(other for other in planes if other != target), target], self.model.read())
 
-    def refresh(self) -> None:
-        super().refresh()
-        self._models.refresh()
+    def follow(self) -> None:
         if (result := self._result()) and not self.job.busy:
             with self.threshold.changed.blocked():
                 self.threshold.value = result.record.recipe.threshold
 
-    def _run_on(self, targets: list[Target], chosen: ModelLike) -> None:
-        target, *rest = targets
-        assert target.eye_id
-        request = self.session.request(target.eye_id)
+    @job
+    async def _run_on(self, targets: list[Target], chosen: ModelLike) -> None:
         threshold, best = round(self.threshold.value, 2), self.best.value
-
-        def work(progress: Progress) -> Analysis:
-            return segmented(request.eye, load_model(chosen), threshold, best, progress)
-
-        def finish(found: Analysis) -> Iterator[None]:
-            yield from self.show_result(target, request, found)
-            if rest and target.is_open:
-                self._run_on(rest, chosen)
-
-        self.job.start(work, finish)
+        for target in targets:
+            if not (target.is_open and target.eye_id):
+                return
+            request = self.session.request(target.eye_id)
+            model = await background(load_model, chosen)
+            found = await with_progress(segmented, request.eye, model, threshold, best)
+            await self._results.show(target, request, found)
 
     def _result(self) -> Analysis | None:
         """The newest result for this eye, whether or not it has become the eye's mask."""
-        eye, newer = self.eye, self.session.new_result
-        if eye and newer and newer.record.id == eye.record.id:
-            return newer
-        return eye if eye and eye.record["vessels"].predicted else None
+        eye = self.eye
+        own = eye if eye and eye.record["vessels"].predicted else None
+        return self.session.newer_result(eye) or own
 
     def _cut(self) -> None:
-        with self.job.reporting():
+        with self.status.reporting():
             self.link.sync()
             if (result := self._result()) is None:
                 return
-            target, eye_id = self.link.current()
+            target, eye = self.link.current()
             probability = result.record["probability"].value
             if probability and probability.at_hand:
                 found = cut_at(result, round(self.threshold.value, 2))
-                steps = self.show_result(target, self.session.request(eye_id), found)
-                next(steps, None)  # the mask alone, since the probability has not changed
+                self._results.show_mask(target, self.session.request(eye.record.id), found)
             elif isinstance(model := result.models.get(result.record["vessels"].maker), Model):
                 self._run_on([target], model)
             else:

@@ -16,9 +16,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from retinal_vessels.plugin.controls import CHECKED_STYLE
-from retinal_vessels.plugin.stage import Stage
-from retinal_vessels.plugin.widgets.open import OpenWidget
+from retinal_vessels.plugin.controls.fields import CHECKED_STYLE
+from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.widgets.open.widget import OpenWidget
 
 ONE, STUDY = PAGES = "One photograph", "A study"
 
@@ -35,13 +35,13 @@ class Place(NamedTuple):
 STAGES = {
     "Preprocess": Place("preprocess:PreprocessWidget", "1 Preprocess", ONE),
     "Gabor features": Place("gabor:GaborWidget", "2 Gabor", ONE),
-    "Train classifier": Place("train:TrainWidget", "3 Train", ONE),
+    "Train classifier": Place("train.widget:TrainWidget", "3 Train", ONE),
     "FCM clustering": Place("fcm:FcmWidget", "4 FCM", ONE),
     "Evaluate": Place("evaluate:EvaluateWidget", "5 Evaluate", ONE),
     "Segment": Place("segment:SegmentWidget", "Segment with a ready model", ONE, 1),
-    "Measure": Place("measure:MeasureWidget", "Measure", ONE, 1),
-    "Review": Place("review:ReviewWidget", "Review", STUDY),
-    "Visits": Place("visits:VisitsWidget", "Visits", STUDY),
+    "Measure": Place("measure.widget:MeasureWidget", "Measure", ONE, 1),
+    "Review": Place("review.widget:ReviewWidget", "Review", STUDY),
+    "Visits": Place("visits.widget:VisitsWidget", "Visits", STUDY),
 }
 _TITLE_STYLE = f"QPushButton {{ padding: 3px }} {CHECKED_STYLE}"
 

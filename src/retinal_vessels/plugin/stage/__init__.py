@@ -1,0 +1,1 @@
+"""What the widgets share: their base, and the choices that several of them offer."""

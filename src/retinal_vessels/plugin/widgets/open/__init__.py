@@ -1,0 +1,1 @@
+"""Opening photographs and studies, and analysing a folder."""

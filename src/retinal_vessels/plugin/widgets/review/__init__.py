@@ -1,0 +1,1 @@
+"""Accepting, correcting and excluding the eyes of a study."""

@@ -1,0 +1,1 @@
+"""Comparing the visits of an eye."""
