@@ -1,6 +1,6 @@
-"""Turn the trained vessel network or artery/vein network into the 8-bit one that ships.
+"""Turn the trained vessel network or artery/vein network into an 8-bit one.
 
-    python recipes/quantise.py DATA trained.rvm default.rvm
+    python recipes/quantise.py DATA trained.rvm quantised.rvm
 
 `vessels.py` or `kinds.py` makes trained.rvm. DATA holds the photographs that give each layer's
 range. Nothing here is random.

@@ -2,7 +2,8 @@
 
     git show 7a472f9:src/retinal_vessels/methods/network/default.rvm > first.rvm
     python recipes/vessels.py DATA first.rvm trained.rvm
-    python recipes/quantise.py DATA trained.rvm src/retinal_vessels/vessels/network/default.rvm
+    python recipes/quantise.py DATA trained.rvm quantised.rvm
+    python recipes/streamline.py quantised.rvm src/retinal_vessels/vessels/network/default.rvm
 
 DATA holds HRF, FIVES, CHASE_DB1, GRAPE, IDRiD and PALM. The last three have no vessel labels, so
 the first network labels them. A fourth argument names a checkpoint to resume from.

@@ -1,4 +1,4 @@
-"""What an ``.rvm`` file holds. `methods.registry.read_rvm` reads one."""
+"""What an ``.rvm`` file holds. `vessels.registry.read_rvm` reads one."""
 
 import hashlib
 import os
@@ -42,7 +42,12 @@ class StoredModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the settings and parts. Models with equal ones give equal results."""
+        """A digest of the settings and parts. Models with equal ones give equal results.
+
+        A network that was only rewritten for speed keeps its digest, by which studies know it.
+        """
+        if "same_results_as" in self.card:
+            return str(self.card["same_results_as"])
         digest = hashlib.sha256(self._identity().encode())
         for name, part in sorted(self.parts.items()):
             digest.update(name.encode())
