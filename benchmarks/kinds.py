@@ -12,7 +12,7 @@ from PIL import Image
 import retinal_vessels as rv
 from retinal_vessels.anatomy.kinds.api import artery_map, label_kinds
 from retinal_vessels.anatomy.landmarks.api import find_landmarks
-from retinal_vessels.arrays import Bytes, Mask
+from retinal_vessels.arrays import Bytes, Mask, bounding_box
 from retinal_vessels.evaluation.anatomy import score_kinds
 from retinal_vessels.io.labels import read_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
@@ -20,6 +20,7 @@ from retinal_vessels.photograph.resample import resize
 from retinal_vessels.tree.tracing import trace_segments
 
 SETS = {"GAVE": ("GAVE/images", "GAVE/av"), "RITE test": ("DRIVE/test/images", "RITE")}
+NARROW = 30 / 45  # of an ordinary field's width
 Labeller = Callable[[rv.Photograph, Mask, Bytes], Bytes | None]
 
 
@@ -68,6 +69,24 @@ def kinds() -> Iterator[Row]:
             pixels, covered, right = np.sum(counts, axis=0)
             row[name] = f"{right / max(covered, 1):.3f} at {covered / pixels:.3f}"
         yield row
+
+
+def kinds_narrow() -> Iterator[Row]:
+    """GAVE, cut down to what a camera of 30° shows when it is aimed at the disc."""
+    counts = []
+    for picture, _, truth in _eyes("GAVE"):
+        y, x, _ = find_landmarks(picture).disc
+        rows, columns = np.indices(truth.shape)
+        field = picture.fov & (np.hypot(rows - y, columns - x) < NARROW * picture.diameter / 2)
+        box = bounding_box(field)
+        narrow = rv.Photograph((picture.pixels * field[..., None])[box])
+        found = _kinds(narrow, rv.segment(narrow, warn=False).mask)
+        counts.append(score_kinds(found, (truth * field)[box], picture.diameter))
+    pixels, covered, right = np.sum(counts, axis=0)
+    yield {
+        "Set": "GAVE, cut to 30° round the disc",
+        "Accuracy at coverage": f"{right / covered:.3f} at {covered / pixels:.3f}",
+    }
 
 
 def kinds_avr() -> Iterator[Row]:

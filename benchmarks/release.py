@@ -1,16 +1,22 @@
 """Today's code beside the last release, which is taken from the repository's history."""
 
+import compileall
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 from unittest.mock import patch
 
 from command_line import repeated
 from common import SIZES, Row, command, folder_of, isolated
+from library import JOBS
+
+T = TypeVar("T")
 
 LAST = "e40cc9e"
 HERE = Path(__file__).parent
@@ -23,10 +29,11 @@ def _last_release() -> Path:
     archive = Path(_SCRATCH.name, "last.zip")
     subprocess.run(["git", "archive", LAST, "-o", archive], cwd=HERE.parent, check=True)
     shutil.unpack_archive(archive, _SCRATCH.name)
+    compileall.compile_dir(Path(_SCRATCH.name, "src"), quiet=1)  # as an installed one would be
     return Path(_SCRATCH.name)
 
 
-def _as_last(work: Callable[[], object]) -> object:
+def _as_last(work: Callable[[], T]) -> T:
     """Have the processes that `work` starts import the last release."""
     with patch.dict(os.environ, PYTHONPATH=str(_last_release() / "src")):
         return work()
@@ -42,14 +49,24 @@ def _row(job: str, size: str, then: float, now: float) -> Row:
     }
 
 
-def release_python() -> Iterator[Row]:
-    def timed(job: str, size: str) -> float:
-        return isolated(str(HERE / "library.py"), job, folder_of(size))[0]
+def _in_turns(work: Callable[[Path], float], rounds: int) -> tuple[float, float]:
+    """Return the median seconds then and now. `work` is given the folder of each one's scripts."""
+    earlier = partial(work, _last_release() / "benchmarks")
+    then, now = zip(*((_as_last(earlier), work(HERE)) for _ in range(rounds)), strict=True)
+    return median(then), median(now)
 
-    jobs = ("`segment`", "`measure`, a bare mask", "`measure`, a result of `segment`", "`evaluate`")
+
+def release_python() -> Iterator[Row]:
+    def timed(job: str, size: str, scripts: Path) -> float:
+        return isolated(str(scripts / "library.py"), job, folder_of(size))[0]
+
+    # The release trains the models, since it cannot open all of today's.
+    for method in ("svm", "gmm"):
+        model = folder_of(SMALL).with_name(f"{method}.rvm")
+        _as_last(partial(command, "train", folder_of(SMALL), "--method", method, "-o", model))
     for size in (SMALL, LARGE):
-        for job in (*jobs, "`analyse`"):
-            yield _row(job, size, _as_last(partial(timed, job, size)), timed(job, size))
+        for job in JOBS:
+            yield _row(job, size, *_in_turns(partial(timed, job, size), 1))
 
 
 def release_commands() -> Iterator[Row]:
@@ -57,17 +74,17 @@ def release_commands() -> Iterator[Row]:
         for size, data_set, count in ((SMALL, "DRIVE/test", 60), (LARGE, "HRF", 20)):
             study = repeated(Path(name), data_set, count) / "images"
             one, mask = folder_of(size) / "images/0.jpg", folder_of(size) / "labels/0.png"
-            for job, arguments in {
-                "`segment`, one file": ("segment", one),
-                "`measure`, one mask": ("measure", mask),
-                f"`segment`, {count} files": ("segment", study),
-                f"`segment --measure`, {count} files": ("segment", study, "--measure"),
+            for job, (rounds, *arguments) in {
+                "`segment`, one file": (3, "segment", one),
+                "`segment --measure`, one file": (3, "segment", one, "--measure"),
+                "`measure`, one mask": (3, "measure", mask),
+                f"`segment`, {count} files": (1, "segment", study),
+                f"`segment --measure`, {count} files": (1, "segment", study, "--measure"),
             }.items():
-                run = partial(_into_new_folder, *arguments)
-                yield _row(job, size, _as_last(run), run())
+                yield _row(job, size, *_in_turns(partial(_into_new_folder, arguments), rounds))
 
 
-def _into_new_folder(*arguments: object) -> float:
+def _into_new_folder(arguments: Sequence[object], _: Path) -> float:
     with TemporaryDirectory() as folder:
         return command(*arguments, "-o", folder)[0]
 

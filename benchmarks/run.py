@@ -47,7 +47,7 @@ TABLES = {
         "change_identity",
         "change_times",
     ),
-    "kinds": ("kinds", "kinds_avr"),
+    "kinds": ("kinds", "kinds_narrow", "kinds_avr"),
     "retina": (
         *("pages", "lettering", "refusals", "wide_fields", "locating_times"),
         *("grades", "awkward", "degraded"),
