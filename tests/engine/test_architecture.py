@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import retinal_vessels as rv
-from retinal_vessels.analysis.steps import STEPS
+from retinal_vessels.findings.steps import STEPS
 
 ROAD = [
     "io",

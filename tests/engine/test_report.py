@@ -13,9 +13,10 @@ from studies import in_process
 
 import retinal_vessels as rv
 from retinal_vessels.study.ranking import outliers
+from retinal_vessels.study.report.page import _template
 from retinal_vessels.study.report.plots import Axis
-from retinal_vessels.study.rows import Table
-from retinal_vessels.study.strata import Strata
+from retinal_vessels.study.results.strata import Strata
+from retinal_vessels.study.storage.rows import Table
 
 HOSTILE = "<img src=x onerror=alert(1)><script>.png"
 ACCENTED = unicodedata.normalize("NFD", f"Zoë{'_long' * 30}.png")
@@ -146,3 +147,11 @@ def test_outliers_are_judged_among_comparable_eyes_that_are_not_excluded():
     table = Table([""] * 30, columns)
     assert [len(rows) for rows in Strata(table).of("crae").values()] == [22, 8]
     assert list(np.flatnonzero(outliers(table)[1] != "")) == list(range(9, 22))
+
+
+def test_the_report_needs_no_temporary_folder(study, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    _template.cache_clear()
+    (study.path / "report.html").unlink()
+    study.update()
+    assert "Of 56 photographs" in (study.path / "report.html").read_text("utf-8")

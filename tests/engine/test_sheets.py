@@ -10,7 +10,7 @@ from retinal_vessels.findings.details import details_of
 from retinal_vessels.findings.patterns import NamePattern, details_in_path
 from retinal_vessels.io.cells import as_date, date_orders
 from retinal_vessels.io.spreadsheets import read_sheet
-from retinal_vessels.study.visits.describing import described_by_names, described_by_sheet
+from retinal_vessels.study.sheets.describing import described_by_names, described_by_sheet
 
 FILES = [["a.jpg"], ["b.jpg"]]
 EXPECTED = {

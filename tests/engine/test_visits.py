@@ -14,8 +14,8 @@ from retinal_vessels.change import api
 from retinal_vessels.change.names import NUMBERS
 from retinal_vessels.study.masks import measure_masks
 from retinal_vessels.study.ranking import review_order
-from retinal_vessels.study.rows import PackedRow, Table
-from retinal_vessels.study.tables import study_table
+from retinal_vessels.study.results.tables import study_table
+from retinal_vessels.study.storage.rows import PackedRow, Table
 from retinal_vessels.study.visits.changes import change_rows, comparisons_of
 from retinal_vessels.study.visits.eyes import Shot, gather
 from retinal_vessels.study.visits.tables import person_table, visit_table

@@ -37,9 +37,6 @@ class TableWriter:
     def finish(self) -> None:
         self.tasks.finish()
         self._write()  # since no pool takes work while Python is ending
-        if self.has_tables:
-            with suppress(OSError):
-                self._ledger.store.wipe_old_names()
 
     def _write(self) -> None:
         """Pause first, since a large study's tables take seconds and must not take all the time."""

@@ -5,12 +5,20 @@ import time
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import (
+    BytecodeCache,
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+    Template,
+)
 
 from retinal_vessels import __version__
 from retinal_vessels.arrays import AnyArray
@@ -65,11 +73,23 @@ def write_report(
 
 @cache
 def _template() -> Template:
+    """Compiling it takes a tenth of a run on one file, so Jinja keeps that for the next process."""
+    with suppress(OSError, RuntimeError):  # there is no temporary folder of the user's own
+        return _compiled(FileSystemBytecodeCache())
+    return _compiled(None)
+
+
+def _compiled(kept: BytecodeCache | None) -> Template:
     templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        bytecode_cache=kept,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.filters["counted"] = counted
+    for included in ("page.css", "page.js"):
+        templates.get_template(included)
     return templates.get_template("page.html.jinja")
 
 

@@ -282,13 +282,11 @@ class Store(Database):
         """Note that a record which has gone lives on as another."""
         self.all("UPDATE OR IGNORE notes SET name = ? WHERE name = ?", _WAS + heir, _WAS + gone)
 
-    def wipe_old_names(self, record_ids: Collection[str] = ()) -> None:
+    def wipe_old_names(self, record_ids: Collection[str]) -> None:
         """Write afresh the tables that hold names, since SQLite leaves scraps in pages in use.
 
         That spares the contents, which a VACUUM would write too, and which are twenty times larger.
         """
-        if not record_ids:
-            return
         with self.transaction():
             for record_id in record_ids:
                 self.all("DELETE FROM notes WHERE name = ?", _WAS + record_id)

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.findings.overlay import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.findings.steps import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.join import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.intake.inputs import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.jobs.job import *  # noqa: F403

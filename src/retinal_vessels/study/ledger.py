@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.storage.ledger import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.projects.project import *  # noqa: F403

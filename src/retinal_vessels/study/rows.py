@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.storage.rows import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.jobs.runner import *  # noqa: F403

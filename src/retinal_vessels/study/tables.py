@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.results.tables import *  # noqa: F403

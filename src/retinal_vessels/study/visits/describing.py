@@ -1,3 +1,0 @@
-"""Moved."""
-
-from retinal_vessels.study.sheets.describing import *  # noqa: F403
