@@ -2,6 +2,7 @@
 
 Every piece has two ends, numbered ``2 * piece`` and ``2 * piece + 1``. A link joins two ends that
 are near each other. No feature changes when the picture is turned or the kinds are swapped.
+The vote was fitted to the features in this order, each shifted and scaled to lie near -1 to 1.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from retinal_vessels.tree.rooting import likely_disc
 _JUNCTION_REACH, _TIP_REACH = 28, 22
 _MOST_NEIGHBOURS = 7
 _DRAWN_BACK = 2
+_HEADING_SPANS = ((1, 9), (3, 22))  # a short and a long one, as distances from the end
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,101 +37,151 @@ class Links:
     pair_features: Floats
 
 
+class _Ends:
+    """What is known of each end. Places and lengths are on the pieces' grid."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        self.pieces, lines = pieces, pieces.segments.lines
+        self.point = pieces.lines.ends.ravel()
+        self.piece, self.side = np.divmod(np.arange(len(self.point)), 2)
+        self.segment = lines.owner[self.point]
+        self.ends_segment = self.point == lines.ends[self.segment, self.side]
+        node = pieces.segments.nodes[self.segment, self.side]
+        self.in_junction = self.ends_segment & (node >= 0)
+        self.is_tip = self.ends_segment & (node < 0)
+        self.junction = np.where(self.in_junction, node + 1, 0)
+        other_side = 1 - self.side
+        self.far = 2 * pieces.lines.owner[lines.ends[self.segment, other_side]] + other_side
+
+        # Ends that meet in a junction are drawn back, so that the gap between them has a direction.
+        self.places = np.where(self.in_junction[:, None], self.inward(_DRAWN_BACK), self.inward(0))
+        self.headings = [_unit(self.inward(a) - self.inward(b)) for a, b in _HEADING_SPANS]
+        self.logit = pieces.mean(pieces.logit)[self.piece]
+        self.segment_logit = lines.mean(pieces.logit)[self.segment]
+        radius = pieces.mean(pieces.radius)[self.piece]
+        self.log_radius = np.log(radius)
+        self.thin_width = np.minimum(radius / 3.2, 1)  # tells thin vessels apart
+
+    def inward(self, distance: float) -> AnyArray:
+        """Return the places at this distance from the ends, along their segments."""
+        lines, scale = self.pieces.segments.lines, self.pieces.scale
+        along = lines.along[self.point] + distance / scale * (1 - 2 * self.side)
+        return scale * lines.at(along, self.segment)
+
+
 def find_links(pieces: Pieces) -> Links:
-    segments, lines = pieces.segments, pieces.segments.lines
-    point = pieces.lines.ends.ravel()
-    piece, side = np.divmod(np.arange(len(point)), 2)
-    segment = lines.owner[point]
-    terminal = point == lines.ends[segment, side]
-    junction = np.maximum(segments.nodes[segment, side] + 1, 0) * terminal
-    far = 2 * pieces.lines.owner[lines.ends[segment, 1 - side]] + 1 - side
-
-    def inward(distance: float) -> AnyArray:
-        along = lines.along[point] + distance / pieces.scale * (1 - 2 * side)
-        return pieces.scale * lines.at(along, segment)
-
-    # Ends that meet in a junction are drawn back, so that the gap between them has a direction.
-    places = np.where((junction > 0)[:, None], inward(_DRAWN_BACK), inward(0))
-    near, wide = _unit(inward(1) - inward(9)), _unit(inward(3) - inward(22))
-    logit, segment_logit = pieces.mean(pieces.logit), lines.mean(pieces.logit)[segment]
-    radius = np.log(pieces.mean(pieces.radius))[piece]
-    width = np.minimum(pieces.mean(pieces.radius) / 3.2, 1)[piece]  # tells thin vessels apart
-    degree = np.bincount(junction)[junction] * (junction > 0)
-    to_root = pieces.scale * np.array(likely_disc(segments)[:2]) - places
-    end_features = [
-        *((heading * _unit(to_root)).sum(axis=1) for heading in (near, wide)),
-        np.log(np.hypot(*to_root.T) / 200 + 0.1),
-        *(terminal & (junction == 0), junction > 0, degree > 3, junction[far] == 0),
-        *(radius, np.log(lines.mean(pieces.radius))[segment], 3 * width - 1.5),
-        np.log(pieces.radius[point]),
-        np.log(pieces.scale * pieces.lines.lengths + 1)[piece] - 2,
-        np.log(pieces.scale * lines.lengths + 1)[segment] - 3,
-        *(np.abs(values) / 3 for values in (logit[piece], segment_logit)),
-        np.abs(pieces.mean(pieces.sides[:, 0] - pieces.sides[:, 1]))[piece] / 2,
-        np.tanh(logit[piece] / 2) * np.tanh(pieces.logit[point] / 2),
-        np.tanh(logit[piece] / 2) * np.tanh(segment_logit / 2),
-    ]
-
-    source, target = _pairs(places, terminal, junction, segment)
-    gap = places[target] - places[source]
-    distance = np.hypot(*gap.T)
-    link_features = [
-        *(distance / 10, np.exp(-distance / 4), segment[source] == segment[target]),
-        (junction[source] == junction[target]) & (junction[source] > 0),
-        (junction[far[source]] == junction[far[target]]) & (junction[far[source]] > 0),
-        *(2 * (radius[source] - radius[target]), 4 * (width[source] - width[target])),
-        *(np.tanh(x[source] / 2) * np.tanh(x[target] / 2) for x in (logit[piece], segment_logit)),
-    ]
-    for heading in (near, wide):
-        link_features.append(2 * (heading[source] * heading[target]).sum(axis=1))
-        for y, x in (heading[source].T, -heading[target].T):
-            link_features.append((y * gap[:, 0] + x * gap[:, 1]) / (distance + 1))
-            link_features.append(np.log1p(np.abs(y * gap[:, 1] - x * gap[:, 0])) - 1)
-    features = [np.column_stack(x).astype(np.float32) for x in (link_features, end_features)]
+    ends = _Ends(pieces)
+    source, target = _neighbours(ends)
     return Links(
         source=source,
         target=target,
-        link_features=features[0],
-        end_features=features[1],
-        far=far,
-        logit=logit.astype(np.float32),
-        pair_features=_pair_features(pieces, segment[::2]),
+        link_features=_link_features(ends, source, target),
+        end_features=_end_features(ends),
+        far=ends.far,
+        logit=ends.logit[::2].astype(np.float32),
+        pair_features=_pair_features(pieces, ends.segment[::2]),
     )
+
+
+def _end_features(ends: _Ends) -> Floats:
+    pieces, lines = ends.pieces, ends.pieces.segments.lines
+    to_disc = pieces.scale * np.array(likely_disc(pieces.segments)[:2]) - ends.places
+    place = [_dot(heading, _unit(to_disc)) for heading in ends.headings]
+    place.append(np.log(np.hypot(*to_disc.T) / 200 + 0.1))
+
+    in_crossing = ends.in_junction & (np.bincount(ends.junction)[ends.junction] > 3)
+    joints = [ends.is_tip, ends.in_junction, in_crossing, ~ends.in_junction[ends.far]]
+    size = [
+        ends.log_radius,
+        np.log(lines.mean(pieces.radius))[ends.segment],
+        3 * ends.thin_width - 1.5,
+        np.log(pieces.radius[ends.point]),
+        np.log(pieces.scale * pieces.lines.lengths + 1)[ends.piece] - 2,
+        np.log(pieces.scale * lines.lengths + 1)[ends.segment] - 3,
+    ]
+    between_sides = pieces.mean(pieces.sides[:, 0] - pieces.sides[:, 1])
+    certainty = [
+        np.abs(ends.logit) / 3,
+        np.abs(ends.segment_logit) / 3,
+        np.abs(between_sides)[ends.piece] / 2,
+        _agreement(ends.logit, pieces.logit[ends.point]),
+        _agreement(ends.logit, ends.segment_logit),
+    ]
+    return _as_columns(place + joints + size + certainty)
+
+
+def _link_features(ends: _Ends, source: AnyArray, target: AnyArray) -> Floats:
+    def share_junction(these: AnyArray, those: AnyArray) -> AnyArray:
+        return ends.in_junction[these] & (ends.junction[these] == ends.junction[those])
+
+    gap = ends.places[target] - ends.places[source]
+    distance = np.hypot(*gap.T)
+    features = [
+        distance / 10,
+        np.exp(-distance / 4),
+        ends.segment[source] == ends.segment[target],
+        share_junction(source, target),
+        share_junction(ends.far[source], ends.far[target]),
+        2 * (ends.log_radius[source] - ends.log_radius[target]),
+        4 * (ends.thin_width[source] - ends.thin_width[target]),
+        _agreement(ends.logit[source], ends.logit[target]),
+        _agreement(ends.segment_logit[source], ends.segment_logit[target]),
+    ]
+    for heading in ends.headings:
+        features.append(2 * _dot(heading[source], heading[target]))
+        for direction in (heading[source], -heading[target]):
+            ahead = _dot(direction, gap)
+            aside = direction[:, 0] * gap[:, 1] - direction[:, 1] * gap[:, 0]
+            features += [ahead / (distance + 1), np.log1p(np.abs(aside)) - 1]
+    return _as_columns(features)
 
 
 def _pair_features(pieces: Pieces, segment: AnyArray) -> Floats:
     """Describe how much each piece, and its whole segment, looks like two vessels."""
+
+    def over_segment(values: AnyArray) -> AnyArray:
+        return (np.bincount(segment, values) / np.bincount(segment))[segment]
+
     left, right = (pieces.mean(side) for side in pieces.sides.T)
-    contrast, radius = (left - right) / 2, pieces.mean(pieces.radius) / 2
-    opposed = np.tanh(left / 2) * np.tanh(right / 2)
-    own = [contrast, opposed, radius]
-    whole = [(np.bincount(segment, x) / np.bincount(segment))[segment] for x in own]
-    features = [np.abs(contrast), opposed, radius - 1, np.abs(whole[0]), whole[1], whole[2] - 1]
-    return np.column_stack([*features, contrast * np.sign(whole[0])]).astype(np.float32)
+    contrast, alike = (left - right) / 2, _agreement(left, right)
+    radius = pieces.mean(pieces.radius) / 2
+    own = [np.abs(contrast), alike, radius - 1]
+    whole = [np.abs(over_segment(contrast)), over_segment(alike), over_segment(radius) - 1]
+    return _as_columns([*own, *whole, contrast * np.sign(over_segment(contrast))])
 
 
-def _pairs(
-    places: AnyArray, terminal: AnyArray, junction: AnyArray, segment: AnyArray
-) -> tuple[AnyArray, AnyArray]:
+def _neighbours(ends: _Ends) -> tuple[AnyArray, AnyArray]:
     """Pair neighbours along a segment, the ends of segments, and tips with the sides of others."""
-    ends = np.arange(len(places))
-    inner = ends[~terminal & (ends % 2 == 1)]
 
     def nearest(these: AnyArray, those: AnyArray, count: int, reach: float) -> AnyArray:
-        _, found = KDTree(places[those]).query(places[these], count, distance_upper_bound=reach)
-        row, column = np.nonzero(np.asarray(found) < len(those))
-        pairs = np.column_stack([these[row], those[np.asarray(found)[row, column]]])
-        return pairs[segment[pairs[:, 0]] != segment[pairs[:, 1]]]
+        search = KDTree(ends.places[those])
+        found = np.asarray(search.query(ends.places[these], count, distance_upper_bound=reach)[1])
+        row, rank = np.nonzero(found < len(those))
+        pairs = np.column_stack([these[row], those[found[row, rank]]])
+        return pairs[ends.segment[pairs[:, 0]] != ends.segment[pairs[:, 1]]]
 
-    pairs = np.concatenate(
-        [
-            np.column_stack([inner, inner + 1]),
-            nearest(ends[terminal], ends[terminal], _MOST_NEIGHBOURS + 1, _JUNCTION_REACH),
-            nearest(ends[terminal & (junction == 0)], inner, 3, _TIP_REACH),
-        ]
-    )
-    first, second = np.divmod(np.unique(np.sort(pairs) @ (len(ends), 1)), len(ends))
+    outer, tips = np.flatnonzero(ends.ends_segment), np.flatnonzero(ends.is_tip)
+    inner = np.flatnonzero(~ends.ends_segment & (ends.side == 1))
+    along_segments = np.column_stack([inner, inner + 1])
+    at_junctions = nearest(outer, outer, _MOST_NEIGHBOURS + 1, _JUNCTION_REACH)
+    across_gaps = nearest(tips, inner, 3, _TIP_REACH)
+    lower, higher = np.sort(np.concatenate([along_segments, at_junctions, across_gaps])).T
+    count = len(ends.point)
+    first, second = np.divmod(np.unique(lower * count + higher), count)  # each pair once
     return np.concatenate([first, second]), np.concatenate([second, first])
+
+
+def _agreement(logits: AnyArray, others: AnyArray) -> AnyArray:
+    """Return 1 where both are surely of one kind, and -1 where they surely differ."""
+    return np.tanh(logits / 2) * np.tanh(others / 2)
+
+
+def _as_columns(features: list[AnyArray]) -> Floats:
+    return np.column_stack(features).astype(np.float32)
+
+
+def _dot(vectors: AnyArray, others: AnyArray) -> AnyArray:
+    return (vectors * others).sum(axis=1)
 
 
 def _unit(vectors: AnyArray) -> Floats:
