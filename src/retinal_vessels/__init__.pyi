@@ -27,9 +27,9 @@ from .photograph.photograph import Photograph as Photograph
 from .photograph.settings import PhotographSettings as PhotographSettings
 from .progress import Cancelled as Cancelled
 from .study.batch import run_batch as run_batch
-from .study.project import Project as Project
-from .study.project_file import load_project as load_project
-from .study.project_file import save_project as save_project
+from .study.projects.file import load_project as load_project
+from .study.projects.file import save_project as save_project
+from .study.projects.project import Project as Project
 from .study.study import Study as Study
 from .study.study import open_study as open_study
 from .training.api import train_anatomy as train_anatomy
