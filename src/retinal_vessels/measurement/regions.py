@@ -27,7 +27,7 @@ class Region:
 
     @cached_property
     def area(self) -> int:
-        return int(np.count_nonzero(self.visible))
+        return _area(self.visible)
 
     @property
     def corner(self) -> AnyArray:
@@ -42,21 +42,23 @@ class Region:
         """Say which y, x points are visible. Those just beyond the frame count as on its edge."""
         if not self.area:
             return np.zeros(len(points), bool)
-        places = points - self.corner
-        inside = pixel_values(self.visible, places)
-        for place, size in zip(places.T, self.visible.shape, strict=True):
+        places = np.subtract(points.T, self.corner[:, None], order="C")
+        inside = pixel_values(self.visible, places.T)
+        for place, size in zip(places, self.visible.shape, strict=True):
             inside &= (place > -_SLACK) & (place < size - 1 + _SLACK)
         return inside
 
 
 def find_regions(fov: Mask, disc: Disc | None, drawn: Mapping[str, Mask]) -> dict[str, Region]:
     """Return the FOV, the zones if there is a disc, and the drawn regions."""
-    regions = {FOV: _seen(fov, int(np.count_nonzero(fov)))}
+    frame = slice(0, fov.shape[0]), slice(0, fov.shape[1])
+    regions = {FOV: Region(frame, fov, float(fov.any()))}
     if disc is not None:
         for name, (inner, outer) in ZONES.items():
             regions[name] = ring(fov, disc.y, disc.x, inner * disc.radius, outer * disc.radius)
     for name, shape in drawn.items():
-        regions[name] = _seen(shape & fov, int(np.count_nonzero(shape)))
+        visible = shape & fov
+        regions[name] = Region(frame, visible, _area(visible) / max(_area(shape), 1))
     return regions
 
 
@@ -67,7 +69,7 @@ def ring(fov: Mask, y: float, x: float, inner: float, outer: float) -> Region:
     box = slice(top, bottom), slice(left, right)
     visible = fov[box] & _circle(fov[box].shape, y - top, x - left, outer, inner)
     whole = _circle_area(y, x, outer) - _circle_area(y, x, inner)
-    return Region(box, visible, int(np.count_nonzero(visible)) / max(whole, 1))
+    return Region(box, visible, _area(visible) / max(whole, 1))
 
 
 def without_disc(region: Region, disc: Disc) -> Region:
@@ -93,9 +95,8 @@ def enclosing_circle(mask: Mask) -> Mask:
     return _circle(mask.shape, best.x[0], best.x[1], best.fun + 0.5)
 
 
-def _seen(visible: Mask, whole: int) -> Region:
-    frame = slice(0, visible.shape[0]), slice(0, visible.shape[1])
-    return Region(frame, visible, int(np.count_nonzero(visible)) / max(whole, 1))
+def _area(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def _spans(rows: AnyArray, y: float, x: float, radius: float) -> tuple[AnyArray, AnyArray]:

@@ -56,7 +56,7 @@ def winding(tree: Tree, stretch: float) -> tuple[AnyArray, AnyArray]:
     node_before = tree.segments.nodes[tree.parent[members], 1]
     course = np.cumsum(begins | (first_node < 0) | (first_node != node_before)) - 1
     order = lines.indices(members)
-    joined = Polylines(lines.points[order], np.repeat(course, lines.sizes[members]))
+    joined = Polylines(lines.points.take(order, axis=0), np.repeat(course, lines.sizes[members]))
     scale = np.clip(_SMOOTHING * stretch / tree.segments.spacing, 1, _MOST_SMOOTHING)
     smooth = joined.smoothed(np.full(len(joined), scale))
     start = np.maximum(smooth.along - stretch / 2, 0)

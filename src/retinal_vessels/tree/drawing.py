@@ -49,7 +49,7 @@ def _samples(segments: Segments) -> tuple[AnyArray, AnyArray]:
     offsets = (ranges(-each_side, counts) * step).astype(np.float32)
     centres, normals = (
         np.repeat(values.astype(np.float32), counts, axis=0)
-        for values in (fine.points, lines.normals[nearest])
+        for values in (fine.points, lines.normals.take(nearest, axis=0))
     )
     return np.repeat(nearest, counts), centres + normals * offsets[:, None]
 

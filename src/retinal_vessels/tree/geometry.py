@@ -1,4 +1,7 @@
-"""Arithmetic on many y, x vectors at once, and reading an image at such points."""
+"""Arithmetic on many y, x vectors at once, and reading an image at such points.
+
+On long (n, 2) arrays, `take` and `compress` are several times as fast as indexing with brackets.
+"""
 
 import numpy as np
 
@@ -39,7 +42,7 @@ def pixel_values(image: AnyArray, points: AnyArray) -> AnyArray:
 
 
 def interpolated(image: Bytes, y: Floats, x: Floats) -> Floats:
-    """Interpolate bilinearly, in a third of the time that SciPy's `map_coordinates` takes."""
+    """Interpolate bilinearly. SciPy's `map_coordinates` is slower (benchmarks/skeletons.py)."""
     height, width = image.shape
     y, x = y.clip(0, max(height - 1.01, 0)), x.clip(0, max(width - 1.01, 0))
     row, column = np.floor(y), np.floor(x)

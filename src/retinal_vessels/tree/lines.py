@@ -80,14 +80,15 @@ class Polylines:
 
     def at(self, distance: AnyArray, owner: AnyArray) -> AnyArray:
         """Return the points that lie `distance` along the lines `owner`, held to their ends."""
-        place = self.travelled[self.ends[owner, 0]] + np.clip(distance, 0, self.lengths[owner])
+        starts = self.travelled[self.ends[:, 0]]
+        place = starts[owner] + np.clip(distance, 0, self.lengths[owner])
         if not place.size:
             return np.empty((*place.shape, 2))
         return np.stack([np.interp(place, self.travelled, axis) for axis in self.points.T], -1)
 
     def index_at(self, share: AnyArray, owner: AnyArray) -> AnyArray:
         """Return the numbers of the points that lie a `share` of the way along even lines."""
-        return self.ends[owner, 0] + np.rint(share * (self.sizes[owner] - 1)).astype(int)
+        return self.ends[:, 0][owner] + np.rint(share * (self.sizes[owner] - 1)).astype(int)
 
     def inset(self, distance: AnyArray) -> AnyArray:
         """Return the points that lie `distance`, (lines, 2), inwards from each end."""
@@ -100,7 +101,7 @@ class Polylines:
         spans = self.lengths - trim.sum(axis=1)
         sizes = np.maximum(np.ceil(spans / step).astype(int) + 1, 4)
         owner, rank = np.repeat(np.arange(len(self)), sizes), ranges(np.zeros_like(sizes), sizes)
-        along = trim[owner, 0] + rank * (spans / (sizes - 1))[owner]
+        along = np.repeat(trim[:, 0], sizes) + rank * np.repeat(spans / (sizes - 1), sizes)
         return Polylines(self.at(along, owner), owner)
 
     def smoothed(self, scale: AnyArray, weights: AnyArray | None = None) -> "Polylines":
@@ -132,13 +133,19 @@ class Polylines:
     def extended(self, tips: AnyArray, where: Mask) -> "Polylines":
         """Return the lines with `tips` added at the ends chosen by `where`."""
         places = (self.ends + np.array([0, 1]))[where]
-        points = np.insert(self.points, places, tips[where], axis=0)
-        return Polylines(points, np.insert(self.owner, places, np.nonzero(where)[0]))
+        count = len(self.owner)
+        order = np.insert(np.arange(count), places, count + np.arange(len(places)))
+        points = np.concatenate([self.points, tips[where]]).take(order, axis=0)
+        return Polylines(points, np.concatenate([self.owner, np.nonzero(where)[0]])[order])
 
     def only(self, keep: Mask) -> "Polylines":
         """Return the chosen lines, numbered afresh."""
-        chosen = keep[self.owner]
-        return Polylines(self.points[chosen], (np.cumsum(keep) - 1)[self.owner[chosen]])
+        kept = self.only_points(self.per_point(keep))
+        return Polylines(kept.points, (np.cumsum(keep) - 1)[kept.owner])
+
+    def only_points(self, keep: Mask) -> "Polylines":
+        """Return the lines through the chosen points, of which each must keep some."""
+        return Polylines(self.points.compress(keep, axis=0), self.owner[keep])
 
     def total(self, values: AnyArray) -> AnyArray:
         """Return each line's sum of `values`."""

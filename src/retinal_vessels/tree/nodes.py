@@ -29,8 +29,8 @@ def opposed(directions: AnyArray) -> tuple[AnyArray, AnyArray]:
 
 def linked_groups(count: int, pairs: AnyArray) -> AnyArray:
     """Number `count` items so that those linked through `pairs`, (n, 2), share a number."""
-    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(int)
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links.tocsr(), directed=False)[1].astype(int)
 
 
 def group_centres(points: AnyArray, group: AnyArray) -> AnyArray:

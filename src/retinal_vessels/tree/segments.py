@@ -49,7 +49,7 @@ class Segments:
     @cached_property
     def clear_lines(self) -> Polylines:
         """Each line without its junctions and tips."""
-        return Polylines(self.lines.points[self.clear], self.lines.owner[self.clear])
+        return self.lines.only_points(self.clear)
 
     @cached_property
     def headings(self) -> AnyArray:

@@ -12,6 +12,7 @@ from retinal_vessels.tree.segments import Segments, no_segments
 from retinal_vessels.tree.skeleton.centring import centred_segments
 from retinal_vessels.tree.skeleton.cleaning import fill_reflex, why_untraceable
 from retinal_vessels.tree.skeleton.pruning import find_skeleton
+from retinal_vessels.tree.skeleton.runs import find_runs
 from retinal_vessels.tree.skeleton.walls import Walls
 
 _GRID_ACROSS = 900  # steps across the field of view of a large photograph
@@ -20,12 +21,14 @@ _LEAST_MEAN_WIDTH = 2.5  # in steps, so that the thin vessels of a wide field st
 
 def trace_segments(mask: Mask, fov: Mask, cleaning: Cleaning | None = None) -> Segments:
     """Return the segments of a mask that is empty outside the field of view."""
-    if problem := why_untraceable(mask, fov):
+    bordered, fov_area = np.pad(np.ascontiguousarray(mask), 1), int(np.count_nonzero(fov))
+    runs = find_runs(bordered)
+    if problem := why_untraceable(bordered, runs, fov_area):
         return no_segments(problem)
     cleaning = cleaning or Cleaning()
-    filled, mean_width = fill_reflex(np.pad(np.ascontiguousarray(mask), 1), cleaning.hole_width)
-    spacing = _spacing(fov, mean_width)
-    walls = Walls(_cover(filled, spacing))
+    mean_width = fill_reflex(bordered, runs, cleaning.hole_width)
+    spacing = _spacing(fov_area, mean_width)
+    walls = Walls(_cover(bordered, spacing))
     skeleton = find_skeleton(walls, cleaning.spur_length, round(cleaning.gap / spacing))
     if not len(skeleton.lines):
         return no_segments()
@@ -43,9 +46,9 @@ def trace_segments(mask: Mask, fov: Mask, cleaning: Cleaning | None = None) -> S
     )
 
 
-def _spacing(fov: Mask, mean_width: float) -> float:
+def _spacing(fov_area: int, mean_width: float) -> float:
     """Return the pixels in a step of the grid. It goes by halves, so an edit seldom changes it."""
-    fov_width = 2 * math.sqrt(np.count_nonzero(fov) / math.pi)
+    fov_width = 2 * math.sqrt(fov_area / math.pi)
     wanted = round(2 * fov_width / _GRID_ACROSS) / 2
     allowed = math.floor(2 * mean_width / _LEAST_MEAN_WIDTH) / 2
     return max(min(wanted, allowed), 1.0)

@@ -77,8 +77,8 @@ class Tree:
         """The segments that end in a fork: a second child that is more than a twig."""
         widths, reach = self.segments.widths, self.lines.lengths.tolist()
         for segment in reversed(self.outwards):
-            if (parent := self.parent[segment]) != NO_PARENT:
-                reach[parent] += reach[segment]
+            for branch in self.children[segment]:
+                reach[segment] += reach[branch]
         child = np.flatnonzero(self.parent != NO_PARENT)
         main = self.onward[self.parent[child]]
         is_branch = (child != main) & (widths[child] > _TWIG * widths[main])
@@ -100,7 +100,8 @@ class Tree:
         """The number of each segment's vessel."""
         vessel = np.empty(len(self.parent), int)
         for number, members in enumerate(self.vessels):
-            vessel[members] = number
+            for segment in members:
+                vessel[segment] = number
         return vessel
 
     @cached_property
@@ -145,7 +146,7 @@ def grow_tree(segments: Segments, labels: Bytes | None = None, disc: Disc | None
     index = np.where(lines.per_point(backwards), reversed_index, np.arange(len(lines.owner)))
     outwards = replace(
         segments,
-        lines=Polylines(lines.points[index], lines.owner),
+        lines=Polylines(lines.points.take(index, axis=0), lines.owner),
         nodes=np.where(backwards[:, None], segments.nodes[:, ::-1], segments.nodes),
         clear=segments.clear[index],
         point_widths=np.where(kinds.mixed, np.nan, segments.point_widths)[index],

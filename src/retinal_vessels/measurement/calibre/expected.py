@@ -1,4 +1,4 @@
-"""What a vessel's width in the mask and its absorption say about its calibre.
+"""The calibre that a vessel's width in the mask and its absorption suggest.
 
 Both are less noisy than a fit, but how they go with calibre differs between masks and between
 photographs. So that is learnt from the fits to each photograph.

@@ -1,4 +1,4 @@
-"""Fitting a column of blood to every piece, and the photograph's blur to all of them.
+"""Fitting a cylinder's profile to every piece, and the photograph's blur to all of them.
 
 One thin vessel cannot tell its width from blur, reflex or flatness. So those three are tied to
 values that the whole photograph shares, and which its wide vessels decide. Both levels take
@@ -153,7 +153,7 @@ def blur_terms(profiles: Profiles, fov_width: float) -> AnyArray:
 
 
 def sample_weights(profiles: Profiles, cylinders: AnyArray, reach: AnyArray) -> AnyArray:
-    """Weigh the samples by their coverage, fading out at `reach` from the column's middle."""
+    """Weigh the samples by their coverage, fading out at `reach` from the vessel's middle."""
     far = ((profiles.offsets - cylinders[:, [CENTRE]]) / reach[:, None]).astype(np.float32)
     return profiles.coverage / (1 + ((far**2) ** 2) ** 2)  # squaring is far quicker than a power
 
@@ -182,7 +182,7 @@ def _first_guess(profiles: Profiles, fov_width: float) -> tuple[AnyArray, AnyArr
 def _prior_sds(profiles: Profiles, cylinders: AnyArray) -> AnyArray:
     """Return how far each parameter may be from its first guess, as a standard deviation."""
     width, prior_sd = profiles.mask_width, np.ones_like(cylinders)
-    # Where a neighbour hides one wall, only the mask can say where the middle is.
+    # Where a neighbour hides one wall, only the mask shows where the middle is.
     walls = np.abs(profiles.offsets) < width[:, None] / 2 + profiles.step[:, None]
     one_sided = np.any(walls & (profiles.coverage < 0.25), axis=1)
     prior_sd[:, CENTRE] = (0.15 * width + 0.5) * np.where(one_sided, 0.1, 1)
@@ -198,7 +198,7 @@ def _prior_sds(profiles: Profiles, cylinders: AnyArray) -> AnyArray:
 def _weights(
     profiles: Profiles, cylinders: AnyArray, residuals: AnyArray, blur: AnyArray, level: AnyArray
 ) -> AnyArray:
-    """Weigh samples near the column most, and each piece by how well it fits."""
+    """Weigh samples near the vessel most, and each piece by how well it fits."""
     reach = _REACH[0] * cylinders[:, HALF] + _REACH[1] * blur
     weights = sample_weights(profiles, cylinders, reach)
     noise = np.sum(weights * residuals**2, axis=1) / np.maximum(weights.sum(axis=1) - 4, 1)

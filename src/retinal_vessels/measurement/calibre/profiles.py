@@ -70,7 +70,7 @@ def sample_profiles(
     members = np.flatnonzero(piece >= 0)
     if not len(members):
         return None
-    pieces = Polylines(lines.points[members], piece[members])
+    pieces = Polylines(lines.points.take(members, axis=0), piece[members])
     width = pieces.mean(widths[members])
     step = sample_step(width, surround)
     # Neighbouring rows share their blur, so away from the points set apart, every second will do.

@@ -59,8 +59,11 @@ class _Walk:
         self._at_rim[near] = ~fov.contains(disc[:2] + further)
 
         vessels = np.unique(tree.vessel[lines.owner[self._radii <= OUTER]]).tolist()
-        points = lines.split(np.arange(len(offsets)))
-        self._points = {v: np.concatenate([points[s] for s in tree.vessels[v]]) for v in vessels}
+        spans = (lines.ends + np.array([0, 1])).tolist()
+        self._points = {
+            vessel: np.concatenate([np.arange(*spans[segment]) for segment in tree.vessels[vessel]])
+            for vessel in vessels
+        }
         self._offspring: dict[int, list[int]] = {vessel: [] for vessel in vessels}
         self.roots: list[int] = []
         for vessel in vessels:

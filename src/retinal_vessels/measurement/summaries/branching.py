@@ -42,10 +42,10 @@ def arcade_angle(tree: Tree, chosen: Mask, disc: Disc, to_fovea: AnyArray) -> fl
     offsets = lines.points - disc[:2]
     spans = norm(offsets) / span
     calibres = np.where(np.isnan(tree.calibre), 0, tree.calibre) * chosen
-    angles = []
+    angles, same_line = [], np.diff(lines.owner) == 0
     for circle in _CIRCLES:
-        crosses = np.diff(spans > circle) & (np.diff(lines.owner) == 0)
-        where, widths = offsets[:-1][crosses], calibres[lines.owner[:-1][crosses]]
+        crosses = np.flatnonzero(np.diff(spans > circle) & same_line)
+        where, widths = offsets[crosses], calibres[lines.owner[crosses]]
         bearings = np.degrees(np.arctan2(dot(where, across(to_fovea)), dot(where, to_fovea)))
         widths = widths * (np.abs(bearings) > _ARCADE[0]) * (np.abs(bearings) < _ARCADE[1])
         one, other = widths * (bearings > 0), widths * (bearings < 0)

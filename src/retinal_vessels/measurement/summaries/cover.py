@@ -46,7 +46,7 @@ class Cover:
 
     def dimension_of_points(self, points: AnyArray) -> float:
         """Return the dimension of those y, x points that lie in the region."""
-        points = points[self.region.contains(points)]
+        points = points.compress(self.region.contains(points), axis=0)
         if not len(points):
             return _NO_VESSEL
         occupied = np.zeros(self._boxes.shape, bool)

@@ -28,10 +28,11 @@ def find_branches(pixels: AnyArray, width: int) -> Skeleton:
     is_fork = np.bincount(links.ravel(), minlength=count) > 2
     at_fork = is_fork[links]
     is_contact = at_fork[:, 0] != at_fork[:, 1]  # between a branch and a node
-    group = linked_groups(count, links[~is_contact])
-    order, rings = _walk(links[~(at_fork[:, 0] | at_fork[:, 1])], group, np.flatnonzero(~is_fork))
+    group = linked_groups(count, links.compress(~is_contact, axis=0))
+    within_branches = links.compress(~(at_fork[:, 0] | at_fork[:, 1]), axis=0)
+    order, rings = _walk(within_branches, group, np.flatnonzero(~is_fork))
     begins_branch = np.diff(group[order], prepend=-1) > 0
-    lines = Polylines(points[order], np.cumsum(begins_branch) - 1)
+    lines = Polylines(points.take(order, axis=0), np.cumsum(begins_branch) - 1)
 
     node_of, place_of = np.zeros((2, count), int)  # each pixel's node, or its place in `lines`
     node_of[is_fork] = np.unique(group[is_fork], return_inverse=True)[1]
@@ -70,12 +71,15 @@ def _walk(links: AnyArray, group: AnyArray, members: AnyArray) -> tuple[AnyArray
     """Order `members` chain by chain from end to end, and name a pixel of each closed ring."""
     root = len(group)
     inner = np.bincount(links.ravel(), minlength=root) == 2
-    ends_first = members[np.argsort(inner[members], kind="stable")]
-    starts = ends_first[np.unique(group[ends_first], return_index=True)[1]]
+    # A chain starts at its first end, and a ring, which has none, at its first pixel.
+    first = np.full(root, 2 * root)
+    np.minimum.at(first, group[members], members + root * inner[members])
+    starts = first[first < 2 * root] % root
     rings = starts[inner[starts]]
     # One search from a root that is linked to every start walks all chains. Rings are cut first.
-    links = np.delete(links, np.searchsorted(links[:, 0], rings), axis=0)
-    links = np.vstack([links, np.column_stack([np.full(len(starts), root), starts])])
-    tree = coo_array((np.ones(len(links)), tuple(links.T)), shape=(root + 1, root + 1))
+    cuts = np.searchsorted(links[:, 0], rings)
+    sources = np.append(np.delete(links[:, 0], cuts), np.full(len(starts), root))
+    targets = np.append(np.delete(links[:, 1], cuts), starts)
+    tree = coo_array((np.ones(len(sources)), (sources, targets)), shape=(root + 1, root + 1))
     order = breadth_first_order(tree.tocsr(), root, directed=False, return_predecessors=False)[1:]
     return order[np.argsort(group[order], kind="stable")], rings

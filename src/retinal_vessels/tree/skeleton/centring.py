@@ -113,7 +113,7 @@ def _outside_junctions(segments: Segments, node_points: AnyArray) -> Segments:
         cut[joined] = np.minimum(segments.widths[joined] / 2 - ahead, lines.lengths[joined] / 3)
         keep &= lines.from_end(side) >= lines.per_point(cut)
     keep[lines.middles] = keep[lines.middles - 1] = True
-    kept = Polylines(lines.points[keep], lines.owner[keep])
+    kept = lines.only_points(keep)
     return replace(
         segments, lines=kept, clear=segments.clear[keep], point_widths=segments.point_widths[keep]
     )

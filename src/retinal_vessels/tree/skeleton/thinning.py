@@ -23,7 +23,7 @@ _SEARCH_BUDGET = 6  # visits for each pixel of the frame, beyond which SciPy's t
 def depth_map(mask: Mask) -> Floats:
     """Return each pixel's exact distance to the background.
 
-    On vessels, searching up and down from each pixel is ten times as fast as SciPy's transform.
+    With SciPy's transform, tracing takes a third to a half longer (benchmarks/skeletons.py).
     """
     runs = find_runs(mask)
     lengths, pixels = runs.lengths, runs.pixels()
@@ -61,7 +61,8 @@ def _search_rows(along_rows: Floats, width: int, budget: float, pixels: AnyArray
 def thin(pixels: AnyArray, depth: Floats) -> AnyArray:
     """Return, in order, those of `pixels` that make a skeleton with the same topology.
 
-    scikit-image's `skeletonize` takes seven times as long, and its result turns with the picture.
+    With scikit-image's `skeletonize`, a quarter turn of the picture moves the count of bifurcations
+    by 2% and not 0.1%, and tracing is no quicker (benchmarks/skeletons.py).
     """
     alive = np.zeros(depth.size, np.uint8)
     alive[pixels] = 1
