@@ -48,6 +48,11 @@ def test_narrower_arteries_are_measured_through_a_change_of_focus():
     assert np.sum(piece.first.max() - piece.first) > np.sum(piece.second.max() - piece.second)
 
 
+def test_narrower_veins_are_not_taken_for_wider_arteries_when_the_focus_changes():
+    change = rv.compare(analysed(), analysed(veins=0.9, blur=1.3, turn=4))
+    assert changes(change)[:2] == pytest.approx([0, -10], abs=1.8)
+
+
 def test_magnification_and_pose_cancel():
     pose = {"turn": 100, "zoom": 1.3, "shift": (30, -20)}
     change = rv.compare(analysed(), analysed(veins=1.1, **pose))
