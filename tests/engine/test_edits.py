@@ -312,6 +312,17 @@ def test_no_name_stays_behind(out, way):
     assert kept["Müller; kept"] == ("(removed)" if way == "removed" else "P001_vessels.png")
 
 
+def test_a_table_of_trunks_that_somebody_added_to_is_kept(out):
+    mine = (out / "trunks.csv").read_bytes() + b"b.png,my own remark\r\n"
+    (out / "trunks.csv").write_bytes(mine)
+    study = rv.open_study(out)
+    study.update()
+    assert [copy.read_bytes() for copy in out.glob("*_edited_*")] == [mine]
+    study.remove("b.png")
+    (copy,) = out.glob("*_edited_*")
+    assert copy.read_bytes() == mine.replace(b"b.png", b"(removed)")
+
+
 def test_only_the_settings_that_are_named_change_and_a_scale_measures_nothing(out):
     def run(**settings):
         result = rv.run_batch(out.parent / "in/a.png", out, measure=rv.MeasureSettings(**settings))

@@ -14,7 +14,7 @@ from retinal_vessels.findings.record import Record
 from retinal_vessels.findings.steps import CORRECTABLE, FINDINGS
 from retinal_vessels.findings.values import Value
 
-_SINGLE = ("disc", "fovea")  # of which there cannot be two
+_MERGEABLE = {name for name, finding in FINDINGS.items() if finding.mergeable}
 
 
 def as_correction(name: str, given: Any, shape: tuple[int, int]) -> Value | None:
@@ -33,7 +33,7 @@ def with_edit(
     What somebody else has painted or drawn since then is kept.
     """
     theirs = record[name].correction
-    if theirs is None or theirs in (seen, edit) or name in _SINGLE:
+    if theirs is None or theirs in (seen, edit) or name not in _MERGEABLE:
         return record.edited(name, edit, **fields)
     other, after = theirs.get(), edit or record[name].predicted
     before: Any
@@ -58,7 +58,7 @@ def last_to_undo(record: Record, grader: str) -> Edit | None:
     present = standing(record.edits, record.reading).values()
     theirs = {edit.finding for rivals in present for edit in rivals if edit.grader != grader}
     for edit in reversed([edit for edit in record.edits if edit.reading == record.reading]):
-        is_overruled = edit.finding in theirs and edit.finding in (REVIEW, *_SINGLE)
+        is_overruled = edit.finding in theirs and edit.finding not in _MERGEABLE
         if edit.grader != grader:
             theirs.add(edit.finding)
         elif not (edit.undoes or edit.id in undone or is_overruled):

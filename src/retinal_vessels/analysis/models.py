@@ -46,6 +46,10 @@ class Models:
         self._known[name_of(model)] = model
         return name_of(model)
 
+    def add_from(self, others: "Models", names: Iterable[str]) -> None:
+        for model in others.own(names):
+            self.add(model)
+
     def keep_only(self, names: Iterable[str]) -> None:
         self._known = {name: self._known[name] for name in names if name in self._known}
 

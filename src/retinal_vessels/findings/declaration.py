@@ -29,6 +29,8 @@ class FindingType:
         Turns what a person gives for a photograph of some shape into a value, or refuses it.
     columns
         Its value is then a list that starts with a number for each, with lengths in pixels.
+    mergeable
+        It is made of many pixels or shapes, so two people's corrections can be joined.
     stored
         Without this it is too large for the index, and lies in its file alone.
     drawn
@@ -39,6 +41,7 @@ class FindingType:
     suffix: str = ""
     check: Callable[[Any, tuple[int, int]], Any] | None = None
     columns: tuple[Column, ...] = ()
+    mergeable: bool = False
     stored: bool = True
     drawn: bool = False
 

@@ -9,17 +9,6 @@ Outline = tuple[str, list[list[float]]]  # a napari shape type, and its corners 
 FEWEST_CORNERS = {"ellipse": 4, "rectangle": 4, "polygon": 1, "path": 1, "line": 1}
 
 
-def circle_of(outline: Outline) -> list[float]:
-    """Return the centre and mean radius of a shape."""
-    kind, corners = outline[0], np.array(outline[1])
-    y, x = corners.mean(axis=0)
-    if kind == "ellipse":  # the corners are those of the box around it, which may be turned
-        sides = np.hypot(*np.diff(corners[:3], axis=0).T)
-    else:
-        sides = np.ptp(corners, axis=0)
-    return [float(y), float(x), float(sides.mean() / 2)]
-
-
 def corners_of(outline: Outline) -> AnyArray:
     """Return a shape as a polygon of y, x corners."""
     kind, corners = outline[0], np.array(outline[1], float)

@@ -67,7 +67,7 @@ def draw_trunks(picture: Image.Image, lines: list[list[list[float]]], kinds: Byt
         rows, columns = np.rint(line).astype(int).clip(0, np.subtract(kinds.shape, 1)).T
         along = kinds[rows, columns]
         is_artery = np.count_nonzero(along == ARTERY) > np.count_nonzero(along == VEIN)
-        points = [(x, y) for y, x in line]
+        points = [(x, y) for y, x in (*line[:-1:width], line[-1])]  # since each joint is slow
         draw.line(points, _TRUNK_EDGE, 5 * width, joint="curve")
         draw.line(points, KIND_COLOURS[ARTERY if is_artery else VEIN], 3 * width, joint="curve")
 

@@ -139,14 +139,14 @@ def _draw(eye: Eye, _: None) -> dict[str, Any]:
 STEPS: dict[str, Step] = {
     "fov": Step(
         _find_fov,
-        {"fov": FindingType(MASK, "_fov.png", checks.as_fov)},
+        {"fov": FindingType(MASK, "_fov.png", checks.as_fov, mergeable=True)},
         fitted=(_SCENE,),
         version=3,
     ),
     "vessels": Step(
         _find_vessels,
         {
-            "vessels": FindingType(MASK, "_vessels.png", checks.as_vessels),
+            "vessels": FindingType(MASK, "_vessels.png", checks.as_vessels, mergeable=True),
             "probability": FindingType(PROBABILITY, "_probability.png", stored=False),
             "remarks": FindingType(),  # the segmentation's `problem` and `doubt`
         },
@@ -198,7 +198,7 @@ STEPS: dict[str, Step] = {
     ),
     "kinds": Step(
         _find_kinds,
-        {"kinds": FindingType(LABELS, "_kinds.png", checks.as_kinds)},
+        {"kinds": FindingType(LABELS, "_kinds.png", checks.as_kinds, mergeable=True)},
         needs=("fov", "artery_map", "vessels"),
         fitted=("anatomy/kinds/default.rvm",),
         version=2,
@@ -238,13 +238,14 @@ STEPS: dict[str, Step] = {
         describes=True,
     ),
 }
+_POINTS = FindingType(check=checks.as_points, mergeable=True)
 _OF_PEOPLE_ALONE = {
     "kinds_basis": FindingType(MASK),  # the vessels on which the kinds were last corrected
-    "left_out": FindingType(check=checks.as_points),  # vessels kept out of CRAE and CRVE
-    "put_in": FindingType(check=checks.as_points),  # and taken whatever their width
-    "branches": FindingType(check=checks.as_points),  # and replaced by their branches
-    "regions": FindingType(check=checks.as_outlines, drawn=True),
-    "strokes": FindingType(PACKED, check=checks.as_strokes, drawn=True),
+    "left_out": _POINTS,  # on vessels that are kept out of CRAE and CRVE
+    "put_in": _POINTS,  # on those that are taken whatever their width
+    "branches": _POINTS,  # on those that are replaced by their branches
+    "regions": FindingType(check=checks.as_outlines, mergeable=True, drawn=True),
+    "strokes": FindingType(PACKED, check=checks.as_strokes, mergeable=True, drawn=True),
 }
 
 FINDINGS = {name: kept for step in STEPS.values() for name, kept in step.gives.items()}

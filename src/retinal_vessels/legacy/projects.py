@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from retinal_vessels.findings.checks import as_outlines
 from retinal_vessels.findings.edits import Edit
 from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Origin, Place, file_digest
-from retinal_vessels.findings.outlines import circle_of
+from retinal_vessels.findings.outlines import Outline
 from retinal_vessels.findings.recipe import Recipe
 from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.findings.serial import place_from_json
@@ -60,7 +62,7 @@ def _drawn_records(header: dict[str, Any], parts: dict[str, Any], path: Path) ->
             new: images[old] for old, new in _DRAWINGS.items() if old in images
         }
         if discs := as_outlines(saved.get("disc", ())):
-            found["disc"] = circle_of(discs[-1])
+            found["disc"] = _circle_of(discs[-1])
         if regions := as_outlines(saved.get("regions", ())):
             found["regions"] = regions
         for finding, drawn in found.items():
@@ -69,6 +71,17 @@ def _drawn_records(header: dict[str, Any], parts: dict[str, Any], path: Path) ->
             record = record.edited(finding, value.compact())
         records.append(record.reviewed(ACCEPTED) if "final" in images else record)
     return records
+
+
+def _circle_of(outline: Outline) -> list[float]:
+    """Return the centre and mean radius of a shape."""
+    kind, corners = outline[0], np.array(outline[1])
+    y, x = corners.mean(axis=0)
+    if kind == "ellipse":  # the corners are those of the box around it, which may be turned
+        sides = np.hypot(*np.diff(corners[:3], axis=0).T)
+    else:
+        sides = np.ptp(corners, axis=0)
+    return [float(y), float(x), float(sides.mean() / 2)]
 
 
 def _origin(saved: dict[str, Any], images: dict[str, Any], folder: str) -> Origin:

@@ -28,12 +28,8 @@ from retinal_vessels.study.intake.inputs import Input, Inputs, Others, PassedOve
 from retinal_vessels.study.intake.passed_over import remember_passed_over
 from retinal_vessels.study.jobs.runner import Runner
 from retinal_vessels.study.results.tables import write_tables
-from retinal_vessels.study.sheets.describing import (
-    Description,
-    known_by_slot,
-    save_details,
-    without_person,
-)
+from retinal_vessels.study.sheets.describing import Description, save_details, without_person
+from retinal_vessels.study.sheets.matching import known_by
 from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.slots import Slot
 from retinal_vessels.study.visits.comparing import compare_visits
@@ -125,7 +121,7 @@ def run_batch(
     if not folders.is_study(folder):  # so that wrong inputs leave no folder behind
         found = photographs_in(inputs)
         if description:
-            description.of([known_by(entry) for entry in found[0]])
+            description.of([known_by(*entry) for entry in found[0]])
         folders.make_folder(folder, overwrite=overwrite)
     ledger = folders.open_ledger(folder).seen_by(grader)
     with closing(ledger.store):
@@ -137,7 +133,7 @@ def run_batch(
                 ledger.models.add(chosen)
             admission = Admission(ledger, photographs)
             files, others = _files(photographs, admission) if description else ([], [])
-            details, remark = description.of(files, list(map(known_by_slot, others)))
+            details, remark = description.of(files, [known_by(s.file, s.place) for s in others])
             remember_passed_over(ledger.store, no_photographs, photographs)
             ids = _admit(ledger, admission, choices, overwrite=overwrite)
             save_details(ledger, [*ids, *(slot.id for slot in others)], details)
@@ -185,11 +181,6 @@ def writing(ledger: Ledger) -> Iterator[None]:
             write_tables(ledger)
 
 
-def known_by(entry: Input) -> list[str]:
-    """Return a file's name and its whole path, by which a table may refer to it."""
-    return [entry.name, entry.place.whole]
-
-
 def photographs_in(
     inputs: Inputs | str | os.PathLike[str], ledger: Ledger | None = None
 ) -> tuple[list[Input], Others]:
@@ -210,7 +201,7 @@ def _files(
     """Return what a table may call each input, and the study's other photographs."""
     known, moved = admission.match.known, {s.id: to.name for s, to in admission.match.moves}
     names = [
-        [*([moved.get(slot.id, slot.file)] if slot else []), *known_by(entry)]
+        [*([moved.get(slot.id, slot.file)] if slot else []), *known_by(*entry)]
         for entry, slot in zip(photographs, known, strict=True)
     ]
     among_inputs = {slot.id for slot in known if slot}

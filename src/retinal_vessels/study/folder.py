@@ -12,7 +12,6 @@ from filelock import Timeout
 from retinal_vessels import __version__
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.edits import FIRST
-from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.io.files import PARTIAL, file_stamp
 from retinal_vessels.io.locks import file_lock
@@ -22,9 +21,9 @@ from retinal_vessels.study.intake.admission import moved
 from retinal_vessels.study.storage.database import DamagedIndex
 from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.log import EDITS, Log
-from retinal_vessels.study.storage.photograph_list import LIST_FILE, OWN_TABLES, note_own_table
+from retinal_vessels.study.storage.photograph_list import LIST_FILE, OWN_TABLES, note_own_tables
 from retinal_vessels.study.storage.result_files import path_of
-from retinal_vessels.study.storage.slots import listed_record
+from retinal_vessels.study.storage.slots import listed_record, names_of
 from retinal_vessels.study.storage.store import FORMAT_VERSION, Store
 
 HIDDEN = ".retinal-vessels"
@@ -33,6 +32,7 @@ TRUNKS_FILE, COLUMNS_FILE = "trunks.csv", "columns.csv"
 TABLE_FILES = (RESULTS_FILE, REPORT_FILE, TRUNKS_FILE, COLUMNS_FILE, LIST_FILE)
 REBUILDING = "rebuilding"  # a note: the tables know more than the index does yet
 _INDEX = "study.sqlite"
+_DAMAGED = (ValueError, KeyError, TypeError, AttributeError)
 
 
 def is_study(folder: Path) -> bool:
@@ -177,9 +177,9 @@ def _add_listed(ledger: Ledger) -> None:
     store, path = ledger.store, Path(ledger.folder, LIST_FILE)
     if (stamp := file_stamp(path)) in ("", store.note("list")):
         return
-    with store.transaction(), suppress(ValueError, KeyError, TypeError):  # a rerun lists them too
+    with store.transaction(), suppress(*_DAMAGED):  # a rerun lists them too
         slots = store.slots()
-        names = Names((slot.file for slot in slots), (slot.stem for slot in slots))
+        names = names_of(slots)
         known = {slot.key: slot for slot in slots if slot.key}
         saved = json.loads(path.read_bytes())
         listed = [listed_record(entry, ledger.folder) for entry in saved["photographs"]]
@@ -192,5 +192,5 @@ def _add_listed(ledger: Ledger) -> None:
         if new := [record for record in unclaimed if record.key not in known]:
             ledger.add(new)
             store.save_note(REBUILDING, True)
-        note_own_table(store, saved["table"])
+        note_own_tables(store, *saved["table"].split())
         store.save_note("list", stamp)

@@ -9,7 +9,6 @@ from typing import Any
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.running import with_found
 from retinal_vessels.findings.edits import FIRST
-from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.recipe import MEASURING, MODEL_FIELDS
 from retinal_vessels.findings.record import Record
 from retinal_vessels.progress import Progress, silent
@@ -18,7 +17,7 @@ from retinal_vessels.study.intake.admission import Admission, identify, new_reco
 from retinal_vessels.study.intake.inputs import real_places
 from retinal_vessels.study.jobs.runner import Runner
 from retinal_vessels.study.storage.ledger import Ledger
-from retinal_vessels.study.storage.slots import Slot
+from retinal_vessels.study.storage.slots import Slot, names_of
 
 
 def join(ledger: Ledger, eyes: Iterable[Analysis], progress: Progress = silent) -> list[str]:
@@ -38,11 +37,10 @@ def _add(ledger: Ledger, eyes: Iterable[Analysis]) -> set[str]:
     admission, joined = Admission(ledger), set()
     admission.carry_out()
     counterparts = _Counterparts(ledger, admission.slots)
-    names = Names((slot.file for slot in admission.slots), (slot.stem for slot in admission.slots))
+    names = names_of(admission.slots)
     for eye in eyes:
         ours = eye.record
-        for model in eye.models.own(ours.recipe.models):
-            ledger.models.add(model)
+        ledger.models.add_from(eye.models, ours.recipe.models)
         if not (there := counterparts.take(ours)):
             origin = replace(ours.origin, pixels=None) if ledger.has_results else ours.origin
             ledger.add([record := new_record(ledger, names, ours.file, origin)])

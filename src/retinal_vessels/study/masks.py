@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from retinal_vessels.analysis.api import WITHOUT_PICTURES
 from retinal_vessels.analysis.corrections import as_correction
@@ -28,19 +28,25 @@ from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.scale import Scale, find_scale
 from retinal_vessels.measurement.settings import FROM_DISC, MeasureSettings
 from retinal_vessels.progress import Progress, silent, tracked
-from retinal_vessels.study.batch import known_by
 from retinal_vessels.study.folder import is_study, open_ledger
 from retinal_vessels.study.intake.inputs import Input, Inputs, find_inputs
 from retinal_vessels.study.sheets.describing import Description
 from retinal_vessels.study.sheets.discs import Circle
+from retinal_vessels.study.sheets.matching import known_by
 from retinal_vessels.study.storage.ledger import Ledger
 from retinal_vessels.study.storage.result_files import path_of
 from retinal_vessels.study.storage.rows import PackedRow, Table
+from retinal_vessels.study.storage.slots import Slot
 
 Row = dict[str, Any]
 MEASUREMENTS_FILE = "measurements.csv"
 _NO_MASKS = (".csv", ".html", ".json", ".jsonl", ".lock", ".sqlite", "readme.txt")
 _COMPANIONS = tuple(suffix for name, suffix in SUFFIXES.items() if name != "vessels")
+
+
+class _Owner(NamedTuple):
+    ledger: Ledger
+    slot: Slot
 
 
 def measure_masks(
@@ -63,8 +69,9 @@ def measure_masks(
     masks = [entry for entry in found if not entry.name.endswith(_COMPANIONS)]
     if not any(stamp_of(entry.place.path) for entry in masks):
         raise InputError(f"No masks were found. {passed_over or 'Check the paths.'}")
-    owners, places = _records_of(masks), {entry.place for entry in found}
-    paths = [known_by(entry) + _photograph_paths(owners.get(entry)) for entry in masks]
+    owners, places = _owners_of(masks), {entry.place for entry in found}
+    photographs = {entry: known_by(slot.file, slot.place) for entry, (_, slot) in owners.items()}
+    paths = [known_by(*entry) + photographs.get(entry, []) for entry in masks]
     told, remark = Description(discs=discs, settings=settings).of(paths)
     circles, scales = told.get("disc", {}), told.get(DISCS, {})
 
@@ -73,8 +80,8 @@ def measure_masks(
         row = {"file": entry.name, "status": "ok", "message": ""}
         try:
             if entry in owners:
-                ledger, record_id = owners[entry]
-                eye = _analysed(ledger.eye(record_id), settings, fov, disc, own, overrule=overrule)
+                ledger, slot = owners[entry]
+                eye = _analysed(ledger.eye(slot.id), settings, fov, disc, own, overrule=overrule)
                 eye = replace(eye, camera_scale=scale)
                 row = {**eye.row(), "file": entry.name, "photograph": eye.file}
                 del row["mask"], row["source"]
@@ -113,13 +120,13 @@ def _passed_over(others: list[Input]) -> str:
     return f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
 
 
-def _scales_in_studies(owners: list[tuple[Ledger, str] | None]) -> list[Scale | None]:
+def _scales_in_studies(owners: list[_Owner | None]) -> list[Scale | None]:
     """Return the scale that each mask has from its camera's discs in its own study."""
     scales: dict[tuple[Ledger, str], Scale | None] = {}
-    for ledger in {owner[0] for owner in owners if owner}:
+    for ledger in {owner.ledger for owner in owners if owner}:
         table = ledger.store.table(SCALE_COLUMNS).finished()
         scales |= {(ledger, at): table.camera_scale(row) for row, at in enumerate(table.ids)}
-    return [scales.get(owner) if owner else None for owner in owners]
+    return [scales.get((owner.ledger, owner.slot.id)) if owner else None for owner in owners]
 
 
 def _camera_scales(rows: list[Row]) -> list[Scale | None]:
@@ -128,22 +135,15 @@ def _camera_scales(rows: list[Row]) -> list[Scale | None]:
     return [table.camera_scale(index) for index in range(len(rows))]
 
 
-def _records_of(masks: list[Input]) -> dict[Input, tuple[Ledger, str]]:
-    """Return the study and the record of each mask that belongs to one."""
+def _owners_of(masks: list[Input]) -> dict[Input, _Owner]:
+    """Return the study and the photograph of each mask that belongs to one."""
     folders = {parent for entry in masks for parent in Path(entry.place.path).parents}
-    records = {}
+    owners = {}
     for ledger in map(open_ledger, filter(is_study, folders)):
         ledger.notice_edits()
         for slot in ledger.store.slots():
-            records[Path(path_of(ledger.folder, slot.stem, "vessels"))] = ledger, slot.id
-    return {entry: records[path] for entry in masks if (path := Path(entry.place.path)) in records}
-
-
-def _photograph_paths(owner: tuple[Ledger, str] | None) -> list[str]:
-    record = owner[0].store.record(owner[1]) if owner else None
-    return (
-        known_by(Input(record.file, record.origin.place)) if record and record.origin.place else []
-    )
+            owners[Path(path_of(ledger.folder, slot.stem, "vessels"))] = _Owner(ledger, slot)
+    return {entry: owners[path] for entry in masks if (path := Path(entry.place.path)) in owners}
 
 
 def _analysed(

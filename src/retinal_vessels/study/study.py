@@ -63,7 +63,7 @@ class Study:
         ledger.catch_up()
         ledger.change([record_id])
         if self.reading != FIRST or ledger.store.note(REBUILDING):
-            Runner(ledger).finish([record_id], failures=False)
+            Runner(ledger).finish([record_id])
         return with_camera_scale(ledger, ledger.eye(record_id))
 
     def corrected_eyes(self) -> Iterator[Analysis]:
@@ -217,10 +217,9 @@ class Study:
         ledger, first = self._ledger.seen_by(reading=reading), self._ledger.first
         first.notice_edits()
         if first.store.note(REBUILDING):
-            Runner(first).finish(first.store.unsettled(FIRST), failures=False)
-        ledger.catch_up()
+            Runner(first).settle()
         if reading or ledger.reading != FIRST:
-            Runner(ledger).finish(ledger.store.unsettled(ledger.reading), failures=False)
+            Runner(ledger).settle()
         known_comparisons(ledger)  # so that the marks of mix-ups follow exclusions
         return study_table(ledger)
 
@@ -279,8 +278,7 @@ def open_study(
 def add_project(ledger: Ledger, project: Project) -> None:
     """Fill an empty ledger with a project's records."""
     for entry in project.entries:
-        for model in entry.eye.models.own(entry.eye.record.recipe.models):
-            ledger.models.add(model)
+        ledger.models.add_from(entry.eye.models, entry.eye.recipe.models)
     with ledger.store.transaction():
         for key, edits in project.earlier_edits.items():
             ledger.store.add_edits(key, edits)

@@ -22,7 +22,7 @@ from retinal_vessels.study.jobs.job import analysed, merged
 from retinal_vessels.study.storage.ledger import Change, Ledger
 from retinal_vessels.study.storage.photograph_list import write_list
 from retinal_vessels.study.storage.result_files import is_marked, path_of, remove_empty_folders
-from retinal_vessels.study.storage.slots import Slot
+from retinal_vessels.study.storage.slots import Slot, names_of
 
 
 class Admission:
@@ -51,7 +51,7 @@ class Admission:
         new = [entry for entry, slot in zip(self._inputs, found.known, strict=True) if not slot]
         records = []
         if new or names:
-            names = names or Names((s.file for s in self.slots), (s.stem for s in self.slots))
+            names = names or names_of(self.slots)
             records = [prepare(new_record(ledger, names, e.name, Origin(e.place))) for e in new]
             ledger.add([*records, *(self._successor(slot, names) for slot in found.vacated)])
         if names or found.touched or found.changed:
@@ -74,7 +74,7 @@ class Admission:
             ledger.change((slot.id for slot in renamed), files=False)  # for edits to their files
             parked = {slot.id: _park(slot, ledger.folder) for slot in renamed}
             others = [slot for slot in ledger.store.slots() if slot.id not in parked]
-            names = Names((slot.file for slot in others), (slot.stem for slot in others))
+            names = names_of(others)
             for slot, entry in self.match.moves:
                 file, stem = slot.file, slot.stem
                 if slot.id in parked:

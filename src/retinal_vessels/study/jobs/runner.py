@@ -49,25 +49,45 @@ class Runner:
             ledger.change_quietly(doubtful, self._with_lost_files)
         self.finish(doubtful, failures=failures)
 
-    def finish(self, record_ids: Iterable[str], *, failures: bool = True) -> None:
+    def finish(self, record_ids: Iterable[str], *, failures: bool = False) -> None:
         """Run the stale steps of these records. With `failures`, try those again too."""
-        done = self._run_jobs(record_ids, failures=failures)
-        self._run_jobs(done, failures=False)  # for edits that the first jobs did not know of
+        done = self._run_steps(record_ids, failures=failures)
+        self._run_steps(done, failures=False)  # for edits that the first jobs did not know of
 
-    def outcomes(
-        self, items: Sequence[T], task: Callable[[T, int], Callable[[], R]], *, here: bool
-    ) -> Generator[tuple[T, R | None] | None, None, None]:
-        """Run the job that `task` makes of each item and its threads. Yield as `run_locally` does.
+    def settle(self) -> None:
+        """Take in others' edits, and run all that is stale in the ledger's reading."""
+        self.ledger.catch_up()
+        self.finish(self.ledger.store.unsettled(self.ledger.reading))
+
+    def run_jobs(
+        self,
+        items: Sequence[T],
+        job_of: Callable[[T, int], Callable[[], R]],
+        keep: Callable[[T, R | None], None],
+        noun: str,
+        *,
+        here: bool,
+    ) -> None:
+        """Run the job of each item with its threads, and `keep` the result, or None after a death.
 
         Unless there is a scheduler, little work is done `here`, in this process.
         """
         workers = 1 if here else max(1, min(self.workers or thread_count(), len(items)))
         threads = 1 if self.scheduler else max(1, thread_count() // workers)
+        outcomes: Generator[tuple[T, R | None] | None, None, None]
         if self.scheduler and items:
-            return run_on_cluster(items, lambda item: task(item, threads), self.scheduler)
-        if here:
-            return ((item, task(item, threads)()) for item in items)
-        return run_locally(items, lambda item: task(item, threads), workers, threads)
+            outcomes = run_on_cluster(items, lambda item: job_of(item, threads), self.scheduler)
+        elif here:
+            outcomes = ((item, job_of(item, threads)()) for item in items)
+        else:
+            outcomes = run_locally(items, lambda item: job_of(item, threads), workers, threads)
+        finished = 0
+        with closing(outcomes):
+            for outcome in outcomes:
+                if outcome:
+                    keep(*outcome)
+                    finished += 1
+                self.progress(finished / len(items), f"{finished} of {len(items)} {noun}")
 
     def _with_lost_files(self, record: Record) -> Record:
         """Order the steps to run again whose findings lay only in files that have gone."""
@@ -90,7 +110,7 @@ class Runner:
         present = record.origin.is_present or is_unread
         return has_stale_steps(record, self.ledger.models, has_photograph=present)
 
-    def _run_jobs(self, record_ids: Iterable[str], *, failures: bool) -> list[str]:
+    def _run_steps(self, record_ids: Iterable[str], *, failures: bool) -> list[str]:
         ledger, names, heavy = self.ledger, {}, 0
         for record_id in record_ids:
             record = ledger.store.record(record_id, ledger.reading)
@@ -101,20 +121,17 @@ class Runner:
         here = len(stale) == 1 or (heavy <= 1 and len(stale) <= _FEW_MEASUREMENTS)
         started: dict[str, Record] = {}
 
-        def task(record_id: str, threads: int) -> Callable[[], Record]:
+        def job_of(record_id: str, threads: int) -> Callable[[], Record]:
             with ledger.store.transaction():
                 current = ledger.store.record(record_id, ledger.reading) or Record("", id=record_id)
                 before = started[record_id] = replace(current.compact(), edits=())
             return partial(run_job, before, ledger.models.own(before.recipe.models), threads)
 
-        finished = 0
-        with closing(self.outcomes(stale, task, here=here)) as outcomes:
-            for outcome in outcomes:
-                if outcome:
-                    before = started.pop(outcome[0])
-                    self._keep(before, outcome[1] or replace(before, error=DIED))
-                    finished += 1
-                self.progress(finished / len(stale), f"{finished} of {len(stale)} photographs")
+        def keep(record_id: str, after: Record | None) -> None:
+            before = started.pop(record_id)
+            self._keep(before, after or replace(before, error=DIED))
+
+        self.run_jobs(stale, job_of, keep, "photographs", here=here)
         return stale
 
     def _keep(self, before: Record, after: Record) -> None:

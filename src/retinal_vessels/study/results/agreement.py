@@ -49,8 +49,7 @@ def agreement_of(ledger: Ledger, reading: str) -> "pd.DataFrame":
 
 
 def _measured(ledger: Ledger) -> Table:
-    ledger.catch_up()
-    Runner(ledger).finish(ledger.store.unsettled(ledger.reading), failures=False)
+    Runner(ledger).settle()
     return ledger.store.table(_NEEDED, ledger.reading).finished()
 
 

@@ -1,22 +1,40 @@
-"""The copies of tables that somebody has changed. They are that person's work, and are kept."""
+"""Replacing a table. One that somebody has changed is that person's work, and is kept as a copy."""
 
 import csv
+import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from io import StringIO
 from pathlib import Path
 
-from retinal_vessels.io.files import atomic_write
+from retinal_vessels.findings.origin import file_digest
+from retinal_vessels.io.files import atomic_write, stamp_of
+from retinal_vessels.study.storage.photograph_list import note_own_tables, own_tables
+from retinal_vessels.study.storage.store import Store
 
 REMOVED = "(removed)"
+WRITTEN = "tables"  # a note: the state of the study when they were last written, and their stamps
 _ENCODINGS = ("utf-8", "cp1252")  # ours, and that in which Excel saves a plain CSV
 
 
-def keep_copy(table: Path) -> None:
-    name = f"{table.stem}_edited_{time.strftime('%Y%m%d-%H%M%S')}"
-    with atomic_write(table.with_stem(name)) as copy:
-        copy.write(table.read_bytes())
+def replace_table(table: Path, store: Store, parts: Iterable[bytes]) -> None:
+    digest = hashlib.sha256()
+    with atomic_write(table) as stream:
+        for part in parts:
+            stream.write(part)
+            digest.update(part)
+        note_own_tables(store, digest.hexdigest())
+        if table.exists() and not is_own(table, store):
+            name = f"{table.stem}_edited_{time.strftime('%Y%m%d-%H%M%S')}"
+            with atomic_write(table.with_stem(name)) as copy:
+                copy.write(table.read_bytes())
+
+
+def is_own(table: Path, store: Store) -> bool:
+    """Say whether a table is as it was written here, or in another copy of the study."""
+    is_untouched = stamp_of(table) in (store.note(WRITTEN) or {}).get("stamps", ())
+    return is_untouched or file_digest(table) in own_tables(store)
 
 
 def rename_in_copies(table: Path, new_names: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ from retinal_vessels.findings.values import digest_of
 from retinal_vessels.io.files import file_stamp
 from retinal_vessels.study.storage.database import Database
 
+TextsOf = Callable[[list[int]], list[bytes]]
 _ROWS_AT_ONCE = 200
 
 
@@ -23,7 +24,7 @@ def rewriting(
     header: bytes,
     revisions: Sequence[int],
     common: str,
-    texts_of: Callable[[list[int]], list[bytes]],
+    texts_of: TextsOf,
 ) -> Iterator[Iterator[bytes]]:
     """Yield the parts of a file that is to replace `path`. Write them all within the block.
 

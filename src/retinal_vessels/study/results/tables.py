@@ -1,8 +1,6 @@
 """Writing the tables and the report of a results folder."""
 
-import hashlib
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +10,8 @@ from retinal_vessels.analysis.row import trunks_of
 from retinal_vessels.analysis.table import SCALE_COLUMNS, TRUNK_COLUMNS, trunk_rows
 from retinal_vessels.findings.columns import describe, dictionary
 from retinal_vessels.findings.details import WHO_AND_WHEN
-from retinal_vessels.findings.origin import file_digest
 from retinal_vessels.findings.values import digest_of
-from retinal_vessels.io.files import atomic_write, stamp_of
+from retinal_vessels.io.files import stamp_of
 from retinal_vessels.io.tables import csv_header, csv_lines, write_rows
 from retinal_vessels.measurement.column_table import OF_VISITS, Column
 from retinal_vessels.measurement.columns import trunk_dictionary
@@ -31,10 +28,16 @@ from retinal_vessels.study.folder import (
 )
 from retinal_vessels.study.intake.passed_over import passed_over_so_far
 from retinal_vessels.study.report.page import write_report
-from retinal_vessels.study.results.edited import REMOVED, keep_copy, rename_in_copies
-from retinal_vessels.study.results.lines import rewriting
+from retinal_vessels.study.results.edited import (
+    REMOVED,
+    WRITTEN,
+    is_own,
+    rename_in_copies,
+    replace_table,
+)
+from retinal_vessels.study.results.lines import TextsOf, rewriting
 from retinal_vessels.study.storage.ledger import Ledger
-from retinal_vessels.study.storage.photograph_list import OWN_TABLES, note_own_table, write_list
+from retinal_vessels.study.storage.photograph_list import write_list
 from retinal_vessels.study.storage.rows import Table
 from retinal_vessels.study.storage.store import NAME_COLUMNS, Store
 from retinal_vessels.study.visits.changes import Row, change_rows
@@ -84,12 +87,12 @@ def write_tables(ledger: Ledger) -> None:
             _write_trunks(folder / TRUNKS_FILE, store, table)
         has_people = any(found.eye.person for found in comparisons)
         _write_columns(folder / COLUMNS_FILE, table, has_people=has_people)
-        _write_results(results, store, table, written.get("stamps", ()))
+        _write_results(results, store, table)
+        _write_visits(store, table, changes)
         write_list(store)
-        _write_visits(ledger, table, changes)
         if old_names:
             _forget_old_names(store, table, old_names)
-        store.save_note("tables", {"state": state, "stamps": _stamps(folder)})
+        store.save_note(WRITTEN, {"state": state, "stamps": _stamps(folder)})
 
 
 def _write_columns(path: Path, table: Table, *, has_people: bool) -> None:
@@ -100,29 +103,19 @@ def _write_columns(path: Path, table: Table, *, has_people: bool) -> None:
     write_rows(path, Column._fields, dictionary([*table.columns, *of_visits], unit) + of_trunks)
 
 
-def _write_visits(ledger: Ledger, table: Table, changes: list[Row]) -> None:
+def _write_visits(store: Store, table: Table, changes: list[Row]) -> None:
     """Write the tables of visits and changes, or take them away if no person is known any more."""
-    frames = {}
-    if (table.texts("person") != "").any():
-        from retinal_vessels.study.visits.tables import change_table, visit_table
+    paths = Path(store.folder, VISITS_FILE), Path(store.folder, CHANGES_FILE)
+    if not (table.texts("person") != "").any():
+        for path in paths:
+            if path.exists() and is_own(path, store):  # or else it may be the user's own sheet
+                path.unlink()
+        return
+    from retinal_vessels.study.visits.tables import change_table, visit_table
 
-        frames = {VISITS_FILE: visit_table(table), CHANGES_FILE: change_table(changes, table)}
-    for name in (VISITS_FILE, CHANGES_FILE):
-        path, ours = Path(ledger.folder, name), ledger.store.note(name)
-        found = file_digest(path) if path.exists() and (ours or frames) else None
-        if name in frames:
-            frame = frames[name].astype(object).where(frames[name].notna(), None)
-            content = b"".join(
-                [csv_header(frame.columns), *csv_lines(frame.itertuples(index=False))]
-            )
-            digest = hashlib.sha256(content).hexdigest()
-            if found not in (None, ours, digest):  # perhaps the user's own sheet, by this name
-                keep_copy(path)
-            with atomic_write(path) as stream:
-                stream.write(content)
-            ledger.store.save_note(name, digest)
-        elif found and found == ours:
-            path.unlink()
+    for path, frame in zip(paths, (visit_table(table), change_table(changes, table)), strict=True):
+        rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
+        replace_table(path, store, [csv_header(frame.columns), *csv_lines(rows)])
 
 
 def _details(table: Table) -> list[str]:
@@ -135,7 +128,7 @@ def _stamps(folder: Path) -> list[str]:
 
 
 def _written(ledger: Ledger) -> dict[str, Any]:
-    return ledger.store.note("tables") or {}
+    return ledger.store.note(WRITTEN) or {}
 
 
 def _state(ledger: Ledger) -> list[object]:
@@ -145,22 +138,11 @@ def _state(ledger: Ledger) -> list[object]:
     return [last_change, len(store), passed_over, store.one("SELECT count(*) FROM comparisons")]
 
 
-def _write_results(path: Path, store: Store, table: Table, own_stamps: Sequence[str]) -> None:
+def _write_results(path: Path, store: Store, table: Table) -> None:
     def texts_of(rows: list[int]) -> list[bytes]:
         return csv_lines(table.select(rows).rows())
 
-    header, digest = csv_header(table.columns), hashlib.sha256()
-    with (
-        rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as parts,
-        atomic_write(path) as stream,
-    ):
-        for part in parts:
-            stream.write(part)
-            digest.update(part)
-        note_own_table(store, digest.hexdigest())
-        was_touched = path.exists() and stamp_of(path) not in own_stamps
-        if was_touched and file_digest(path) not in store.note(OWN_TABLES):
-            keep_copy(path)
+    _rewrite(path, store, table, csv_header(table.columns), texts_of)
 
 
 def _write_trunks(path: Path, store: Store, table: Table) -> None:
@@ -178,12 +160,12 @@ def _write_trunks(path: Path, store: Store, table: Table) -> None:
         cells = shared.select(rows).rows()
         return [text_of(row, *own) for row, own in zip(rows, cells, strict=True)]
 
-    header = csv_header((*TRUNK_COLUMNS, *_details(table)))
-    with (
-        rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as parts,
-        atomic_write(path) as stream,
-    ):
-        stream.writelines(parts)
+    _rewrite(path, store, table, csv_header((*TRUNK_COLUMNS, *_details(table))), texts_of)
+
+
+def _rewrite(path: Path, store: Store, table: Table, header: bytes, texts_of: TextsOf) -> None:
+    with rewriting(path, store, header, table.revisions, _estimates(table), texts_of) as parts:
+        replace_table(path, store, parts)
 
 
 def _estimates(table: Table) -> str:
@@ -204,6 +186,6 @@ def _forget_old_names(store: Store, table: Table, old_names: dict[str, list[str]
         for column, old in zip(NAME_COLUMNS, cells, strict=True):
             new_names[old] = REMOVED if row is None else table.texts(column)[row]
     new_names.pop("", None)
-    for name in (RESULTS_FILE, VISITS_FILE, CHANGES_FILE):
+    for name in (RESULTS_FILE, TRUNKS_FILE, VISITS_FILE, CHANGES_FILE):
         rename_in_copies(Path(store.folder, name), new_names)
     store.wipe_old_names(old_names)

@@ -18,9 +18,8 @@ from retinal_vessels.io.cells import date_orders
 from retinal_vessels.io.spreadsheets import Sheet, read_sheet
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.study.sheets.discs import DISC_COLUMNS, Circle, match_discs, read_discs
-from retinal_vessels.study.sheets.matching import Files, listed, match_rows
+from retinal_vessels.study.sheets.matching import Files, known_by, listed, match_rows
 from retinal_vessels.study.storage.ledger import Ledger
-from retinal_vessels.study.storage.slots import Slot
 
 File = str | os.PathLike[str]
 Edits = dict[str, dict[int, Any]]  # for each kind of edit, its value by the position of the file
@@ -93,7 +92,7 @@ def describe_study(ledger: Ledger, sheet: File | None, names: str | None) -> str
         raise InputError("Give a sheet, or a pattern for the names.")
     ledger.first.require_editable()
     slots = ledger.store.slots()
-    edits, remark = description.of(list(map(known_by_slot, slots)))
+    edits, remark = description.of([known_by(slot.file, slot.place) for slot in slots])
     save_details(ledger, [slot.id for slot in slots], edits)
     return remark
 
@@ -108,10 +107,6 @@ def without_person(ledger: Ledger) -> str:
         return ""
     what = "These photographs have no person, and so no visit. Give --sheet or --names for them"
     return listed(what, list(table.texts("file")[table.texts("person") == ""]))
-
-
-def known_by_slot(slot: Slot) -> list[str]:
-    return [slot.file, slot.place.whole] if slot.place else [slot.file]
 
 
 def save_details(ledger: Ledger, ids: Sequence[str], edits: Edits) -> None:

@@ -4,11 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from retinal_vessels.errors import InputError
+from retinal_vessels.findings.origin import Place
 from retinal_vessels.io.naming import composed, folded
 from retinal_vessels.io.photographs import image_stem
 
 _MOST_NAMED = 100
 Files = Sequence[Sequence[str]]  # for each file its name, and then the paths that it is known by
+
+
+def known_by(name: str, place: Place | None) -> list[str]:
+    return [name, place.whole] if place else [name]
 
 
 def match_rows(

@@ -1,9 +1,10 @@
 """Where each photograph of a study lies, in so few words that 50,000 are checked in a second."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from retinal_vessels.findings.names import Names
 from retinal_vessels.findings.origin import Origin, Place
 from retinal_vessels.findings.recipe import MEASURING, Recipe
 from retinal_vessels.findings.record import Record
@@ -26,6 +27,10 @@ class Slot(NamedTuple):
     @property
     def origin(self) -> Origin:
         return Origin(self.place, stamp=self.stamp, file_digest=self.file_digest)
+
+
+def names_of(slots: Collection[Slot]) -> Names:
+    return Names((slot.file for slot in slots), (slot.stem for slot in slots))
 
 
 def describe_slot(record: Record, described: Mapping[str, Any], folder: str) -> tuple[str, str]:

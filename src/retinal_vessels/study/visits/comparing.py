@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -112,7 +112,7 @@ def _run(runner: Runner, pairs: list[Pair]) -> None:
         for start in range(0, len(own), _PAIRS_IN_A_JOB)
     ]
 
-    def task(job: Job, threads: int) -> Callable[[], dict[str, Row]]:
+    def job_of(job: Job, threads: int) -> Callable[[], dict[str, Row]]:
         shots = [job[0].first, *(pair.second for pair in job)]
         with suppress(InputError):  # one has been removed meanwhile
             records = [replace(ledger.record(shot.id), edits=()) for shot in shots]
@@ -120,18 +120,14 @@ def _run(runner: Runner, pairs: list[Pair]) -> None:
                 return partial(compare_records, job, records, threads)
         return dict  # the next round knows what they are now
 
-    done = 0
-    with closing(runner.outcomes(jobs, task, here=len(pairs) <= _FEW_PAIRS)) as outcomes:
-        for outcome in outcomes:
-            if outcome:
-                job, rows = outcome
-                if rows is None:
-                    rows = {_FAILED + pair.second.findings: {"reason": DIED} for pair in job}
-                with ledger.store.transaction():
-                    for key, row in rows.items():
-                        ledger.store.put("comparisons", key, json.dumps(row))
-                done += len(job)
-            runner.progress(done / len(pairs), f"{done} of {len(pairs)} comparisons")
+    def keep(job: Job, rows: dict[str, Row] | None) -> None:
+        if rows is None:
+            rows = {_FAILED + pair.second.findings: {"reason": DIED} for pair in job}
+        with ledger.store.transaction():
+            for key, row in rows.items():
+                ledger.store.put("comparisons", key, json.dumps(row))
+
+    runner.run_jobs(jobs, job_of, keep, "eyes compared", here=len(pairs) <= _FEW_PAIRS)
 
 
 def _mark_mix_ups(ledger: Ledger, found: list[Comparisons]) -> None:
