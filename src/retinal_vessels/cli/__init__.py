@@ -86,7 +86,3 @@ def _start_quickly() -> None:
     """Spare a run on one file what it does not need, since most of its time goes to imports."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine uses no more, and they spin
-
-
-def app(arguments: Sequence[str], standalone_mode: bool) -> int:
-    return run(arguments)
