@@ -41,6 +41,12 @@ def test_train_segment_and_evaluate_agree_with_a_script(cli, drive, tmp_path):
     assert (tmp_path / "a/roc.png").exists() and "FOV" in a["protocol"][0]
 
 
+def test_evaluate_scores_the_built_in_network_unless_told_otherwise(drive, capsys):
+    assert not run(["evaluate", str(drive / "test")])
+    expected = rv.evaluate_dataset(rv.open_dataset(drive / "test"), "default").pooled.dice
+    assert f"{expected:.4f}" in capsys.readouterr().out
+
+
 def test_three_ways_to_measure_give_the_same_numbers(cli, drive, tmp_path):
     (tmp_path / "d.csv").write_text("file,x,y,radius\n01_test.tif,90,150,15\n")
     options = "--discs", tmp_path / "d.csv", "--pixel-size", 10, "--overrule"
@@ -71,7 +77,8 @@ def test_cross_validate(cli, drive, tmp_path):
         ("segment . -o out --model nothing", "fcm-paper"),
         ("train . -o m.rvm", "no photographs"),
         ("train . -o m.rvm --method tree", "gmm"),
-        ("evaluate .", "--model or --predictions"),
+        ("evaluate .", "no photographs"),
+        ("evaluate . --model fcm --predictions .", "--model or --predictions"),
         ("view missing.png", "does not exist"),
         ("segmnet . -o out", "cross-validate"),
         ("segment .", "--output"),

@@ -14,13 +14,11 @@ from retinal_vessels.vessels.registry import DEFAULT_MODEL
 if TYPE_CHECKING:
     from retinal_vessels.io.datasets import Case
 
-_ONE_SOURCE = "Give either --model or --predictions."
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", type=Path, help="A folder or zip of labelled photographs.")
-    add_models(parser, "")
+    add_models(parser, "By default, the built-in network.")
     add("--predictions", type=Path, help="A folder of results to score, in place of the models.")
     add_kinds_labels(parser)
     add_output(parser, "A folder for tables and curves.")
@@ -68,14 +66,10 @@ def _checked_cases(options: Namespace) -> "tuple[list[Case], bool]":
     """Return the cases and whether any has labels of anatomy, if they suit the options."""
     dataset = options.dataset
     if options.predictions and options.model:
-        raise InputError(_ONE_SOURCE)
+        raise InputError("Give either --model or --predictions.")
     if options.predictions and (options.set or options.disc_model or options.kinds_model):
         raise InputError("--set, --disc-model and --kinds-model do not go with --predictions.")
-    chosen = given(options, "model", "predictions", "disc_model", "kinds_model")
-    try:
-        cases = rv.open_anatomy(dataset, options.kinds_labels)
-    except InputError as error:
-        raise InputError(str(error) if chosen else f"{error} {_ONE_SOURCE}") from None
+    cases = rv.open_anatomy(dataset, options.kinds_labels)
     has_landmarks = any(case.has_landmarks for case in cases)
     has_kinds = any(case.kinds_file for case in cases)
     if options.disc_model and not has_landmarks:
@@ -84,8 +78,6 @@ def _checked_cases(options: Namespace) -> "tuple[list[Case], bool]":
         raise InputError(
             f"{dataset} has no 'av' folder to score the model on. Give --kinds-labels."
         )
-    if not (chosen or has_landmarks or has_kinds):
-        raise InputError(_ONE_SOURCE)
     return cases, has_landmarks or has_kinds
 
 
