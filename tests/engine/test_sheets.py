@@ -79,17 +79,19 @@ def test_what_could_be_misread_is_refused(text, message, tmp_path):
         described(tmp_path, f"file,{text}")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
-def test_both_kinds_of_csv_that_excel_saves(encoding, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_accents_and_units_are_kept(encoding, tmp_path):
     text = "file;person;Größe;Pixel size (µm)\r\na.jpg;Müller “Zoë”;45° ± ½;6,5\r\n"
     (tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
     expected = {"person": "Müller “Zoë”", "Größe": "45° ± ½", "pixel_size": [6.5, "µm"]}
     assert described(tmp_path / "sheet.csv").values == {0: expected}
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "cp932", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "cp932", "utf-16"])
 def test_another_encoding_is_refused_with_the_remedy(encoding, tmp_path):
-    (tmp_path / "sheet.csv").write_bytes("file,person\na.jpg,Иванов".encode(encoding))
+    (tmp_path / "sheet.csv").write_bytes(
+        "file,person\na.jpg,Müller Иванов".encode(encoding, "replace")
+    )
     with pytest.raises(rv.InputError, match='save it as "CSV UTF-8"'):
         described(tmp_path / "sheet.csv")
 

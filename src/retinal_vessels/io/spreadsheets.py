@@ -4,7 +4,6 @@ import csv
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from io import StringIO
@@ -19,11 +18,6 @@ _USUAL_DECIMAL_MARK = {",": ".", ";": ",", "\t": ""}  # by the mark between cell
 _WORKBOOKS, _OTHER_SPREADSHEETS = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods", ".numbers")
 _OTHER_HEADINGS = {"filename": "file", "file_name": "file"}
 _SUMMARY_ROWS = ("total", "totals", "grand total", "subtotal", "sum", "mean", "average", "median")
-_NOT_WESTERN = re.compile(
-    rb"\0"  # UTF-16
-    rb"|[\x80-\xff]{4}|[\x80-\x9f].[\x80-\x9f]"  # a word in another script
-    rb"|\xc3[\x80-\xbf]|^\xef\xbb\xbf"  # UTF-8 that was joined to something else
-)
 _Lines = Iterator[tuple[int, list[Cell]]]
 
 
@@ -102,7 +96,12 @@ def read_table(source: Source, columns: Sequence[str]) -> list[TableRow]:
 
 def _csv_readings(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, str | None]]:
     """Yield the text as each mark between cells would divide it."""
-    text = _decoded(stream.read(), name)
+    try:
+        text = stream.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{name} is not text in UTF-8. In Excel, save it as "CSV UTF-8" or as .xlsx.'
+        ) from None
 
     def lines(delimiter: str) -> _Lines:
         reader = csv.reader(StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
@@ -110,16 +109,6 @@ def _csv_readings(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, s
 
     for delimiter, decimal in _USUAL_DECIMAL_MARK.items():
         yield name, lines(delimiter), decimal
-
-
-def _decoded(content: bytes, name: str) -> str:
-    """Read Excel's two kinds of CSV. A library that guesses takes short UTF-8 files for cp1252."""
-    with suppress(UnicodeDecodeError):
-        return content.decode("utf-8-sig")
-    if not _NOT_WESTERN.search(content):
-        with suppress(UnicodeDecodeError):
-            return content.decode("cp1252")
-    raise InputError(f'{name} is not text in UTF-8. In Excel, save it as "CSV UTF-8" or as .xlsx.')
 
 
 def _worksheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, _Lines, str | None]]:
