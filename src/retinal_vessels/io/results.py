@@ -15,7 +15,8 @@ _WHITE = 2**16 - 1
 _PNG_RUN_LENGTHS = 3  # as small as the default here, in half the time
 _PNG_FILTER_UP, _PNG_FILTER_PAETH = 32, 128
 _PROBABILITY_BYTES = 1_200_000
-_PROBABILITY_STEPS = (4096, 256, 128, 64)
+_PROBABILITY_STEPS = (64, 128, 256, 4096)
+_STRIP_ROWS = 16  # which stay in the processor's cache
 _LARGE_PICTURE = 3_000_000  # pixels
 
 
@@ -49,10 +50,12 @@ def _encode_probability(probability: Floats) -> bytes:
     if 2 * probability.size <= _PROBABILITY_BYTES:
         return _png(np.rint(probability * _WHITE).astype(np.uint16), _PNG_FILTER_PAETH)
     bands = np.arange(len(probability)) % 128 < 8
-    for steps in _PROBABILITY_STEPS:
-        sample = _png(_rounded(probability[bands], steps), _PNG_FILTER_PAETH)
-        if len(sample) / bands.mean() <= _PROBABILITY_BYTES:
+    steps, *finer_steps = _PROBABILITY_STEPS
+    for finer in finer_steps:
+        sample = _png(_rounded(probability[bands], finer), _PNG_FILTER_PAETH)
+        if len(sample) / bands.mean() > _PROBABILITY_BYTES:
             break
+        steps = finer
     return _png(_rounded(probability, steps), _PNG_FILTER_PAETH)
 
 
@@ -61,7 +64,12 @@ def _rounded(probability: Floats, steps: int) -> AnyArray:
     halves = np.arange(2 * steps + 1)
     levels = np.minimum((halves + 1) // 2 * (2**16 // steps), _WHITE).astype(np.uint16)
     levels[steps - 1] -= 2**15 // steps
-    return levels.take((probability * (2 * steps)).astype(np.uint16), mode="clip")
+    rounded = np.empty(probability.shape, np.uint16)
+    for top in range(0, len(rounded), _STRIP_ROWS):
+        rows = slice(top, top + _STRIP_ROWS)
+        half_steps = (probability[rows] * (2 * steps)).astype(np.intp)
+        levels.take(half_steps, out=rounded[rows], mode="clip")
+    return rounded
 
 
 def _png(values: AnyArray, row_filter: int) -> bytes:
