@@ -27,7 +27,7 @@ from retinal_vessels.vessels.registry import (
     load_model,
 )
 from retinal_vessels.vessels.remarks import find_remarks
-from retinal_vessels.vessels.segmentation import THRESHOLD, Segmentation, stacked
+from retinal_vessels.vessels.segmentation import THRESHOLD, Segmentation, require_threshold, stacked
 
 ModelLike = str | os.PathLike[str] | Model[Any]
 
@@ -64,6 +64,7 @@ def segment(
         Warn if the photograph cannot be read. The result's ``problem`` says so either way.
     """
     model = load_model(model)
+    require_threshold(threshold)
     if depth := stack_depth(image):
         stack: Any = image
         fovs: Any = fov if len(getattr(fov, "shape", ())) == 3 else [fov] * depth
@@ -76,14 +77,15 @@ def segment(
     with serial_blas:
         probability = model.predict(photograph, between(progress, 0.1, 0.95), best=best)
     probability *= inside
-    made = provenance(model, photograph.settings, best=best)
-    problem, doubt = find_remarks(photograph, probability >= THRESHOLD)
+    made = provenance(model, photograph.settings, best=best) | {"threshold": threshold}
+    usual = probability >= THRESHOLD
+    mask = usual if threshold == THRESHOLD else probability >= threshold
+    problem, doubt = find_remarks(photograph, usual)
     if problem and warn:
         warnings.warn(problem, UnreadableWarning, stacklevel=2)
     known = photograph if photograph is image else photograph.bare()
-    result = Segmentation(probability, inside, inside.copy(), problem, doubt, made, known)
     progress(1, "Done")
-    return result.at_threshold(threshold)
+    return Segmentation(probability, mask, inside.copy(), problem, doubt, made, known)
 
 
 def provenance(model: Model[Any], settings: PhotographSettings, *, best: bool) -> dict[str, Any]:

@@ -38,9 +38,11 @@ class FcmModel(GaborModel[FcmSettings]):
         shares = memberships(features, clusters.centres, self.settings.exponent)
         planes = np.moveaxis(working.as_image(shares), 2, 0).copy()
         labels, highest = photograph.fov.astype(np.uint8), working.restore(planes[0])
-        for label, plane in enumerate(map(working.restore, planes[1:]), 2):
-            labels[(plane > highest) & photograph.fov] = label
-            np.maximum(highest, plane, out=highest)
+        for label, plane in enumerate(planes[1:], 2):
+            share = working.restore(plane)
+            labels[(share > highest) & photograph.fov] = label
+            np.maximum(highest, share, out=highest)
+            del share  # before the next is made, since each is as large as the photograph
         return planes, labels
 
     def features(self, photograph: Photograph) -> Floats:

@@ -89,12 +89,14 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
     strip = max(1, _STRIP_PIXELS // columns)
 
     @lru_cache(maxsize=None if len(corners) > 1 else 0)
-    def transfer(index: int) -> AnyArray:
+    def transfer(index: int) -> Floats:
         return bases[index].transfer(rows, columns)
 
     def apply(spectrum: AnyArray, tile: Floats, index: int) -> None:
-        band = bases[index].band(columns)
-        filtered = fft.ifft(transfer(index) * spectrum[:, :band], axis=1, overwrite_x=True)
+        gains, band = transfer(index), bases[index].band(columns)
+        filtered = gains * spectrum[:, :band]
+        filtered[bases[index].even_count :] *= 1j
+        filtered = fft.ifft(filtered, axis=1, overwrite_x=True)
         widened = np.zeros((len(filtered), strip, spectrum.shape[1]), np.complex64)
         for top in range(0, tile.shape[2], strip):
             count = min(strip, tile.shape[2] - top)
@@ -142,19 +144,20 @@ class _Basis:
     def band(self, columns: int) -> int:
         return min(int(self.bandwidth * columns) + 2, columns // 2 + 1)
 
-    def transfer(self, rows: int, columns: int) -> AnyArray:
-        """Return the columns of frequencies that the kernels pass, on a grid of this size."""
+    def transfer(self, rows: int, columns: int) -> Floats:
+        """Return the columns of frequencies that the kernels pass, on a grid of this size.
+
+        They are the real part for an even kernel, and the imaginary part for an odd one.
+        """
         band = self.band(columns)
         offsets = np.arange(self.kernels.shape[1]) - self.kernels.shape[1] // 2
         down = (2 * np.pi / rows * np.outer(np.arange(rows), offsets)).astype(np.float32)
         across = (2 * np.pi / columns * np.outer(offsets, np.arange(band))).astype(np.float32)
         cos, sin = self.kernels @ np.cos(across), self.kernels @ np.sin(across)
         waves = np.hstack([np.cos(down), np.sin(down)])
-        transfer = np.zeros((len(self.kernels), rows, band), np.complex64)
         even, odd = slice(self.even_count), slice(self.even_count, None)
-        transfer.real[even] = waves @ np.hstack([cos[even], -sin[even]])
-        transfer.imag[odd] = -waves @ np.hstack([sin[odd], cos[odd]])
-        return transfer
+        of_even, of_odd = np.hstack([cos[even], -sin[even]]), -np.hstack([sin[odd], cos[odd]])
+        return waves @ np.concatenate([of_even, of_odd])
 
 
 @lru_cache(maxsize=128)

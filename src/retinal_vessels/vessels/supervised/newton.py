@@ -8,6 +8,7 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.progress import Progress
 
+_BLOCK = 4096  # rows that are held in double precision at once
 _NEWTON_STEPS = 15
 _STEP_LENGTHS = (1, 0.5, 0.2, 0.05)
 
@@ -17,12 +18,12 @@ def solve_by_newton(
 ) -> AnyArray:
     """Return the weights, then the bias, that minimise the squared hinge loss.
 
-    Each step is a ridge regression on the rows inside the margin. It updates the last step's
-    normal equations with only the rows that crossed.
+    `rows` end with a 1 for the bias, and are overwritten. Each step is a ridge regression on those
+    inside the margin. It updates the last step's normal equations with only the ones that crossed.
     """
     sign = np.where(vessel, 1, -1)
     root = np.sqrt(weight).astype(np.float32)
-    rows = np.column_stack([rows * root[:, None], root])  # the last column is the bias's
+    rows *= root[:, None]
     target = (sign * root).astype(np.float32)
     ridge = np.append(np.ones(rows.shape[1] - 1), 1e-6) / (2 * c)  # which leaves the bias free
     solution = np.zeros(rows.shape[1])
@@ -39,8 +40,9 @@ def solve_by_newton(
         if (now != inside).sum() <= len(rows) // 500:
             break
         for crossed, direction in ((now & ~inside, 1), (inside & ~now, -1)):
-            part = rows[crossed].astype(np.float64)
-            gram += direction * (part.T @ part)
+            for some in np.array_split(np.flatnonzero(crossed), 1 + crossed.sum() // _BLOCK):
+                part = rows[some].astype(np.float64)
+                gram += direction * (part.T @ part)
         inside = now
         change = np.linalg.solve(gram, (target * inside) @ rows) - solution
         moved = rows @ change.astype(np.float32)

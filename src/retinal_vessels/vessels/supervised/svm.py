@@ -1,12 +1,13 @@
 """Fitting the SVM: as a linear one on Nyström landmarks, or exactly if that is asked for."""
 
+from collections.abc import Callable
 from threading import Lock
 
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Floats, Mask
 from retinal_vessels.progress import Progress, silent
-from retinal_vessels.threads import map_rows
+from retinal_vessels.threads import parallel_map
 from retinal_vessels.vessels.settings import SvmSettings
 from retinal_vessels.vessels.supervised.kernel_machine import KernelMachine, kernel_with
 from retinal_vessels.vessels.supervised.newton import solve_by_newton
@@ -14,6 +15,7 @@ from retinal_vessels.vessels.supervised.newton import solve_by_newton
 _HARD_MARGIN_C = 1e4  # overlapping classes have no true hard margin
 _FEWEST_LANDMARKS = 48  # a few strokes need no more, and so redraw quickly
 _SHORTEST = 0.005  # of a landmark's own length
+_BLOCK = 1024  # rows that stay in the processor's cache
 _EXACT_ITERATIONS = 5 * 10**6
 _MOST_ROWS_AT_ONCE = 60_000  # liblinear takes 24 bytes for each row and landmark
 _CLEAR_MARGIN = 1.1  # rows beyond a margin of 1 have no effect on the solution
@@ -41,7 +43,7 @@ def fit_svm(
     by_newton = painted or settings.kernel == "polynomial"
 
     def fit(rows: AnyArray | slice) -> KernelMachine:
-        mapped = map_rows(lambda part: kernel(part) @ whiten, features[rows], 1024)
+        mapped = _mapped(features[rows], kernel, whiten)
         if by_newton:
             solution = solve_by_newton(mapped, vessel[rows], weight[rows], c, progress)
         else:
@@ -79,6 +81,18 @@ def _nystroem_map(gram: AnyArray) -> Floats:
     return (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
 
 
+def _mapped(features: Floats, kernel: Callable[[Floats], Floats], whiten: Floats) -> Floats:
+    """Return each row's coordinates, and then a 1 for the bias."""
+    mapped = np.ones((len(features), whiten.shape[1] + 1), np.float32)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _BLOCK)
+        mapped[rows, :-1] = kernel(features[rows]) @ whiten
+
+    parallel_map(fill, range(0, len(features), _BLOCK))
+    return mapped
+
+
 def _solve_by_liblinear(
     rows: Floats, vessel: Mask, weight: Floats, c: float, seed: int
 ) -> AnyArray:
@@ -86,8 +100,8 @@ def _solve_by_liblinear(
     from sklearn.svm import LinearSVC
 
     # liblinear penalises the bias, which matters little once the rows are centred.
-    mean = rows.mean(axis=0, dtype=np.float64)
-    centred = rows - mean
+    mean = rows[:, :-1].mean(axis=0, dtype=np.float64)
+    centred = rows[:, :-1] - mean
     dual = bool(c * np.vdot(centred, centred) / len(rows) < _HARDEST_DUAL)
     svc = LinearSVC(C=c, dual=dual, tol=0.1 if dual else 0.003, random_state=seed)
     with _liblinear:
