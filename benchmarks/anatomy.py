@@ -14,7 +14,8 @@ from retinal_vessels.anatomy.kinds.api import artery_map, label_kinds
 from retinal_vessels.anatomy.landmarks.api import Landmarks, find_landmarks, laterality_of
 from retinal_vessels.arrays import Mask
 from retinal_vessels.evaluation.anatomy import score_anatomy
-from retinal_vessels.io.anatomy_labels import AnatomyCase, open_anatomy
+from retinal_vessels.io.anatomy_labels import open_anatomy
+from retinal_vessels.io.datasets import Case
 
 is_held_out = run_path(str(Path(__file__).parents[1] / "recipes/landmark_split.py"))["is_held_out"]
 
@@ -30,7 +31,7 @@ def through_stop(eye: rv.Photograph, centre: tuple[float, ...], radius: float) -
     return find_landmarks(rv.Photograph(eye.pixels * fov[..., None], fov=fov))
 
 
-def held_out(name: str) -> list[AnatomyCase]:
+def held_out(name: str) -> list[Case]:
     return [case for case in open_anatomy(data() / name) if is_held_out(case.image_file)]
 
 
@@ -42,7 +43,7 @@ def discs() -> Iterator[Row]:
         ("PALM, held out", held_out("PALM"), find_landmarks),
         ("AV-WIDE, ultra-wide field", open_anatomy(data() / "AV-WIDE"), find_landmarks),
     ):
-        table = score_anatomy(cases, find, None).per_image
+        table = score_anatomy(cases, find, lambda _: None).per_image
         yield {
             "Disc": name,
             "Found": f"{table['disc_found'].sum():.0f} of {len(table)}",
@@ -53,7 +54,8 @@ def discs() -> Iterator[Row]:
 
 def foveas() -> Iterator[Row]:
     for name, find in (("Colour", find_landmarks), ("Green channel alone", in_grey)):
-        errors = score_anatomy(held_out("IDRiD/centres"), find, None).per_image["fovea_error"]
+        scores = score_anatomy(held_out("IDRiD/centres"), find, lambda _: None)
+        errors = scores.per_image["fovea_error"]
         yield {
             "Fovea in IDRiD, held out": name,
             "Found": f"{errors.count()} of {len(errors)}",

@@ -46,7 +46,7 @@ def test_kinds_are_scored_along_centrelines_within_the_tolerance():
 def test_a_miss_counts_as_no_overlap(squares):
     shifted = np.roll(rv.read_mask(squares / "disc/a.png"), 2, axis=1)
     answers = iter([Landmarks(shifted, (24.5, 76.5, 5.6), "", (28, 34), "", "right"), Landmarks()])
-    scores = score_anatomy(open_anatomy(squares), lambda photograph: next(answers), None)
+    scores = score_anatomy(open_anatomy(squares), lambda photograph: next(answers), lambda _: None)
     assert summary_of(scores) == pytest.approx(
         {
             "disc_found": 0.5,

@@ -19,7 +19,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
 import retinal_vessels as rv
-from retinal_vessels.io.photographs import read_pixel_size
+from retinal_vessels.io.photographs import read_facts
 from retinal_vessels.photograph.pixels import as_pixels
 
 
@@ -95,7 +95,7 @@ def test_dicom_colours_and_spacing(eye, tmp_path):
     assert np.abs(rv.read_image(path).astype(int) - eye.image).max() <= 2
     write_dicom(path, 4095 - wide(green, 16), "MONOCHROME1", bits=12)
     assert np.array_equal(rv.Photograph(path).pixels, green)
-    assert read_pixel_size(path) == 0.02
+    assert read_facts(path).pixel_size == 0.02
 
 
 @given(

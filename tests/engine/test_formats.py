@@ -21,13 +21,7 @@ from pydicom.tag import Tag
 
 import retinal_vessels as rv
 from retinal_vessels.io.files import ZipMember
-from retinal_vessels.io.photographs import (
-    image_stem,
-    is_dicom,
-    read_laterality,
-    read_pixel_size,
-    read_spacing_problem,
-)
+from retinal_vessels.io.photographs import image_stem, is_dicom, read_facts
 
 
 def dicom(path, pixels, colours="RGB", bits=8, syntax=None, frame=None, **raw):
@@ -68,7 +62,7 @@ def test_threads_never_touch_the_warning_filters(eye, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, ThreadPoolExecutor(4) as pool:
         patch.setattr(warnings, "_filters_mutated", lambda: touched.append(1))
         list(pool.map(rv.read_image, files * 4))
-        list(pool.map(read_pixel_size, files * 4))
+        list(pool.map(read_facts, files * 4))
     assert not touched and warnings.filters == before
 
 
@@ -79,7 +73,7 @@ def test_no_dicom_field_reaches_a_warning_a_log_or_a_traceback(eye, tmp_path, ca
     content = path.read_bytes().replace(b"ISO_IR 100", b"SECRET SET")
     path.write_bytes(content.replace(b"987654", b"SECRET"))
     assert np.array_equal(rv.read_image(path), eye.image)
-    assert (read_pixel_size(path), read_laterality(path)) == (None, "")
+    assert read_facts(path).pixel_size is None and not read_facts(path).laterality
     for field in ("NumberOfFrames", "PhotometricInterpretation"):
         dicom(path, eye.image, **{field: b"SECRET"})
         with pytest.raises(rv.InputError, match="damaged") as raised:
@@ -95,8 +89,8 @@ def test_dicom_is_known_by_its_content(name, eye, tmp_path):
         archive.write(path, name)
     for source in (path, ZipMember(tmp_path / "a.zip", name)):
         assert is_dicom(source) and np.array_equal(rv.read_image(source), eye.image)
-        assert (read_pixel_size(source), read_laterality(source)) == (0.02, "left")
-    assert read_laterality(dicom(path, eye.image, Laterality=b"R")) == "right"
+        assert read_facts(source) == (0.02, "", "left")
+    assert read_facts(dicom(path, eye.image, Laterality=b"R")).laterality == "right"
     assert not any(map(is_dicom, (tmp_path, tmp_path / "a.zip", tmp_path / "missing")))
 
 
@@ -105,9 +99,9 @@ def test_dicom_is_known_by_its_content(name, eye, tmp_path):
 )
 def test_unusable_spacing_is_explained_and_stops_nothing(spacing, eye, tmp_path):
     path = dicom(tmp_path / "a.dcm", eye.image, PixelSpacing=spacing)
-    assert np.array_equal(rv.read_image(path), eye.image) and read_pixel_size(path) is None
-    assert ("square" if b"3" in spacing else "two positive") in read_spacing_problem(path)
-    assert not read_spacing_problem(dicom(path, eye.image))
+    assert np.array_equal(rv.read_image(path), eye.image) and read_facts(path).pixel_size is None
+    assert ("square" if b"3" in spacing else "two positive") in read_facts(path).spacing_problem
+    assert not read_facts(dicom(path, eye.image)).spacing_problem
 
 
 def test_a_dicom_jpeg_has_its_colours_converted_once(eye, tmp_path):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from retinal_vessels.io.anatomy_labels import AnatomyCase
 from retinal_vessels.io.datasets import Case
 from retinal_vessels.io.files import Source
 from retinal_vessels.photograph.photograph import Photograph
@@ -37,7 +36,6 @@ class AnatomyExample:
 def as_anatomy_example(item: AnatomyExample | Case) -> AnatomyExample:
     if isinstance(item, AnatomyExample):
         return item
-    case = AnatomyCase(**vars(item))
     return AnatomyExample(
-        case.image_file, case.disc_file, case.fovea, case.kinds_file, case.disc_centre
+        item.image_file, item.disc_file, item.fovea, item.kinds_file, item.disc_centre
     )

@@ -98,32 +98,29 @@ def evaluate_anatomy(
         mask = segment(photograph, model, warn=False).mask
         return label_kinds(values, mask, trace_segments(mask, photograph.fov))
 
-    scores = score_anatomy(cases, landmarks, kinds, progress)
-    if scores.per_image.empty:
-        raise InputError(
-            "No photograph has labels of its disc, its fovea, or its arteries and veins."
-        )
-    return scores
+    return score_anatomy(cases, landmarks, kinds, progress)
 
 
 def score_anatomy(
     cases: Sequence[Case],
-    landmarks: FindLandmarks | None,
-    kinds: FindKinds | None,
+    landmarks: FindLandmarks,
+    kinds: FindKinds,
     progress: Progress = silent,
 ) -> AnatomyScores:
-    """Score whatever is labelled and has a function that finds it."""
-    labelled = [
-        case for case in cases if (landmarks and case.has_landmarks) or (kinds and case.kinds_file)
-    ]
+    """Score what the two functions find, for the cases that have such labels."""
+    labelled = [case for case in cases if case.has_landmarks or case.kinds_file]
+    if not labelled:
+        raise InputError(
+            "No photograph has labels of its disc, its fovea, or its arteries and veins."
+        )
     rows = []
     for case in tracked(labelled, progress, "Scoring anatomy"):
         row: dict[str, Any] = {"image": case.name, "folder": case.folder}
         photograph = Photograph(case.image_file)
         try:
-            if landmarks and case.has_landmarks:
+            if case.has_landmarks:
                 row |= _score_landmarks(landmarks(photograph), case, photograph)
-            if kinds and case.kinds_file:
+            if case.kinds_file:
                 truth = read_kinds(case.kinds_file)
                 require_size("the artery-vein labels", truth, photograph.fov.shape)
                 counts = score_kinds(kinds(photograph), truth, photograph.diameter)

@@ -21,7 +21,7 @@ from retinal_vessels.io.files import (
     source_name,
     stamp_of,
 )
-from retinal_vessels.io.photographs import read_laterality, read_pixel_size, read_spacing_problem
+from retinal_vessels.io.photographs import read_facts
 from retinal_vessels.photograph.photograph import Photograph, pixel_digest
 
 
@@ -142,13 +142,7 @@ class Origin:
         height, width = photograph.pixels.shape[:2]
         if file is None:
             return replace(self, shape=(height, width))
-        return replace(
-            self,
-            shape=(height, width),
-            pixel_size=read_pixel_size(file),
-            spacing_problem=read_spacing_problem(file),
-            laterality=read_laterality(file),
-        )
+        return replace(self, shape=(height, width), **read_facts(file)._asdict())
 
 
 def file_digest(source: Source) -> str:

@@ -22,7 +22,6 @@ from retinal_vessels.io.spreadsheets import TableRow, read_table
 
 CENTRES = "centres.csv"
 _COLUMNS = ("disc_x", "disc_y", "fovea_x", "fovea_y")
-AnatomyCase = Case
 
 
 def open_anatomy(

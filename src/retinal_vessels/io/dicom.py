@@ -7,7 +7,6 @@ fields that are needed, text is taken raw, and its errors are not passed on.
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from io import BufferedReader, RawIOBase
 from typing import IO, cast
 
@@ -48,15 +47,6 @@ _CODECS = {
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 
 
-@dataclass(frozen=True)
-class DicomFacts:
-    """`pixel_size` is in millimetres. If one is given but is unusable, `problem` says why."""
-
-    pixel_size: float | None
-    problem: str
-    laterality: str
-
-
 def decode_dicom(stream: IO[bytes], name: str) -> AnyArray:
     """Return RGB or grey pixels, with higher values brighter."""
     with _discreetly():
@@ -76,12 +66,12 @@ def decode_dicom(stream: IO[bytes], name: str) -> AnyArray:
         return pixels
 
 
-def dicom_facts(stream: IO[bytes]) -> DicomFacts:
-    """Return what the header says of the photograph."""
+def dicom_facts(stream: IO[bytes]) -> tuple[float | None, str, str]:
+    """Return the pixel size, why the header's is unusable if it is, and the side."""
     with _discreetly():
         header = _read(stream, pixels=False)
     side = _text(header, "ImageLaterality") or _text(header, "Laterality")
-    return DicomFacts(*_pixel_size(_text(header, "PixelSpacing")), _SIDES.get(side.upper(), ""))
+    return *_pixel_size(_text(header, "PixelSpacing")), _SIDES.get(side.upper(), "")
 
 
 def _pixel_size(spacing: str) -> tuple[float | None, str]:

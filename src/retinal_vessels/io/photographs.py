@@ -4,18 +4,15 @@ import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
-from typing import IO, TYPE_CHECKING
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.files import MAX_MEMBER_BYTES, Source, open_source, reading, source_name
 from retinal_vessels.io.limits import require_one_image
-
-if TYPE_CHECKING:
-    from retinal_vessels.io.dicom import DicomFacts
 
 _PICTURES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ppm", ".pgm", ".ppm.gz"),
@@ -23,7 +20,6 @@ _PICTURES = (
 )
 IMAGE_SUFFIXES = (*_PICTURES, ".dcm", ".dicom")
 _PILLOW_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Sound files that are not read, by an offset and the bytes there.
 _OTHER_FORMATS = {
     (4, b"ftyphei"): "HEIC",
@@ -45,6 +41,14 @@ _STRIP_ROWS = 64
 _ORIENTATION = 274
 # What each EXIF orientation asks for: a transposition, and then flips of these axes.
 _TURNS = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
+
+
+class Facts(NamedTuple):
+    """`pixel_size` is in millimetres. If the file's is unusable, `spacing_problem` says why."""
+
+    pixel_size: float | None = None
+    spacing_problem: str = ""
+    laterality: str = ""
 
 
 def image_stem(name: str) -> str | None:
@@ -73,19 +77,14 @@ def is_dicom(source: Source) -> bool:
     return False
 
 
-def read_pixel_size(source: Source) -> float | None:
-    """Return a pixel's side on the retina in millimetres. Only DICOM files can say."""
-    return facts.pixel_size if (facts := _dicom_facts(source)) else None
+def read_facts(source: Source) -> Facts:
+    """Return what a file says of its photograph. Only DICOM files say anything."""
+    if source_name(source).lower().endswith(_PICTURES) or not is_dicom(source):
+        return Facts()
+    from retinal_vessels.io.dicom import dicom_facts
 
-
-def read_spacing_problem(source: Source) -> str:
-    """Return why the pixel size that a file gives is not used, or nothing."""
-    return facts.problem if (facts := _dicom_facts(source)) else ""
-
-
-def read_laterality(source: Source) -> str:
-    """Return "right" or "left" if a DICOM file says which eye it shows, or else nothing."""
-    return facts.laterality if (facts := _dicom_facts(source)) else ""
+    with reading(source, "a DICOM image"), open_source(source) as stream:
+        return Facts(*dicom_facts(stream))
 
 
 @contextmanager
@@ -128,22 +127,13 @@ def _head(stream: IO[bytes]) -> bytes:
     return head.ljust(_HEAD)
 
 
-def _dicom_facts(source: Source) -> "DicomFacts | None":
-    if source_name(source).lower().endswith(_PICTURES) or not is_dicom(source):
-        return None
-    from retinal_vessels.io.dicom import dicom_facts
-
-    with reading(source, "a DICOM image"), open_source(source) as stream:
-        return dicom_facts(stream)
-
-
 def _decode(stream: IO[bytes], name: str) -> Image.Image | AnyArray:
     head = _head(stream)
     if head.startswith(*_DICOM):
         from retinal_vessels.io.dicom import decode_dicom
 
         return decode_dicom(stream, name)
-    if head.startswith(_TIFF_SIGNATURES):
+    if head[:4] in TiffImagePlugin.PREFIXES:
         from retinal_vessels.io.tiff import decode_tiff
 
         if found := decode_tiff(stream, name):
