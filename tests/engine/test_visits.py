@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import save
-from studies import no_network, rows
+from studies import mentions, no_network, rows
 from visits import visit
 
 import retinal_vessels as rv
@@ -223,3 +223,17 @@ def test_the_first_visit_is_never_guessed(visits, first):
     found, _ = settled([shot(name, name, date=date) for name, date in visits.items()])
     (row,) = change_rows(found)
     assert row["first_visit"] == first if first else "not clear" in row["reason"]
+
+
+def test_a_removed_name_leaves_the_comparisons_and_the_lists_in_edited_tables(folder):
+    (folder / "in/007_OS_10.png").unlink()
+    study, out = rv.open_study(folder / "out"), folder / "out"
+    study.review("007_OS_1.png", "excluded")
+    study.review("007_OS_11.png", "excluded")
+    study.update()
+    assert "007_OS_10.png is not at its place" in read(folder, "changes.csv")["reason"][0]
+    read(folder, "changes.csv").assign(mine="a.png, 007_OS_10.png").to_csv(out / "changes.csv")
+    study.remove("007_OS_10.png")
+    assert not mentions(out, "007_OS_10")
+    (copy,) = out.glob("changes_edited_*")
+    assert pd.read_csv(copy)["mine"][0] == "a.png, (removed)"

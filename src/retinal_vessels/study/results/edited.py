@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from retinal_vessels.study.storage.store import Store
 REMOVED = "(removed)"
 WRITTEN = "tables"  # a note: the state of the study when they were last written, and their stamps
 _ENCODINGS = ("utf-8", "cp1252")  # ours, and that in which Excel saves a plain CSV
+_BETWEEN_NAMES = re.compile("([,;:] )")
 
 
 def replace_table(table: Path, store: Store, parts: Iterable[bytes]) -> None:
@@ -38,7 +40,7 @@ def is_own(table: Path, store: Store) -> bool:
 
 
 def rename_in_copies(table: Path, new_names: Mapping[str, str]) -> None:
-    """Replace the cells that hold an old name, which may be a patient's, in a table's copies.
+    """Replace old names, which may be patients', in a table's copies.
 
     They are read as Latin-1, which keeps the bytes of every other cell in any encoding.
     """
@@ -53,8 +55,21 @@ def rename_in_copies(table: Path, new_names: Mapping[str, str]) -> None:
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
         with suppress(csv.Error):  # it is no table any more
             rows = list(csv.reader(StringIO(text, newline=""), delimiter=delimiter))
-            renamed = [[new_cells.get(cell, cell) for cell in row] for row in rows]
+            renamed = [_renamed(row, new_cells) for row in rows]
             if renamed != rows:
                 csv.writer(content := StringIO(), delimiter=delimiter).writerows(renamed)
                 with atomic_write(copy, durable=True) as stream:
                     stream.write(content.getvalue().encode("latin-1"))
+
+
+def _renamed(row: list[str], new_names: Mapping[str, str]) -> list[str]:
+    """Replace names that fill a cell or stand in a list, and then those in the row's messages."""
+    cells = [[cell] if cell in new_names else _BETWEEN_NAMES.split(cell) for cell in row]
+    found = new_names.keys() & {part for parts in cells for part in parts}
+    renamed = ["".join(new_names.get(part, part) for part in parts) for parts in cells]
+    for old in found:
+        new = new_names[old]
+        for old_word, new_word in ((old, new), (old.rpartition("/")[2], new.rpartition("/")[2])):
+            word = rf"(?<!\S){re.escape(old_word)}(?= )"
+            renamed = [new_word.join(re.split(word, cell)) for cell in renamed]
+    return renamed

@@ -28,6 +28,7 @@ from retinal_vessels.study.storage.slots import Slot, describe_slot, slots_from
 
 FORMAT_VERSION = 2
 NAME_COLUMNS = ("file", "mask", "source")
+NOT_COMPARABLE = "failed "  # before a digest of findings, as the key of why they were not compared
 _WAS = "was "  # before a record's id, in the name of a note
 _OF_EDITS = ""  # in place of a record, for the contents that edits hold
 _ROWS_AT_ONCE = 2000  # so that reading the table never holds up an edit for long
@@ -167,6 +168,10 @@ class Store(Database):
     def delete(self, record_id: str) -> None:
         with self.transaction():
             self._forget_name(record_id)
+            failures = "SELECT ? || findings FROM shots WHERE id = ?"  # which name the file
+            self.all(
+                f"DELETE FROM comparisons WHERE key IN ({failures})", NOT_COMPARABLE, record_id
+            )
             for table in ("slots", "records", "shots"):
                 self.all(f"DELETE FROM {table} WHERE id = ?", record_id)
             self.all("DELETE FROM contents WHERE record = ?", record_id)

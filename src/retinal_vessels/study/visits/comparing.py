@@ -16,12 +16,12 @@ from retinal_vessels.findings.record import EXCLUDED, REJECTED, Record
 from retinal_vessels.study.jobs.job import message_of
 from retinal_vessels.study.jobs.runner import DIED, Runner
 from retinal_vessels.study.storage.ledger import Ledger
+from retinal_vessels.study.storage.store import NOT_COMPARABLE
 from retinal_vessels.study.visits.changes import Comparisons, Pair, Row, comparisons_of
 from retinal_vessels.study.visits.eyes import Eye, Shot, gather
 from retinal_vessels.threads import limited_threads
 
 _TEXTS = ("file", "person", "eye", "laterality", "visit", "date", "status", "review", "message")
-_FAILED = "failed "  # before a photograph's digest, as the key of why it could not be compared
 _PAIRS_IN_A_JOB = 8  # which share the reading and measuring of their reference
 _FEW_PAIRS = 6  # that take less time than starting workers does
 _MOST_ROUNDS = 8  # each further reference takes one, and so does each that cannot be read
@@ -41,7 +41,7 @@ def known_comparisons(ledger: Ledger) -> list[Comparisons]:
 
 def compare_visits(runner: Runner) -> None:
     """Run the comparisons that are stale, and try again those that failed."""
-    runner.ledger.store.all("DELETE FROM comparisons WHERE key LIKE ?", f"{_FAILED}%")
+    runner.ledger.store.all("DELETE FROM comparisons WHERE key LIKE ?", f"{NOT_COMPARABLE}%")
     for _ in range(_MOST_ROUNDS):
         pairs = {pair.key: pair for eye in known_comparisons(runner.ledger) for pair in eye.wanted}
         if not pairs:
@@ -66,7 +66,7 @@ def eyes_of(ledger: Ledger, known: Mapping[str, Row]) -> list[Eye]:
             "it is rejected for its quality": REJECTED in message,
             "it is not measured yet: run segment with --measure": not findings,
         }
-        failure = known.get(_FAILED + findings, {}).get("reason", "")
+        failure = known.get(NOT_COMPARABLE + findings, {}).get("reason", "")
         unusable = next((reason for reason, holds in reasons.items() if holds), failure)
         shots.append(
             Shot(at, file, person, side, laterality, visit, date, quality, findings, unusable)
@@ -92,7 +92,7 @@ def _noting_failure(shot: Shot, rows: dict[str, Row]) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # noqa: BLE001 (it must cost this photograph only)
-        rows[_FAILED + shot.findings] = {"reason": message_of(error)}
+        rows[NOT_COMPARABLE + shot.findings] = {"reason": message_of(error)}
 
 
 def _with_photograph(record: Record) -> Analysis:
@@ -122,7 +122,7 @@ def _run(runner: Runner, pairs: list[Pair]) -> None:
 
     def keep(job: Job, rows: dict[str, Row] | None) -> None:
         if rows is None:
-            rows = {_FAILED + pair.second.findings: {"reason": DIED} for pair in job}
+            rows = {NOT_COMPARABLE + pair.second.findings: {"reason": DIED} for pair in job}
         with ledger.store.transaction():
             for key, row in rows.items():
                 ledger.store.put("comparisons", key, json.dumps(row))
