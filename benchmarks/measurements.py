@@ -20,7 +20,7 @@ from retinal_vessels.measurement.columns import MAIN_COLUMNS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import shapes
-from columns import columns
+from cylinders import cylinders
 
 WIDTHS = (3, 4.5, 7, 12, 18, 25)
 TURNS = range(0, 180, 15)
@@ -136,7 +136,7 @@ def special_rules() -> Iterator[Row]:
         return f"{np.median(changes):+.0%}"
 
     def beside_a_step() -> str:
-        drawn = columns((12, 20, 9, 16, 25), reflex=0.2, step=0.25)
+        drawn = cylinders((12, 20, 9, 16, 25), reflex=0.2, step=0.25)
         found = rv.measure(drawn.mask, photograph=drawn.image, fov=np.ones_like(drawn.mask))
         return f"{drawn.errors(found)[0]:+.0%}"
 

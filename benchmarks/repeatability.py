@@ -21,7 +21,7 @@ from retinal_vessels.measurement.columns import FIELD_COLUMNS
 from retinal_vessels.tree.editing import pixels_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from columns import SHAPES, columns
+from cylinders import SHAPES, cylinders
 
 MAIN = ("crae", "crve", "avr", "calibre_ratio", *FIELD_COLUMNS)
 LENGTHS = ["crae", "crve", "median_calibre"]
@@ -35,7 +35,7 @@ def simulated_columns() -> Iterator[Row]:
         grid = product((0.8, 1.5, 2.5), (0, 0.3), (75, 90), (-2, 3))
         for seed, (blur, reflex, quality, error) in enumerate(grid):
             made = {"blur": blur, "reflex": reflex, "quality": quality, "mask_error": error}
-            drawn = columns(widths, shape=shape, seed=seed, **made)
+            drawn = cylinders(widths, shape=shape, seed=seed, **made)
             for source, image in (("photograph", drawn.image), ("mask", None)):
                 found = rv.measure(drawn.mask, photograph=image, fov=np.ones_like(drawn.mask))
                 errors[source].append(np.abs(drawn.errors(found)))

@@ -88,7 +88,7 @@ def stroke(shape, path, width, ends="round"):
     for y, x in path[::4].astype(int):
         mask[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = True
     pixels = np.argwhere(mask)
-    distance, nearest = KDTree(path).query(pixels)
+    distance, nearest = KDTree(path, leafsize=64).query(pixels)
     tangent = np.gradient(path, axis=0)[nearest]
     along = ((pixels - path[nearest]) * tangent).sum(axis=1) / np.hypot(*tangent.T)
     beyond = ((nearest == 0) & (along < 0)) | ((nearest == len(path) - 1) & (along > 0))

@@ -33,10 +33,14 @@ def masks(draw):
 
 def assert_every_nan_has_a_reason(measured):
     for table in measured.tables().values():
-        numbers = table.select_dtypes("number").drop(columns="parent", errors="ignore")
-        assert not np.isinf(numbers.to_numpy(float)).any()
-        for name in numbers.columns[numbers.isna().any()]:
-            assert all(name in reason for reason in table.reason[table[name].isna()])
+        cells = table.to_numpy(object)
+        for index, (name, dtype) in enumerate(table.dtypes.items()):
+            if dtype.kind != "f":
+                continue
+            numbers = cells[:, index].astype(float)
+            assert not np.isinf(numbers).any()
+            for row in cells[np.isnan(numbers)]:
+                assert name in row[table.columns.get_loc("reason")]
 
 
 @repeatable

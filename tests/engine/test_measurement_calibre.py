@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapes
-from columns import SHAPES, columns
+from cylinders import SHAPES, cylinders
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import phantom
@@ -27,7 +27,7 @@ def measured(drawn, image=None, **options):
 @pytest.mark.parametrize("shape", ["cylinder", "absorbing"])
 @pytest.mark.parametrize(("blur", "reflex", "mask_error"), [(0.8, 0.3, 3), (2.2, 0, -2)])
 def test_calibre_is_the_width_at_half_depth_without_blur(shape, blur, reflex, mask_error):
-    drawn = columns(
+    drawn = cylinders(
         WIDTHS, blur=blur, reflex=reflex, mask_error=mask_error, shape=shape, quality=80
     )
     result = measured(drawn)
@@ -38,12 +38,12 @@ def test_calibre_is_the_width_at_half_depth_without_blur(shape, blur, reflex, ma
 
 @pytest.mark.parametrize("options", [{"gap": 5}, {"step": 0.25}])
 def test_neither_a_neighbour_nor_the_discs_edge_misleads(options):
-    drawn = columns((12, 20, 9, 16, 25), reflex=0.2, **options)
+    drawn = cylinders((12, 20, 9, 16, 25), reflex=0.2, **options)
     assert np.abs(drawn.errors(measured(drawn))).max() < 0.06
 
 
 def test_an_artery_and_a_vein_that_touch_have_their_own_calibres():
-    drawn = columns((12, 18), gap=0)
+    drawn = cylinders((12, 18), gap=0)
     radius = np.hypot(*(np.indices(drawn.mask.shape).T - drawn.centre).T)
     kinds = drawn.mask * np.where(radius < drawn.radii[0] + 6, 1, 2)
     assert np.abs(drawn.errors(measured(drawn, kinds=kinds))).max() < 0.06
@@ -51,25 +51,27 @@ def test_an_artery_and_a_vein_that_touch_have_their_own_calibres():
 
 @pytest.mark.parametrize("widths", [(2, 20, 25), (2,)])
 def test_a_vessel_too_thin_to_resolve_has_no_calibre(widths):
-    thinnest = measured(columns(widths, blur=2.2, mask_error=3)).segments.nsmallest(1, "y").iloc[0]
+    thinnest = (
+        measured(cylinders(widths, blur=2.2, mask_error=3)).segments.nsmallest(1, "y").iloc[0]
+    )
     assert math.isnan(thinnest.calibre) and "too thin" in thinnest.reason
 
 
 def test_a_pale_vessel_among_dark_ones_keeps_its_width(monkeypatch):
     monkeypatch.setitem(SHAPES, "pale", lambda chord, width: (0.18 if width < 9 else 0.35) * chord)
-    drawn = columns((8, 12, 16, 20, 25), shape="pale")
+    drawn = cylinders((8, 12, 16, 20, 25), shape="pale")
     assert np.abs(drawn.errors(measured(drawn))).max() < 0.06
 
 
 def test_two_vessels_that_the_mask_has_merged_have_no_calibre():
     gaps = np.array([30, 6, 40, 40, 40, 40])
-    drawn = columns((6, 6, 12, 16, 20, 25), gap=gaps, mask_error=7, shape="absorbing")
+    drawn = cylinders((6, 6, 12, 16, 20, 25), gap=gaps, mask_error=7, shape="absorbing")
     calibres = measured(drawn).segments.sort_values("y").calibre
     assert calibres.isna().tolist() == [True, False, False, False, False]
 
 
 def test_a_mask_over_bare_retina_has_no_calibre():
-    drawn = columns((10, 20))
+    drawn = cylinders((10, 20))
     blank = np.random.default_rng(0).normal(120, 2, drawn.mask.shape).astype(np.uint8)
     result = measured(drawn, blank)
     assert result.segments.calibre.isna().all()
@@ -78,7 +80,7 @@ def test_a_mask_over_bare_retina_has_no_calibre():
 
 def test_narrowing_is_measured_although_the_mask_stays():
     wide, narrow = (
-        columns(np.multiply(WIDTHS, k), reflex=0.2, gap=45 + 15 * (1 - k)) for k in (1, 0.95)
+        cylinders(np.multiply(WIDTHS, k), reflex=0.2, gap=45 + 15 * (1 - k)) for k in (1, 0.95)
     )
     image = np.pad(narrow.image, ((0, 9), (0, 0), (0, 0)), "edge")[: len(wide.image)]
     before, after = (measured(wide, i).summary["median_calibre"] for i in (wide.image, image))
@@ -86,13 +88,13 @@ def test_narrowing_is_measured_although_the_mask_stays():
 
 
 def test_bright_vessels_are_measured_like_dark_ones():
-    drawn = columns(WIDTHS)
+    drawn = cylinders(WIDTHS)
     dark, bright = (measured(drawn, image).segments for image in (drawn.image, 255 - drawn.image))
     np.testing.assert_allclose(bright.calibre, dark.calibre, rtol=0.005)
 
 
 def test_a_cross_section_shows_the_fit_and_the_edges():
-    drawn = columns((20,), reflex=0.3)
+    drawn = cylinders((20,), reflex=0.3)
     settings = rv.MeasureSettings(pixel_size=5)
     for result in (measured(drawn, settings=settings), rv.measure(drawn.mask, settings=settings)):
         section = cross_section(result, drawn.image, 0)
@@ -103,7 +105,7 @@ def test_a_cross_section_shows_the_fit_and_the_edges():
 
 
 def test_a_loss_of_faint_vessels_lowers_density_and_leaves_the_medians():
-    drawn = columns((22, 4, 18, 4, 20, 4, 16, 4, 15, 4, 17, 4), gap=14, blur=1, shape="absorbing")
+    drawn = cylinders((22, 4, 18, 4, 20, 4, 16, 4, 15, 4, 17, 4), gap=14, blur=1, shape="absorbing")
     wide = ndimage.binary_dilation(ndimage.binary_erosion(drawn.mask, iterations=4), iterations=9)
     options = {"photograph": drawn.image, "fov": np.ones_like(wide), "disc": (170, 10, 30)}
     every, few = (

@@ -12,8 +12,10 @@ from retinal_vessels.arrays import AnyArray, Mask
 from retinal_vessels.change.registration import Transform, find_partners
 from retinal_vessels.change.vessels import Vessels
 from retinal_vessels.measurement.calibre.profiles import (
+    CLEARANCE,
     GRID,
     SAMPLES,
+    SURROUND,
     Profiles,
     clear_of_others,
     cut_pieces,
@@ -27,8 +29,6 @@ from retinal_vessels.tree.lines import Polylines
 # Lengths are shares of a 45° field's width.
 _ROW_SPACING = 1 / 600
 _TOLERANCE = 1 / 300
-_SURROUND = 1 / 110
-_CLEARANCE = 1 / 450
 _ROWS, _FEWEST_ROWS = 12, 4  # of one piece
 _MOST_PIECES = 500
 _DISC_MARGIN = 1.5  # in radii; nearer the disc, vessels dive and veins pulsate
@@ -78,9 +78,9 @@ def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> Paire
     aside = miss * dot(second.lines.normals[partner], new_normals) / magnification**2 / 2
     pieces = Polylines(places, piece)
     width = pieces.mean(first.width[points] + second.width[partner] / magnification) / 2
-    step = sample_step(width, _SURROUND * first.diameter)
+    step = sample_step(width, SURROUND * first.diameter)
     offsets = step[piece, None] * GRID
-    clearance = _CLEARANCE * first.diameter
+    clearance = CLEARANCE * first.diameter
     own = np.abs(offsets) < 0.65 * width[piece, None] + clearance
 
     usable, brightness = np.ones(offsets.shape, bool), []
@@ -122,10 +122,9 @@ def sample_pairs(first: Vessels, second: Vessels, transform: Transform) -> Paire
 
 def _widest_pieces(eye: Vessels, points: AnyArray, shared: Mask) -> AnyArray:
     """Number the piece of each point, or give -1. The thinnest add time, and little else."""
-    rows = Polylines(eye.points[points], eye.lines.owner[points])
-    piece = cut_pieces(rows.owner, shared, _ROWS, _FEWEST_ROWS)
-    inside = piece >= 0
-    widths = Polylines(rows.points[inside], piece[inside]).mean(eye.local_width[points[inside]])
+    piece = cut_pieces(eye.lines.owner[points], shared, _ROWS, _FEWEST_ROWS)
+    members = points[piece >= 0]
+    widths = Polylines(eye.points[members], piece[piece >= 0]).mean(eye.local_width[members])
     kept = np.sort(np.argsort(-widths, kind="stable")[:_MOST_PIECES])
     return np.where(np.isin(piece, kept), np.searchsorted(kept, piece), -1)
 

@@ -20,8 +20,8 @@ _RADII_ACROSS = 14  # of the optic disc, in a 45° field
 class Vessels:
     """An eye's centrelines and the pixels under them. All lengths are in its own pixels.
 
-    The next four have a value for each point of `lines`, and those are `spacing` apart. Widths are
-    the mask's: `width` is that of the point's segment, and `local_width` is NaN at junctions.
+    The widths, `kind` and `vessel` have a value for each point of `lines`, `spacing` apart. Widths
+    are the mask's: `width` is that of the point's segment, and `local_width` is NaN at junctions.
     `diameter` is the width of a 45° field. An angiogram's vessels are `bright`.
     """
 
@@ -58,9 +58,7 @@ class Vessels:
 
     def disc_radii(self, places: AnyArray) -> AnyArray:
         """Return how far each y, x lies from the disc's centre. Without a disc, it is far."""
-        if self.disc is None:
-            return np.full(len(places), np.inf)
-        return np.hypot(*(places - self.disc[:2]).T) / self.disc.radius
+        return self.disc.radii_to(places) if self.disc else np.full(len(places), np.inf)
 
 
 def vessels_of(eye: Analysis) -> Vessels:

@@ -12,7 +12,7 @@ from retinal_vessels.findings import checks
 from retinal_vessels.findings.declaration import Eye, FindingType, Remark, Step
 from retinal_vessels.findings.overlay import draw_anatomy, draw_trunks, overlay, preview
 from retinal_vessels.findings.values import LABELS, MASK, PACKED, PICTURE, PROBABILITY
-from retinal_vessels.measurement.column_table import ZONES, Column
+from retinal_vessels.measurement.column_table import HUBBARD, Column
 from retinal_vessels.measurement.scale import require_possible
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
 from retinal_vessels.quality import api as quality
@@ -35,7 +35,7 @@ _DISC_COLUMNS = (
         "px",
         "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its "
         "centre, and zone C 2 to 5.",
-        ZONES,
+        HUBBARD,
     ),
 )
 _FOVEA_COLUMNS = (

@@ -1,1 +1,1 @@
-"""From a vessel mask to numbers: the vessel graph, calibre, tortuosity and regions."""
+"""From a vessel mask to numbers: calibre, equivalents, tortuosity and summaries of regions."""

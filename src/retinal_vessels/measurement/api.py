@@ -95,7 +95,9 @@ def measure(
     mask, visible, fov_source = inputs.mask_and_fov(source, fov, picture)
     if kinds is None and isinstance(source, FILES):
         kinds, _ = read_own_kinds(source)
-    belief = artery_probability
+    artery_map = None
+    if artery_probability is not None:
+        artery_map = inputs.as_artery_probability(artery_probability)
     findings = Findings(
         mask,
         visible,
@@ -104,7 +106,7 @@ def measure(
         disc=None if disc is None else as_disc(disc, mask.shape),
         fovea=None if fovea is None else as_point(fovea, "the fovea"),
         kinds=None if kinds is None else inputs.as_labels(kinds, mask.shape),
-        artery_map=None if belief is None else inputs.as_artery_probability(belief),
+        artery_map=artery_map,
         choices=Choices(
             [as_point(point, "a vessel to leave out") for point in left_out],
             [as_point(point, "a vessel to put in") for point in put_in],

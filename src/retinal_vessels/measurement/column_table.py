@@ -17,7 +17,7 @@ class Column(NamedTuple):
 KNUDTSON = "Knudtson et al., Current Eye Research 27(3), 2003"
 GRISAN = "Grisan, Foracchia and Ruggeri, IEEE Transactions on Medical Imaging 27(3), 2008"
 HART = "Hart et al., International Journal of Medical Informatics 53, 1999"
-ZONES = "Hubbard et al., Ophthalmology 106(12), 1999"
+HUBBARD = "Hubbard et al., Ophthalmology 106(12), 1999"
 BENNETT = "Bennett, Rudnicka and Edgar, Graefe's Archive 232(6), 1994"
 SIVA, VASCX = "As in SIVA", "As in VascX"
 
@@ -87,7 +87,7 @@ DETAILS = (
     Column("disc_fovea_distance", 1, "The distance from the disc's centre to the fovea."),
     Column("disc_y", "px", "The row of the disc's centre."),
     Column("disc_x", "px", "The column of the disc's centre."),
-    Column("disc_radius", "px", "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its centre, and zone C 2 to 5.", ZONES),
+    Column("disc_radius", "px", "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its centre, and zone C 2 to 5.", HUBBARD),
     Column("fovea_y", "px", "The fovea's row."),
     Column("fovea_x", "px", "The fovea's column."),
 )

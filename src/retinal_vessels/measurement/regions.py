@@ -62,6 +62,12 @@ def find_regions(fov: Mask, disc: Disc | None, drawn: Mapping[str, Mask]) -> dic
     return regions
 
 
+def in_zone_b(radii: AnyArray) -> Mask:
+    """Find the distances from the disc's centre, given in its radii, that lie in zone B."""
+    inner, outer = ZONES["zone_b"]
+    return (radii >= inner) & (radii <= outer)
+
+
 def ring(fov: Mask, y: float, x: float, inner: float, outer: float) -> Region:
     """Return the region between two circles around a point."""
     top, left = (max(int(centre - outer) - _SLACK, 0) for centre in (y, x))

@@ -91,12 +91,12 @@ def _search(
 ) -> tuple[AnyArray, AnyArray, AnyArray]:
     """Return each segment's cost, parent and side, going through `allowed` segments alone."""
     lines, root = segments.lines, 2 * len(segments)
-    leaving, entering, cost = (
-        values[allowed[links.leaving // 2] & allowed[links.entering // 2]] for values in links
-    )
-    distance = norm(lines.points[lines.ends.ravel()] - (disc.y, disc.x)) / disc.radius
+    is_open = allowed[links.leaving // 2] & allowed[links.entering // 2]
+    leaving, entering, cost = (values[is_open] for values in links)
+    distance = disc.radii_to(lines.points[lines.ends.ravel()])
     rooting = 2 * distance + _ROOT_COST * np.clip(distance - 1, 0, 1) + 1
-    # A node of this graph stands for entering a segment at that end.
+    # A node of this graph stands for entering a segment at that end. Blood that leaves a segment
+    # at one end has entered it at the other, whose number differs in the last bit.
     sources = np.concatenate([leaving ^ 1, np.full(root, root)]).astype(np.int32)
     targets = np.concatenate([entering, np.arange(root)]).astype(np.int32)
     costs = np.concatenate([cost + lines.lengths[leaving // 2] / disc.radius, rooting])

@@ -14,11 +14,11 @@ from retinal_vessels.tree.segments import Segments
 
 SAMPLES = 48
 GRID = np.arange(SAMPLES, dtype=np.float32) - (SAMPLES - 1) / 2
-# Each is a share of the FOV's width, and a least number of pixels.
-_PIECE = (1 / 40, 20)
-_ROW_SPACING = (1 / 700, 1)
-_SURROUND = (1 / 110, 9)
-_CLEARANCE = (1 / 450, 2.5)  # kept from a neighbour or the rim, whose blur reaches beyond them
+# Lengths are shares of the FOV's width, with a least number of pixels.
+_PIECE, _LEAST_PIECE = 1 / 40, 20
+_ROW_SPACING = 1 / 700
+SURROUND, _LEAST_SURROUND = 1 / 110, 9
+CLEARANCE, _LEAST_CLEARANCE = 1 / 450, 2.5  # from a neighbour or the rim, whose blur spreads
 _FEWEST_ROWS = 3
 _BLOCK = 700  # rows that stay in the processor's cache
 
@@ -59,12 +59,11 @@ def sample_profiles(
 
     No piece mixes the points that are set `apart` with others.
     """
-    length, spacing, surround, clearance = (
-        max(share * fov_width, least)
-        for share, least in (_PIECE, _ROW_SPACING, _SURROUND, _CLEARANCE)
-    )
+    length = max(_PIECE * fov_width, _LEAST_PIECE)
+    surround = max(SURROUND * fov_width, _LEAST_SURROUND)
+    clearance = max(CLEARANCE * fov_width, _LEAST_CLEARANCE)
     lines, widths = segments.lines, segments.point_widths
-    stride = max(round(spacing / segments.spacing), 1)
+    stride = max(round(_ROW_SPACING * fov_width / segments.spacing), 1)
     stretch = np.cumsum((np.diff(lines.owner, prepend=-1) > 0) | np.diff(apart, prepend=False))
     piece = cut_pieces(stretch, ~np.isnan(widths), length / segments.spacing, _FEWEST_ROWS * stride)
     members = np.flatnonzero(piece >= 0)

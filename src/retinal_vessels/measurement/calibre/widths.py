@@ -11,11 +11,10 @@ from retinal_vessels.measurement.calibre.cylinder import DEPTH, REFLEX, absorpti
 from retinal_vessels.measurement.calibre.expected import suggested_widths
 from retinal_vessels.measurement.calibre.fitting import Fits, fit_cylinders
 from retinal_vessels.measurement.calibre.profiles import Profiles, sample_profiles
-from retinal_vessels.measurement.regions import ZONES, Region
+from retinal_vessels.measurement.regions import Region, in_zone_b
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.threads import map_rows
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.geometry import norm
 from retinal_vessels.tree.lines import Polylines
 from retinal_vessels.tree.tree import Tree
 
@@ -69,10 +68,8 @@ def find_calibres(
 
     With a `disc`, no piece straddles the edge of zone B.
     """
-    segments, lines, in_zone = tree.segments, tree.lines, np.zeros(len(tree.profile), bool)
-    if disc is not None:
-        radii, (inner, outer) = norm(lines.points - disc[:2]) / disc.radius, ZONES["zone_b"]
-        in_zone = (radii >= inner) & (radii <= outer)
+    segments, lines = tree.segments, tree.lines
+    in_zone = in_zone_b(disc.radii_to(lines.points)) if disc else np.zeros(len(lines.owner), bool)
     grey = luminance(photograph)
     profiles = sample_profiles(segments, grey, mask, fov.visible, fov.width, in_zone)
     if profiles is None:

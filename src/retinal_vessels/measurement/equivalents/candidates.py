@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray
-from retinal_vessels.measurement.regions import ZONES, Region
+from retinal_vessels.measurement.regions import ZONES, Region, in_zone_b
 from retinal_vessels.measurement.trunks import (
     AT_RIM,
     BRANCHES_CHOSEN,
@@ -15,7 +15,6 @@ from retinal_vessels.measurement.trunks import (
     choose_trunks,
 )
 from retinal_vessels.tree.disc import Disc
-from retinal_vessels.tree.geometry import norm
 from retinal_vessels.tree.kinds import UNKNOWN
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
@@ -49,13 +48,12 @@ class _Walk:
     ) -> None:
         self._tree, self._put_in, self._branches = tree, put_in, branches
         lines = tree.lines
-        offsets = lines.points - disc[:2]
-        self._radii = norm(offsets) / disc.radius
-        self._in_zone = (self._radii >= INNER) & (self._radii <= OUTER)
+        self._radii = disc.radii_to(lines.points)
+        self._in_zone = in_zone_b(self._radii)
         self._lengths = lines.per_point(lines.lengths / (lines.sizes - 1)) / disc.radius
         near = np.flatnonzero((self._radii > 1) & (self._radii < OUTER - _AT_RIM))
-        further = offsets[near] * (1 + _AT_RIM / self._radii[near, None])
-        self._at_rim = np.zeros(len(offsets), bool)
+        further = (lines.points[near] - disc[:2]) * (1 + _AT_RIM / self._radii[near, None])
+        self._at_rim = np.zeros(len(lines.owner), bool)
         self._at_rim[near] = ~fov.contains(disc[:2] + further)
 
         vessels = np.unique(tree.vessel[lines.owner[self._radii <= OUTER]]).tolist()

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from retinal_vessels.arrays import Bytes
 from retinal_vessels.measurement.columns import FIELD_COLUMNS, IN_DISC_DIAMETERS
 from retinal_vessels.measurement.inputs import Findings
@@ -30,12 +32,10 @@ def summarise_vessels(
     bits = pixel_bits(findings.mask, _labels(findings, tree))
     sizes = box_sizes(SPANS_ACROSS * field.span)
     centrelines = Centrelines(tree)
-    by_region = {}
+    by_region, in_fov = {}, Cover(bits, regions[FOV], sizes)
     for name, region in regions.items():
-        cover = Cover(bits, region, sizes)
+        cover = in_fov if name == FOV else Cover(bits, region, sizes)
         vessels = centrelines.summary(cover, VESSEL)
-        if name == FOV:
-            in_fov = cover
         if name == "zone_c":
             vessels["skeleton_dimension"] = cover.dimension_of_points(tree.lines.points)
         share = region.visible_share
@@ -76,9 +76,11 @@ def summarise_landmarks(findings: Findings, tree: Tree) -> Summary:
     if disc and fovea:
         summary["disc_fovea_distance"] = math.dist(fovea, disc[:2])
     if disc and to_fovea is not None:
-        summary["arcade_angle"] = arcade_angle(tree, tree.kind >= 0, disc, to_fovea)
-        for name, kind in TREES.items() if findings.kinds is not None else ():
-            summary[f"{name}_arcade_angle"] = arcade_angle(tree, tree.kind == kind, disc, to_fovea)
+        chosen = {"arcade_angle": np.ones(len(tree.kind), bool)}
+        if findings.kinds is not None:
+            chosen |= {f"{name}_arcade_angle": tree.kind == kind for name, kind in TREES.items()}
+        for column, segments in chosen.items():
+            summary[column] = arcade_angle(tree, segments, disc, to_fovea)
     return summary
 
 

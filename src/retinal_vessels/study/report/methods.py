@@ -10,7 +10,7 @@ from retinal_vessels import __version__
 from retinal_vessels.findings.columns import describe
 from retinal_vessels.findings.recipe import MEASURING, MODEL_FIELDS, Recipe
 from retinal_vessels.findings.record import ACCEPTED, EXCLUDED
-from retinal_vessels.measurement.column_table import BENNETT, ZONES
+from retinal_vessels.measurement.column_table import BENNETT, HUBBARD
 from retinal_vessels.measurement.columns import FIELD_COLUMNS
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION
 from retinal_vessels.study.report.eyes import FAILED, LOW_QUALITY, UNFINISHED, Eyes, counted
@@ -167,7 +167,7 @@ def _fields(eyes: Eyes) -> str:
     pole = f" {_POLE}" if "the posterior pole" in fields else ""
     return (
         f"The field for the summaries was {_shares(eyes, fields)}. Zone B lies 2 to 3 disc radii "
-        f"from the disc's centre, and zone C 2 to 5 ({ZONES}).{pole}"
+        f"from the disc's centre, and zone C 2 to 5 ({HUBBARD}).{pole}"
     )
 
 

@@ -112,7 +112,10 @@ def _peel(alive: AnyArray, subfields: list[AnyArray], depth: Floats) -> None:
 
 @cache
 def _tables() -> tuple[Mask, Mask]:
-    """Say, for each pattern of neighbours, whether the pixel can go, and whether it is a tip."""
-    empty = (np.arange(256)[:, None] >> np.arange(8)) & 1 == 0
-    joined = np.roll(empty, -1, axis=1) & np.roll(empty, -2, axis=1)
-    return (empty & ~joined)[:, ::2].sum(axis=1) == 1, empty.sum(axis=1) == 7  # Yokoi's number
+    """Return, for each pattern of neighbours, whether the pixel can go and whether it is a tip."""
+    patterns = np.arange(256, dtype=np.uint8)[:, None]
+    empty = np.unpackbits(patterns, axis=1, bitorder="little") == 0
+    # Yokoi's connectivity number counts the vessels that meet in a pixel. One is not cut by it.
+    next_two_empty = np.roll(empty, -1, axis=1) & np.roll(empty, -2, axis=1)
+    connectivity = (empty & ~next_two_empty)[:, ::2].sum(axis=1)
+    return connectivity == 1, empty.sum(axis=1) == 7

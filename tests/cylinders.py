@@ -1,4 +1,4 @@
-"""Photographs of simulated blood columns, whose widths at half depth are known."""
+"""Photographs of simulated cylinders of blood, whose widths at half depth are known."""
 
 import io
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from scipy import ndimage
 FINE = 0.02  # pixels between the samples of a profile
 BACKGROUND = np.array([200, 110, 50])
 CONTRAST = np.array([0.4, 1, 0.6])  # of blood in each channel
-# The share of the light that is absorbed, from the chord through the column and its width.
+# The share of the light that is absorbed, from the chord through the vessel and its width.
 SHAPES = {
     "cylinder": lambda chord, width: 0.3 * chord,
     "absorbing": lambda chord, width: 0.5 * (1 - np.exp(-0.06 * width * chord)),
@@ -19,7 +19,7 @@ SHAPES = {
 
 
 @dataclass(frozen=True)
-class Columns:
+class Cylinders:
     """Arcs of these `radii` around one `centre`, with their true `calibres`."""
 
     image: np.ndarray
@@ -29,15 +29,15 @@ class Columns:
     calibres: np.ndarray
 
     def errors(self, measured):
-        """Return the relative error of each column's longest segment."""
+        """Return the relative error of each vessel's longest segment."""
         segments = measured.segments.sort_values("length", ascending=False)
         radii = np.hypot(segments.y - self.centre[0], segments.x - self.centre[1]).to_numpy()
-        column = np.abs(radii[:, None] - self.radii).argmin(axis=1)
-        found = [segments.calibre[column == index].iloc[0] for index in range(len(self.radii))]
+        vessel = np.abs(radii[:, None] - self.radii).argmin(axis=1)
+        found = [segments.calibre[vessel == index].iloc[0] for index in range(len(self.radii))]
         return found / self.calibres - 1
 
 
-def columns(
+def cylinders(
     widths,
     *,
     blur=1.5,
@@ -50,10 +50,10 @@ def columns(
     step=0.0,
     seed=0,
 ):
-    """Photograph columns of these full `widths`, `gap` pixels apart.
+    """Photograph cylinders of these full `widths`, `gap` pixels apart.
 
     `reflex` is the share of the depth that the light reflex takes back. `step` brightens the
-    background from just beside the first column, as the optic disc does.
+    background from just beside the first vessel, as the optic disc does.
     """
     rng = np.random.default_rng(seed)
     widths = np.asarray(widths, float)
@@ -80,7 +80,7 @@ def columns(
         Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
         image = np.asarray(Image.open(file))
     mask = np.interp(distance, radius, inside) > 0.5
-    return Columns(image, mask, centre, radii, np.array(calibres))
+    return Cylinders(image, mask, centre, radii, np.array(calibres))
 
 
 def _blurred(values, sigma):
