@@ -33,7 +33,7 @@ _LEARNT = slice(WIDTH, REFLEX)  # their scatter is estimated from the pair itsel
 _VEIL_REACH = 1 / 330  # sigma, as a share of a 45° field's width
 _REACH = (1.3, 2.0)  # a piece's weight fades out at this many half widths plus this many sigma
 _BLUR_STEPS = 4
-REFLEX_SD = 0.08  # of the change in a whole tree's reflex between visits, from recipes/change.py
+REFLEX_SD = 0.09  # of the change in a whole tree's reflex between visits, from recipes/change.py
 
 
 @dataclass(frozen=True, eq=False)
