@@ -6,6 +6,8 @@ from phantoms import dice, phantom
 import retinal_vessels as rv
 from retinal_vessels.cli import run
 
+QUICKLY = "--set", "samples=600", "--set", "diameter=282"
+
 
 @pytest.mark.parametrize(
     "command",
@@ -26,9 +28,9 @@ def test_demo(cli, tmp_path):
 
 def test_train_segment_and_evaluate_agree_with_a_script(cli, drive, tmp_path):
     model, out = tmp_path / "m.rvm", tmp_path / "out"
-    said = cli("train", drive, "-o", model, "--method", "gmm", "--set", "samples=2000")
+    said = cli("train", drive, "-o", model, "--method", "gmm", *QUICKLY)
     assert "not trained on" in said
-    expected = rv.train(rv.open_dataset(drive / "training"), "gmm", samples=2000)
+    expected = rv.train(rv.open_dataset(drive / "training"), "gmm", samples=600, diameter=282)
     assert rv.load_model(model).fingerprint == expected.fingerprint
     cli("segment", drive / "test", "-o", out, "--model", model)
     mask = rv.read_mask(out / "images/01_test_vessels.png")
@@ -64,7 +66,14 @@ def test_three_ways_to_measure_give_the_same_numbers(cli, drive, tmp_path):
 
 def test_cross_validate(cli, drive, tmp_path):
     said = cli(
-        "cross-validate", drive / "training", "--search", "--set", "samples=600", "-o", tmp_path
+        "cross-validate",
+        drive / "training",
+        "--search",
+        *QUICKLY,
+        "--set",
+        "landmarks=40",
+        "-o",
+        tmp_path,
     )
     assert "Best: --set c=" in said and len(pd.read_csv(tmp_path / "cross_validation.csv")) == 9
     assert (tmp_path / "pca.png").exists() and (tmp_path / "search.png").exists()

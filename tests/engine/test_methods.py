@@ -38,9 +38,9 @@ def test_classifiers_carry_over_to_another_eye(eye, method, preset, painted, tmp
 @pytest.mark.parametrize("method", ["svm", "gmm", "refine"])
 def test_runs_repeat_on_any_number_of_threads_and_leave_global_state(eye, method):
     def run():
-        return rv.segment(
-            eye.image, rv.train([rv.Example(eye.image, strokes_on(eye))], method)
-        ).probability
+        small = {} if method == "refine" else {"diameter": 282}
+        model = rv.train([rv.Example(eye.image, strokes_on(eye))], method, **small)
+        return rv.segment(eye.image, model).probability
 
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     with limited_threads(1):
@@ -120,14 +120,15 @@ def test_cluster_count_is_chosen_or_overridden():
 )
 def test_bad_labels_say_what_to_do(eye, change, message):
     with pytest.raises(rv.InputError, match=message):
-        rv.train([rv.Example(eye.image, change(strokes_on(eye)))])
+        rv.train([rv.Example(eye.image, change(strokes_on(eye)))], diameter=128)
 
 
 @pytest.mark.parametrize("method", ["svm", "gmm"])
 def test_one_pixel_of_each_class_is_enough(eye, method):
     labels = np.zeros(eye.truth.shape, np.uint8)
     labels[tuple(np.argwhere(eye.truth)[2000])], labels[150, 40] = 1, 2
-    result = rv.segment(eye.image, rv.train([rv.Example(eye.image, labels)], method), warn=False)
+    photograph = rv.Photograph(eye.image)
+    result = rv.segment(photograph, rv.train([rv.Example(photograph, labels)], method), warn=False)
     assert rv.evaluate(result, eye.truth).auc > 0.8
 
 
@@ -149,7 +150,7 @@ def test_progress_can_cancel(eye):
             raise rv.Cancelled
 
     with pytest.raises(rv.Cancelled):
-        rv.train([rv.Example(eye.image, eye.truth)], "gmm", progress=cancel)
+        rv.train([rv.Example(eye.image, eye.truth)], "gmm", progress=cancel, diameter=128)
 
 
 def test_refine_keeps_strokes_spreads_nearby_and_spoils_nothing(eye, tmp_path):
@@ -176,7 +177,8 @@ def test_best_is_the_same_for_a_flipped_photograph(eye):
 def test_a_blank_label_file_teaches_nothing(eye, tmp_path):
     painted = rv.Example(eye.image, strokes_on(eye))
     blank = rv.Example(phantom(1).image, save(tmp_path / "blank.png", eye.truth & False))
-    assert dice(rv.segment(eye.image, rv.train([painted, blank])).mask, eye.truth) > 0.8
+    model = rv.train([painted, blank], diameter=282)
+    assert dice(rv.segment(eye.image, model).mask, eye.truth) > 0.8
 
 
 def test_leaving_out_the_rows_beyond_the_margin_changes_nothing(monkeypatch):
@@ -198,14 +200,16 @@ def test_polynomial_landmarks_keep_the_linear_terms():
 def test_strokes_numbered_the_other_way_round_are_refused(eye):
     swapped = np.array([0, 2, 1], np.uint8)[strokes_on(eye)]
     with pytest.raises(rv.InputError, match="swapped"):
-        rv.train([rv.Example(eye.image, swapped)], "svm")
+        rv.train([rv.Example(eye.image, swapped)], "svm", diameter=282)
 
 
 def test_only_a_model_that_learnt_nothing_takes_other_settings(eye, cli, tmp_path):
-    model = rv.load_model("fcm-paper", clusters=4, vessel_clusters=1)
+    model = rv.load_model("fcm-paper", clusters=4, vessel_clusters=1, diameter=200)
     expected = rv.segment(eye.image, model).mask
-    assert 0 < expected.sum() < rv.segment(eye.image, "fcm-paper").mask.sum()
+    usual = rv.segment(eye.image, rv.load_model("fcm-paper", diameter=200)).mask
+    assert 0 < expected.sum() < usual.sum()
     changes = "--model", "fcm-paper", "--set", "clusters=4", "--set", "vessel_clusters=1"
+    changes += "--set", "diameter=200"
     cli("segment", save(tmp_path / "eye.png", eye.image), "-o", tmp_path, *changes)
     assert np.array_equal(rv.read_mask(tmp_path / "eye_vessels.png"), expected)
     with pytest.raises(rv.InputError, match="fixed when it is trained"):

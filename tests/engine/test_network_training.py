@@ -4,8 +4,8 @@ from phantoms import dice, strokes_on
 import retinal_vessels as rv
 from retinal_vessels.vessels.network.model import GRAPH
 
-for module in ("torch", "onnxscript"):
-    pytest.importorskip(module, reason="training a network needs the 'train' extra")
+torch = pytest.importorskip("torch", reason="training a network needs the 'train' extra")
+pytest.importorskip("onnxscript", reason="training a network needs the 'train' extra")
 
 SMALL = {"batch": 4, "patch": 64, "variety": 0.5}
 
@@ -14,12 +14,15 @@ def test_a_resumed_run_gives_the_same_network(eye, tmp_path):
     examples = [rv.Example(eye.image, eye.truth)]
     options = {"start": "scratch", "steps": 60, **SMALL}
 
-    def interrupt(fraction, message):
-        if fraction > 0.5:
-            raise rv.Cancelled
+    def cancel_after(share, checkpoint):
+        def progress(fraction, message):
+            if fraction >= share:
+                raise rv.Cancelled
 
-    with pytest.raises(rv.Cancelled):
-        rv.train(examples, "network", checkpoint=tmp_path / "c", progress=interrupt, **options)
+        with pytest.raises(rv.Cancelled):
+            rv.train(examples, "network", checkpoint=checkpoint, progress=progress, **options)
+
+    cancel_after(0.5, tmp_path / "c")
     with pytest.raises(rv.InputError, match="other photographs or settings"):
         rv.train(examples, "network", checkpoint=tmp_path / "c", seed=1, **options)
     steps = []
@@ -31,7 +34,10 @@ def test_a_resumed_run_gives_the_same_network(eye, tmp_path):
         **options,
     )
     assert "Training, step 1" not in steps
-    assert resumed.fingerprint == rv.train(examples, "network", **options).fingerprint
+    cancel_after(0.97, tmp_path / "whole")  # after the last step, and before the slow export
+    _, taken, _, weights, _ = torch.load(tmp_path / "c")
+    *_, expected, _ = torch.load(tmp_path / "whole")
+    assert taken == 60 and all(torch.equal(weights[name], expected[name]) for name in expected)
     assert rv.evaluate(rv.segment(eye.image, resumed, warn=False), eye.truth).auc > 0.9
     assert (
         b"retinal_vessels/" not in resumed.parts[GRAPH]
