@@ -54,6 +54,7 @@ TABLES = {
     ),
     "annotation": ("traces", "annotator"),
     "peers": ("peers",),
+    "skeletons": ("own_skeleton",),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
     "viewer": ("widgets", "painting", "preview", "sessions", "review"),
