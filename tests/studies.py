@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from retinal_vessels.networks.runtime import Network
 
 MODULE = [sys.executable, "-m", "retinal_vessels"]
+_run_network, _answers = Network.run, {}
 
 
 def rows(folder, name="results.csv"):
@@ -28,8 +29,19 @@ def no_network(monkeypatch):
     assert not runs
 
 
+def _run_once(network, inputs, outputs):
+    key = network.graph, *outputs, *((a.shape, hash(a.tobytes())) for a in inputs.values())
+    if key not in _answers:
+        _answers[key] = _run_network(network, inputs, outputs)
+    return [answer.copy() for answer in _answers[key]]
+
+
 def in_process(monkeypatch):
-    """Run a batch's jobs here, which is quicker for small photographs than starting workers."""
+    """Run a batch's jobs here, which is quicker for small photographs than starting workers.
+
+    The tests draw the same few eyes, so each network's answer to an input is kept.
+    """
+    monkeypatch.setattr(Network, "run", _run_once)
 
     def run(items, task, workers, threads):
         yield from ((item, task(item)()) for item in items)

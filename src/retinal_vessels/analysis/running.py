@@ -149,11 +149,11 @@ def run_steps(
             continue
         progress(index / len(STEPS), f"Finding the {name.replace('_', ' ')}")
         if side_by_side and name in _INDEPENDENT:
-            outcomes = _run_side_by_side(eye, list(filter(is_due, _INDEPENDENT)))
+            results = _run_side_by_side(eye, list(filter(is_due, _INDEPENDENT)))
         else:
-            outcomes = [_run_step(eye, name)]
-        for outcome in outcomes:
-            eye = _with_outcome(eye, outcome)
+            results = [_run_step(eye, name)]
+        for result in results:
+            eye = _with_result(eye, result)
         yield eye
 
 
@@ -176,20 +176,20 @@ def _is_irreplaceable(record: Record, models: Models) -> bool:
     return bool(has_mask and not models.get(record.recipe.model))
 
 
-class _Outcome(NamedTuple):
+class _StepResult(NamedTuple):
     step: str
     model: Any
     found: dict[str, Any]
 
 
-def _run_step(eye: Analysis, name: str) -> _Outcome:
+def _run_step(eye: Analysis, name: str) -> _StepResult:
     step = STEPS[name]
     named_model = step.model and eye.models.get(getattr(eye.recipe, step.model))
     model = named_model or step.built_in()
-    return _Outcome(name, model, step.find(eye, model))
+    return _StepResult(name, model, step.find(eye, model))
 
 
-def _run_side_by_side(eye: Analysis, names: list[str]) -> list[_Outcome]:
+def _run_side_by_side(eye: Analysis, names: list[str]) -> list[_StepResult]:
     """Give each step a thread, and meanwhile prepare what the later steps will ask for.
 
     Small networks gain little from a second thread, and tracing gains nothing.
@@ -204,13 +204,13 @@ def _run_side_by_side(eye: Analysis, names: list[str]) -> list[_Outcome]:
         partial(luminance, photograph),
     ]
     results = parallel_map(lambda task: task(), tasks)
-    return [result for result in reversed(results) if isinstance(result, _Outcome)]
+    return [result for result in reversed(results) if isinstance(result, _StepResult)]
 
 
-def _with_outcome(eye: Analysis, outcome: _Outcome) -> Analysis:
+def _with_result(eye: Analysis, result: _StepResult) -> Analysis:
     record = eye.record
-    if field := STEPS[outcome.step].model:
-        used: dict[str, Any] = {field: name_of(outcome.model)}
+    if field := STEPS[result.step].model:
+        used: dict[str, Any] = {field: name_of(result.model)}
         record = replace(record, recipe=replace(record.recipe, **used))
-    record = with_predictions(record, outcome.step, outcome.found)
-    return eye.with_record(record if eye.original else to_run_again(record, [outcome.step]))
+    record = with_predictions(record, result.step, result.found)
+    return eye.with_record(record if eye.original else to_run_again(record, [result.step]))

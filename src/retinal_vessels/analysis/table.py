@@ -1,6 +1,6 @@
 """What can only be done to a study's whole table: one scale for each camera, and the order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -51,38 +51,45 @@ def _with_camera_scales(columns: Columns) -> Columns:
 
     A factor for each eye would put the differences between discs into every length.
     """
-    sources = columns.get("scale_source", np.empty(0, object))
-    kinds = [source for source in set(sources) if source.startswith(ESTIMATE) or source == NO_DISC]
-    rows = np.flatnonzero(np.isin(sources, kinds))
-    has_disc = sources != NO_DISC
-    if not has_disc[rows].any():
+    own_sources = columns.get("scale_source", np.empty(0, object))
+    estimates = [source for source in set(own_sources) if source.startswith(ESTIMATE)]
+    if not estimates:
         return columns
-    lengths = np.broadcast_to(columns.get("axial_length", np.nan), sources.shape).astype(float)
-    magnification = np.nan_to_num(bennett_factor(lengths), nan=1)
-    own, units, sources = columns["pixel_size"], columns["unit"].copy(), sources.copy()
-    sizes = own.copy()
+    has_disc, lacks_disc = np.isin(own_sources, estimates), own_sources == NO_DISC
+    own_sizes = columns["pixel_size"]
+    sizes, units, sources = own_sizes.copy(), columns["unit"].copy(), own_sources.copy()
+
     # Eyes without a disc take the unit and the assumed disc that most of the others have.
-    commonest = Counter(zip(units[rows], sources[rows], strict=True)).most_common()
-    usual = next(asked for asked, _ in commonest if asked[1] != NO_DISC)
-    units[rows[~has_disc[rows]]], sources[rows[~has_disc[rows]]] = usual
-    witness = has_disc & (columns["review"] != EXCLUDED) & np.isfinite(columns["disc_diameter"])
-    cameras: dict[tuple[Any, ...], list[int]] = {}
+    requests = Counter(zip(units[has_disc], sources[has_disc], strict=True))
+    units[lacks_disc], sources[lacks_disc] = max(requests, key=requests.__getitem__)
+
+    rows = np.flatnonzero(has_disc | lacks_disc)
+    cameras = defaultdict(list)
     for row, camera in zip(rows.tolist(), _cameras(columns, rows), strict=True):
-        cameras.setdefault((camera, units[row], sources[row]), []).append(row)
-    for (_, _, source), members in cameras.items():
-        eyes = np.array(members)
-        discs = eyes[witness[eyes]] if witness[eyes].any() else eyes[has_disc[eyes]]
-        if not len(discs):
-            sizes[eyes], sources[eyes] = np.nan, _NO_CAMERA_DISC
-            continue
-        sizes[eyes] = magnification[eyes] / np.median(magnification[discs] / own[discs])
-        sources[eyes] = f"{source} for the median disc of this camera (n = {len(discs)})"
-        corrected = eyes[np.isfinite(lengths[eyes])]
-        sources[corrected] += np.array([bennett_remark(mm) for mm in lengths[corrected]], object)
-    factor = np.where(own == sizes, 1, sizes / own)
+        cameras[camera, units[row], sources[row]].append(row)
+    for (_, _, source), eyes in cameras.items():
+        camera_eyes = {name: columns[name][eyes] for name in SCALE_COLUMNS if name in columns}
+        sizes[eyes], sources[eyes] = _scales_of_camera(camera_eyes, source)
+
+    factor = np.where(own_sizes == sizes, 1, sizes / own_sizes)
     powers = {name: power_of(name) for name in columns}
     scaled = {name: columns[name] * factor**power for name, power in powers.items() if power}
     return {**columns, **scaled, "pixel_size": sizes, "unit": units, "scale_source": sources}
+
+
+def _scales_of_camera(eyes: Columns, source: str) -> tuple[Any, Any]:
+    """Return the pixel sizes of one camera's eyes, and the words that say where they came from."""
+    has_disc = eyes["scale_source"] != NO_DISC
+    if not has_disc.any():
+        return np.nan, _NO_CAMERA_DISC
+    is_included = has_disc & (eyes["review"] != EXCLUDED) & np.isfinite(eyes["disc_diameter"])
+    counts = is_included if is_included.any() else has_disc
+    axial_lengths = eyes.get("axial_length", np.full(len(has_disc), np.nan))
+    magnification = np.nan_to_num(bennett_factor(axial_lengths), nan=1)
+    median_disc = np.median(magnification[counts] / eyes["pixel_size"][counts])
+    source += f" for the median disc of this camera (n = {np.count_nonzero(counts)})"
+    sources = [source + bennett_remark(mm) if mm > 0 else source for mm in axial_lengths.tolist()]
+    return magnification / median_disc, sources
 
 
 def _cameras(columns: Columns, rows: AnyArray) -> list[tuple[str, int]]:

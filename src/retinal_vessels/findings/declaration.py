@@ -46,7 +46,7 @@ class FindingType:
     drawn: bool = False
 
 
-class Eye(Protocol):
+class KnownSoFar(Protocol):
     """What a step may read of an `Analysis`."""
 
     @property
@@ -98,7 +98,7 @@ class Step:
         It can run when the photograph has gone.
     """
 
-    find: Callable[[Eye, Any], dict[str, Any]]
+    find: Callable[[KnownSoFar, Any], dict[str, Any]]
     gives: Mapping[str, FindingType]
     needs: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()

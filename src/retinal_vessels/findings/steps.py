@@ -9,7 +9,7 @@ import numpy as np
 from retinal_vessels.anatomy.landmarks import api as landmarks
 from retinal_vessels.anatomy.model import load_anatomy_model
 from retinal_vessels.findings import checks
-from retinal_vessels.findings.declaration import Eye, FindingType, Remark, Step
+from retinal_vessels.findings.declaration import FindingType, KnownSoFar, Remark, Step
 from retinal_vessels.findings.overlay import draw_anatomy, draw_trunks, overlay, preview
 from retinal_vessels.findings.values import LABELS, MASK, PACKED, PICTURE, PROBABILITY
 from retinal_vessels.measurement.column_table import HUBBARD, Column
@@ -49,12 +49,12 @@ def vessel_findings(result: Segmentation) -> dict[str, Any]:
     return {"vessels": result.mask, "probability": result.probability, "remarks": remarks}
 
 
-def _find_fov(eye: Eye, _: None) -> dict[str, Any]:
+def _find_fov(eye: KnownSoFar, _: None) -> dict[str, Any]:
     assert eye.original
     return {"fov": eye.original.fov}
 
 
-def _find_vessels(eye: Eye, model: Any) -> dict[str, Any]:
+def _find_vessels(eye: KnownSoFar, model: Any) -> dict[str, Any]:
     from retinal_vessels.vessels.api import segment
 
     recipe = eye.recipe
@@ -64,17 +64,17 @@ def _find_vessels(eye: Eye, model: Any) -> dict[str, Any]:
     return vessel_findings(result)
 
 
-def _find_share(eye: Eye, _: None) -> dict[str, Any]:
+def _find_share(eye: KnownSoFar, _: None) -> dict[str, Any]:
     share = np.count_nonzero(eye.get("vessels") & eye.fov) / np.count_nonzero(eye.fov)
     return {"vessel_share": round(float(share), 5)}
 
 
-def _find_scale(eye: Eye, _: None) -> dict[str, Any]:
+def _find_scale(eye: KnownSoFar, _: None) -> dict[str, Any]:
     photograph = eye.photograph
     return {"scale": [photograph.diameter, round(photograph.scene.diameter)]}
 
 
-def found_in(eye: Eye) -> Found:
+def found_in(eye: KnownSoFar) -> Found:
     measured = eye.measure() if eye.get("measurements") else None
     if (vessels := eye.get("vessels")) is None:
         vessels = np.zeros_like(eye.fov)
@@ -83,11 +83,11 @@ def found_in(eye: Eye) -> Found:
     return Found(photograph, vessels, estimate, measured, eye.fovea, tuple(eye.corrected))
 
 
-def _grade(eye: Eye, _: None) -> dict[str, Any]:
+def _grade(eye: KnownSoFar, _: None) -> dict[str, Any]:
     return {"quality": asdict(quality.grade_eye(found_in(eye)))}
 
 
-def _find_landmarks(eye: Eye, model: Any) -> dict[str, Any]:
+def _find_landmarks(eye: KnownSoFar, model: Any) -> dict[str, Any]:
     found = landmarks.find_landmarks(eye.photograph, model)
     return {
         "disc": list(found.disc) if found.disc else Remark(found.disc_reason),
@@ -97,14 +97,14 @@ def _find_landmarks(eye: Eye, model: Any) -> dict[str, Any]:
     }
 
 
-def _find_artery_map(eye: Eye, model: Any) -> dict[str, Any]:
+def _find_artery_map(eye: KnownSoFar, model: Any) -> dict[str, Any]:
     from retinal_vessels.anatomy.kinds.api import artery_map
 
     found = artery_map(eye.photograph, model)
     return {"artery_map": Remark(found.reason) if found.values is None else found.values}
 
 
-def _find_kinds(eye: Eye, _: None) -> dict[str, Any]:
+def _find_kinds(eye: KnownSoFar, _: None) -> dict[str, Any]:
     from retinal_vessels.anatomy.kinds.api import label_kinds
 
     if (values := eye.get("artery_map")) is None:
@@ -112,7 +112,7 @@ def _find_kinds(eye: Eye, _: None) -> dict[str, Any]:
     return {"kinds": label_kinds(values, eye.get("vessels"), eye.segments())}
 
 
-def _measure(eye: Eye, _: None) -> dict[str, Any]:
+def _measure(eye: KnownSoFar, _: None) -> dict[str, Any]:
     from retinal_vessels.measurement.tables import trunk_rows
 
     measured = eye.measure()
@@ -127,7 +127,7 @@ def _measure(eye: Eye, _: None) -> dict[str, Any]:
     }
 
 
-def _draw(eye: Eye, _: None) -> dict[str, Any]:
+def _draw(eye: KnownSoFar, _: None) -> dict[str, Any]:
     kinds = eye.known_kinds()
     picture = overlay(eye.photograph.pixels, eye.get("vessels"), eye.fov, kinds)
     draw_anatomy(picture, eye.get("disc"), eye.fovea)

@@ -67,8 +67,7 @@ def open_ledger(path: str | os.PathLike[str], *, has_results: bool = True) -> Le
         ledger.log_models()
     release = [__version__, *([step.version, step.fingerprint] for step in STEPS.values())]
     if ledger.store.note("release") != release:
-        ledger.store.outdate_rows()
-        ledger.store.save_note("release", release)
+        ledger.store.outdate_rows(release)
     _add_listed(ledger)
     ledger.catch_up()
     if writable:

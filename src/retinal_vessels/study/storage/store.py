@@ -185,8 +185,10 @@ class Store(Database):
         )
         return [at for (at,) in self.all(query, reading, after)]
 
-    def outdate_rows(self) -> None:
+    def outdate_rows(self, release: object) -> None:
+        """Have every row made again, by this `release`."""
         with self.transaction():
+            self.save_note("release", release)
             self.all("UPDATE slots SET revision = ?", self._next_revision())
 
     def unsettled(self, reading: str) -> list[str]:
