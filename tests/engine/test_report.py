@@ -13,10 +13,11 @@ from studies import in_process
 
 import retinal_vessels as rv
 from retinal_vessels.study.ranking import outliers
+from retinal_vessels.study.report.eyes import Eyes
 from retinal_vessels.study.report.page import _template
-from retinal_vessels.study.report.plots import Axis
+from retinal_vessels.study.report.plots import Axis, by_group, distributions
 from retinal_vessels.study.results.strata import Strata
-from retinal_vessels.study.storage.rows import Table
+from retinal_vessels.study.storage.rows import PackedRow, Table
 
 HOSTILE = "<img src=x onerror=alert(1)><script>.png"
 ACCENTED = unicodedata.normalize("NFD", f"Zoë{'_long' * 30}.png")
@@ -147,6 +148,21 @@ def test_outliers_are_judged_among_comparable_eyes_that_are_not_excluded():
     table = Table([""] * 30, columns)
     assert [len(rows) for rows in Strata(table).of("crae").values()] == [22, 8]
     assert list(np.flatnonzero(outliers(table)[1] != "")) == list(range(9, 22))
+
+
+def test_an_unmeasured_eye_and_one_without_a_scale_hide_no_plot_and_give_no_nan():
+    rows = [
+        {"avr": 0.7, "measure_version": 3, "unit": "µm", "pixel_size": 5, "group": "a"},
+        {"avr": 0.8, "measure_version": 3, "unit": "µm", "pixel_size": None, "group": "b"},
+        {"group": ""},
+    ]
+    table = Table.of([("id", PackedRow.of({"status": "ok", **row})) for row in rows])
+    eyes, strata = Eyes(table), Strata(table)
+    (avr,) = distributions(eyes, strata)
+    assert [plot["count"] for plot in avr["plots"]] == [2] and not avr["unshown"]
+    (grouped,) = by_group(eyes, strata, eyes.groupings["group"])
+    assert [row["label"] for row in grouped["rows"]] == ["a", "b"]
+    assert eyes.scales.tolist() == ["5 µm/px", "", ""]
 
 
 def test_the_report_needs_no_temporary_folder(study, monkeypatch, tmp_path):

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchResult:
-    """An outcome for each input, in order of name. `remark` says what a table did not fit."""
+    """An outcome for each input, in order of name. `remark` says what is missing."""
 
     output: Path
     records: list[Outcome]
@@ -138,12 +138,15 @@ def run_batch(
             ids = _admit(ledger, admission, choices, overwrite=overwrite)
             save_details(ledger, [*ids, *(slot.id for slot in others)], details)
             _run(runner, admission.slots, ids)
-        remark = remark or without_person(ledger)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
+        segmented = {at for at, outcome in outcomes.items() if outcome.status == "ok"}
+        remarks = remark or without_person(ledger), _unmeasured(ledger, segmented)
     passed_over = {
         what: [entry.name for entry in entries] for what, entries in no_photographs.items()
     }
-    return BatchResult(folder, outcomes, passed_over, remark)
+    return BatchResult(
+        folder, list(outcomes.values()), passed_over, " ".join(filter(None, remarks))
+    )
 
 
 def update(
@@ -270,11 +273,21 @@ def _write_settings(ledger: Ledger, recipe: Recipe) -> None:
     write_json(Path(ledger.folder, folders.SETTINGS_FILE), described)
 
 
-def _outcomes(ledger: Ledger, ids: set[str], ran: dict[str, set[str]]) -> list[Outcome]:
+def _unmeasured(ledger: Ledger, ids: set[str]) -> str:
+    """Say how many of these photographs are only segmented, if the study has measured ones."""
+    keys = ledger.store.recipe_keys()
+    measuring = {key for key in set(keys.values()) if ledger.store.recipe(key).measure}
+    count = sum(key not in measuring for at, key in keys.items() if at in ids)
+    if not (measuring and count):
+        return ""
+    return f"Not measured, though others in the study are: {count}. Add --measure."
+
+
+def _outcomes(ledger: Ledger, ids: set[str], ran: dict[str, set[str]]) -> dict[str, Outcome]:
     table = ledger.store.table(Outcome._fields)
     rows = zip(table.ids, table.rows(), strict=True)
-    return [
-        Outcome(file, status, message, frozenset(ran.get(at, ())))
+    return {
+        at: Outcome(file, status, message, frozenset(ran.get(at, ())))
         for at, (file, status, message) in rows
         if at in ids
-    ]
+    }

@@ -1,5 +1,6 @@
 """What the report says of each eye: its place in the flow, its scale, and why a cell is empty."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -44,13 +45,14 @@ class Eyes:
 
     @cached_property
     def scales(self) -> AnyArray:
-        """For each eye, the size of its pixels in words."""
+        """For each eye, the size of its pixels in words, or nothing if that is not known."""
         pairs = list(
             zip(self.table.numbers("pixel_size").tolist(), self.table.texts("unit"), strict=True)
         )
         words = {
             (size, unit): "pixels" if unit == "px" else f"{size:.4g} {unit}/px"
-            for size, unit in {pair for pair in pairs if pair[1]}
+            for size, unit in set(pairs)
+            if unit and not math.isnan(size)
         }
         return np.array([words.get(pair, "") for pair in pairs], object)
 

@@ -157,6 +157,8 @@ def _scales(eyes: Eyes) -> str:
         sentences.append(f"The pixel size of {which} was {size} ({source}).")
     if corrected:
         sentences.append(f"It was corrected for axial length in {corrected:,} ({BENNETT}).")
+    if unknown := int((eyes.included & ~rows & (eyes.table.texts("unit") != "")).sum()):
+        sentences.append(f"The pixel size of {_photographs(unknown)} could not be estimated.")
     return " ".join(sentences)
 
 

@@ -16,6 +16,7 @@ Plot = dict[str, Any]
 _MOST_DOTS = 40  # beyond which values are counted in bins
 _BINS_A_STEP = 5
 _MOST_STRATA, _MOST_VISITS = 6, 12
+_NO_GROUP = "not given"
 _CHANGES = {"artery_change": "arteries", "vein_change": "veins", "ratio_change": "their ratio"}
 
 
@@ -63,11 +64,13 @@ def distributions(eyes: Eyes, strata: Strata) -> Iterator[Plot]:
 
 
 def by_group(eyes: Eyes, strata: Strata, groups: AnyArray) -> Iterator[Plot]:
-    members = {group or "not given": groups == group for group in sorted(set(groups))}
+    members = {group or _NO_GROUP: groups == group for group in sorted(set(groups))}
     for name, label in eyes.measures.items():
         values = eyes.table.numbers(name)
         for stratum, rows in _strata_of(name, eyes, strata):
             parts = {group: values[rows[is_in[rows]]] for group, is_in in members.items()}
+            if _NO_GROUP in parts and not len(parts[_NO_GROUP]):
+                del parts[_NO_GROUP]
             yield {"label": label, "stratum": stratum, **_boxes(parts)}
 
 

@@ -18,9 +18,7 @@ class Strata:
     """Splits a table's rows so that no measure pools different fields, units or kinds of scale."""
 
     def __init__(self, table: Table) -> None:
-        versions, of_row = np.unique(table.numbers("measure_version"), return_inverse=True)
-        is_mixed = np.count_nonzero(~np.isnan(versions)) > 1
-        self._version = [f"version {one:g}" if is_mixed else "" for one in versions], of_row
+        self._version = _versions(table)
         self._field = coded(table.texts("summary_basis"))
         sources, of_row = coded(table.texts("scale_source"))
         kinds, of_source = coded(np.array([_kind_of_scale(one) for one in sources], object))
@@ -47,6 +45,14 @@ def coded(cells: AnyArray) -> Coded:
     texts = cells.tolist()
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     return list(codes), np.fromiter(map(codes.__getitem__, texts), int, len(texts))
+
+
+def _versions(table: Table) -> Coded:
+    """Tell the versions of the measuring apart, if there are several."""
+    versions, codes = np.unique(table.numbers("measure_version"), return_inverse=True)
+    if np.count_nonzero(~np.isnan(versions)) < 2:
+        return [""], np.zeros(len(table), int)
+    return ["" if np.isnan(version) else f"version {version:g}" for version in versions], codes
 
 
 def _frames(table: Table) -> Coded:
