@@ -350,7 +350,7 @@ def test_a_cameras_scale_reaches_the_eye_and_the_tables_beside_the_results(out):
     again, _ = measure_masks([out / "a_vessels.png", out / "c_vessels.png"], out.parent / "tables")
     assert [row["pixel_size"] for row in again] == [112.5, 112.5]
     described = (out / "columns.csv").read_text("utf-8-sig").splitlines()[1:]
-    of_trunks = list(pd.read_csv(out / "trunks.csv").columns.drop(["file", "unit"]))
+    of_trunks = list(pd.read_csv(out / "trunks.csv").columns.drop(["file", "unit", "reason"]))
     assert [line.partition(",")[0] for line in described] == [*rows(out)["c.png"], *of_trunks]
 
 

@@ -52,6 +52,22 @@ def test_analyse_gives_the_row_of_a_study_and_of_its_parts(tmp_path):
         assert row[name] == pytest.approx(eye.row()[name], nan_ok=True), name
 
 
+def test_a_batch_says_when_it_leaves_part_of_a_study_unmeasured(out):
+    assert not rv.run_batch(out.parent / "in", out).remark
+    save(out.parent / "in/c.png", phantom(2).image)
+    assert rv.run_batch(out.parent / "in", out).remark.endswith("are: 1. Add --measure.")
+
+
+def test_a_column_of_your_own_takes_no_name_from_the_trunks(out):
+    (sheet := out.parent / "sheet.csv").write_text("file,kind\na.png,case\nb.png,control")
+    study = rv.open_study(out)
+    study.describe(sheet=sheet)
+    study.update()
+    assert list(pd.read_csv(out / "trunks.csv").filter(like="kind")) == ["kind", "sheet_kind"]
+    definitions = pd.read_csv(out / "columns.csv", index_col="name")["definition"]
+    assert definitions.index.is_unique and " In trunks.csv: " in definitions["reason"]
+
+
 def test_a_correction_reaches_its_row_alone_and_runs_no_network(out, monkeypatch):
     before, study = rows(out), rv.open_study(out)
     with no_network(monkeypatch):

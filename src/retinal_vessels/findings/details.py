@@ -18,6 +18,7 @@ from retinal_vessels.io.cells import (
 )
 from retinal_vessels.io.naming import composed
 from retinal_vessels.io.spreadsheets import Sheet
+from retinal_vessels.measurement.columns import TRUNK_COLUMNS
 from retinal_vessels.measurement.settings import MeasureSettings
 
 Details = dict[str, Any]
@@ -62,7 +63,7 @@ def details_of(
             columns[name] = _labels(cells)
         else:
             heading = sheet.headings[key]
-            own = f"sheet_{heading}" if describe(heading) else heading
+            own = f"sheet_{heading}" if describe(heading) or heading in TRUNK_COLUMNS else heading
             columns[own] = _own_values(cells, sheet.decimal_mark([key]))
     return [{name: values[row] for name, values in columns.items()} for row in range(len(places))]
 

@@ -140,13 +140,11 @@ def run_batch(
             _run(runner, admission.slots, ids)
         outcomes = _outcomes(ledger, set(ids), runner.ran)
         segmented = {at for at, outcome in outcomes.items() if outcome.status == "ok"}
-        remarks = remark or without_person(ledger), _unmeasured(ledger, segmented)
+        remark = f"{remark or without_person(ledger)} {_unmeasured(ledger, segmented)}".strip()
     passed_over = {
         what: [entry.name for entry in entries] for what, entries in no_photographs.items()
     }
-    return BatchResult(
-        folder, list(outcomes.values()), passed_over, " ".join(filter(None, remarks))
-    )
+    return BatchResult(folder, list(outcomes.values()), passed_over, remark)
 
 
 def update(

@@ -99,8 +99,12 @@ def _write_columns(path: Path, table: Table, *, has_people: bool) -> None:
     units = set(table.texts("unit")) - {""}
     unit = units.pop() if len(units) == 1 else "length"
     of_visits = [column.name for column in OF_VISITS] if has_people else []
-    of_trunks = trunk_dictionary(unit) if "unit" in table.columns else []
-    write_rows(path, Column._fields, dictionary([*table.columns, *of_visits], unit) + of_trunks)
+    rows = {column.name: column for column in dictionary([*table.columns, *of_visits], unit)}
+    for column in trunk_dictionary(unit) if "unit" in table.columns else ():
+        if namesake := rows.get(column.name):
+            column = namesake._replace(definition=f"{namesake.definition} {column.definition}")
+        rows[column.name] = column
+    write_rows(path, Column._fields, rows.values())
 
 
 def _write_visits(store: Store, table: Table, changes: list[Row]) -> None:
