@@ -87,12 +87,12 @@ def test_real_pictures_are_told_from_retinas(data):
             assert rv.Photograph(file).scene.is_retina == expected, file.name
 
 
-@pytest.mark.parametrize("ink", [(0, 255, 0), (255, 0, 0), (255, 255, 0), (255, 255, 255)])
-@pytest.mark.parametrize("size", [12, 30])
-def test_writing_on_the_retina_is_left_out(fundus, ink, size):
+@pytest.mark.parametrize("ink", ["lime", "red", "yellow", "white", "blue", "magenta"])
+@pytest.mark.parametrize(("size", "angle"), [(12, 0), (30, 0), (18, 90)])
+def test_writing_on_the_retina_is_left_out(fundus, ink, size, angle):
     picture, letters = Image.fromarray(fundus), Image.new("L", fundus.shape[1::-1])
     ImageDraw.Draw(letters).text((120, 300), "ROE, Jane 1951", 255, font_size=size)
-    picture.paste(ink, mask=letters)
+    picture.paste(ink, mask=(letters := letters.rotate(angle)))
     fov = rv.Photograph(as_jpeg(np.array(picture))).fov
     assert not fov[np.array(letters) > 0].any() and dice(fov, find_fov(fundus)) > 0.92
 

@@ -1,7 +1,7 @@
-"""Finding bright writing that was burnt into the retina, which may be a patient's name.
+"""Finding writing that was burnt into the retina, which may be a patient's name.
 
-The retina's colour changes gradually, even across a vessel. Ink changes it from one pixel to the
-next, many times along a level line.
+The retina's colour changes gradually, even across a vessel, and its three channels rise and fall
+together. Ink changes it from one pixel to the next, many times along a level or upright line.
 """
 
 import numpy as np
@@ -11,7 +11,11 @@ from retinal_vessels.arrays import AnyArray, Box, Bytes, Mask
 from retinal_vessels.photograph.resample import sampled
 
 _SAMPLES_ACROSS = 450
-_NATURAL_STEP = 30  # grey levels from one sample to the next
+# Grey levels from one sample to the next. Upright text is rare, so it must be plainer.
+_NATURAL_STEP, _NATURAL_STEP_DOWN = 30, 40
+# The step that each level counts for by which one channel rises while another falls. Red ink on a
+# red retina shows in no other way. Blue is the noisiest channel.
+_RED_AGAINST_GREEN, _AGAINST_BLUE = 10, 3
 _GREY = 8  # grey levels between red and green
 _RIM = 4  # samples, within which the retina falls to the surround
 _CELL = 3  # samples
@@ -27,10 +31,37 @@ def find_lettering(pixels: Bytes, fov: Mask) -> list[Box]:
     if pixels.ndim == 2:
         return []
     stride = max(1, int(np.sqrt(fov.size) / _SAMPLES_ACROSS))
-    rows, columns, excess = _abrupt_steps(pixels, fov, stride)
-    shape = [side // (stride * _CELL) + 1 for side in fov.shape]
+    colours = np.array(sampled(pixels, stride, stride).split(), np.int16)
+    inside = fov[::stride, ::stride]
+    level = _ink(colours, inside, stride, _NATURAL_STEP)
+    upright = _ink(colours.swapaxes(1, 2), inside.T, stride, _NATURAL_STEP_DOWN)
+    return _lines(level, stride) + [(y, x) for x, y in _lines(upright, stride)]
+
+
+def _ink(colours: AnyArray, inside: Mask, stride: int, natural: int) -> AnyArray:
+    """Return, for each cell, how far the steps along its rows go beyond any retina's."""
+    reach = 2 if stride == 1 else 1  # JPEG keeps colour at every other pixel
+    red, green, blue = colours[..., reach:] - colours[..., :-reach]
+    steps = np.maximum(np.abs(green), np.abs(red - green))
+    rise, fall = np.maximum(red, green), -np.minimum(red, green)
+    np.maximum(steps, _RED_AGAINST_GREEN * np.minimum(rise, fall), out=steps)
+    opposed = np.minimum(np.maximum(rise, blue), np.maximum(fall, -blue))
+    np.maximum(steps, _AGAINST_BLUE * opposed, out=steps)
+
+    rows, columns = np.divmod(np.flatnonzero(steps > natural), steps.shape[1])
+    inside = np.pad(inside, _RIM, "edge")
+    counts = [inside[rows + y, columns + x] for y in (0, 2 * _RIM) for x in (0, 2 * _RIM)]
+    red, green, _ = colours[:, rows, np.array([columns, columns + reach])]
+    counts.append(np.abs(red - green).max(axis=0) > _GREY)  # an angiogram's vessels are abrupt too
+    rows, columns = rows[kept := np.all(counts, axis=0)], columns[kept]
+    shape = [side // _CELL + 1 for side in colours.shape[1:]]
     cells = np.ravel_multi_index((rows // _CELL, columns // _CELL), shape)
-    ink = np.bincount(cells, excess / _CELL**2, np.prod(shape)).reshape(shape)
+    excess = (steps[rows, columns] - natural) / _CELL**2
+    return np.bincount(cells, excess, np.prod(shape)).reshape(shape)
+
+
+def _lines(ink: AnyArray, stride: int) -> list[Box]:
+    """Return a box round each line of text that runs along the rows."""
     if ink.sum() < _SURELY * np.prod(_WORD):
         return []
     density = ndimage.uniform_filter(ink, _WORD, mode="constant")
@@ -42,20 +73,6 @@ def find_lettering(pixels: Bytes, fov: Mask) -> list[Box]:
         if (patch.max() if width > _LINE * height else patch.mean()) > _SURELY:
             boxes.append((_widened(y, height // 4 + 1, stride), _widened(x, height // 2, stride)))
     return boxes
-
-
-def _abrupt_steps(pixels: Bytes, fov: Mask, stride: int) -> tuple[AnyArray, AnyArray, AnyArray]:
-    """Return the samples that differ from the next in their row as no retina does, and how far."""
-    red, green, _ = (np.asarray(one, np.int16) for one in sampled(pixels, stride, stride).split())
-    hue, reach = red - green, 2 if stride == 1 else 1  # JPEG keeps colour at every other pixel
-    steps = np.maximum(*(np.abs(plane[:, reach:] - plane[:, :-reach]) for plane in (green, hue)))
-    rows, columns = np.divmod(np.flatnonzero(steps > _NATURAL_STEP), steps.shape[1])
-    both = rows, np.array([columns, columns + reach])
-    inside = np.pad(fov[::stride, ::stride], _RIM, "edge")
-    counts = [inside[rows + y, columns + x] for y in (0, 2 * _RIM) for x in (0, 2 * _RIM)]
-    counts.append(np.abs(hue[both]).max(axis=0) > _GREY)  # an angiogram's vessels are abrupt too
-    rows, columns = rows[kept := np.all(counts, axis=0)], columns[kept]
-    return rows, columns, steps[rows, columns] - _NATURAL_STEP
 
 
 def _widened(cells: slice, margin: int, stride: int) -> slice:
