@@ -15,7 +15,7 @@ _SAMPLES_ACROSS = 450
 _NATURAL_STEP, _NATURAL_STEP_DOWN = 30, 40
 # The step that each level counts for by which one channel rises while another falls. Red ink on a
 # red retina shows in no other way. Blue is the noisiest channel.
-_RED_AGAINST_GREEN, _AGAINST_BLUE = 10, 3
+_RED_AGAINST_GREEN, _AGAINST_BLUE = 10, 2
 _GREY = 8  # grey levels between red and green
 _RIM = 4  # samples, within which the retina falls to the surround
 _CELL = 3  # samples
@@ -69,9 +69,12 @@ def _lines(ink: AnyArray, stride: int) -> list[Box]:
     boxes = []
     for y, x in ndimage.find_objects(pieces):
         height, width = y.stop - y.start, x.stop - x.start - _WORD[1]
+        if height > _LINE * width:  # it runs the other way
+            continue
         patch = density[y, x]
         if (patch.max() if width > _LINE * height else patch.mean()) > _SURELY:
-            boxes.append((_widened(y, height // 4 + 1, stride), _widened(x, height // 2, stride)))
+            letter = min(height, width)
+            boxes.append((_widened(y, letter // 4 + 1, stride), _widened(x, letter // 2, stride)))
     return boxes
 
 
