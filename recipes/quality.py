@@ -13,8 +13,8 @@ DATA is the folder of public data sets. It takes about 6 minutes on one core.
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from quality_trials import trials
@@ -24,11 +24,22 @@ from scipy.stats import norm
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.steps import found_in
 from retinal_vessels.quality import model as shipped
-from retinal_vessels.quality.features import Features, find_features
-from retinal_vessels.quality.model import ErrorModel, signs_of_faults
+from retinal_vessels.quality.features import Features
+from retinal_vessels.quality.model import Weights, fault_errors, signs_of_faults
 
 _SMALLEST, _LARGEST = 0.3, 3.0  # errors beyond these count only as being beyond them
 _RIDGE = 0.3
+
+
+class ErrorModel(NamedTuple):
+    """`floor` is the typical error without any fault, and `scatter` that of its logarithm."""
+
+    weights: Weights
+    floor: float
+    scatter: float
+
+    def total(self, errors: list[AnyArray]) -> AnyArray:
+        return np.sqrt(self.floor**2 + sum(error**2 for error in errors))
 
 
 def photographs(data: Path) -> list[Path]:
@@ -78,7 +89,7 @@ def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
 
     def loss(parameters: AnyArray) -> float:
         model = unpacked(parameters)
-        each = model.errors(*features)
+        each = fault_errors(*features, model.weights)
         own = sum(error * simulated[fault] for fault, error in each.items())
         totals = model.total(list(each.values())), model.total([own])
         slopes = np.concatenate([weights[1:] for weights in model.weights.values()])
@@ -93,7 +104,8 @@ def fit(table: AnyArray, faults: list[str], errors: AnyArray) -> ErrorModel:
 
 
 def save(model: ErrorModel) -> None:
-    rounded = json.loads(json.dumps(asdict(model)), parse_float=lambda text: round(float(text), 3))
+    exact = json.dumps(model._asdict())
+    rounded = json.loads(exact, parse_float=lambda text: round(float(text), 3))
     path = Path(shipped.__file__).with_name(shipped.MODEL_FILE)
     path.write_text(json.dumps(rounded, indent=1) + "\n")
 
@@ -102,7 +114,7 @@ def main(data: Path) -> None:
     table, faults, errors = [], [], []
     for trial in trials(photographs(data)):
         found = found_in(trial.eye)
-        table.append([*find_features(found.photograph, found.diameter), found.vessel_length])
+        table.append([*found.features, found.vessel_length])
         faults.append(trial.fault)
         errors.append(trial.error)
     save(fit(np.array(table), faults, np.array(errors)))

@@ -127,6 +127,15 @@ def clouded(pixels: Bytes, fov: Mask, severity: float, rng: Generator) -> Bytes:
     return _saved(colour + grain * field.inside, rng)
 
 
+def retaken(pixels: Bytes, fov: Mask, rng: Generator) -> Bytes:
+    """Return a copy as if taken a minute later: turned a little, and focused and lit otherwise."""
+    field, turn = Field(fov), rng.uniform(-6, 6)
+    colour = blur(pixels.astype(np.float32), field, rng.uniform(0, 0.3), rng)
+    colour = haze(colour, field, rng.uniform(0, 0.15), rng) * rng.uniform(0.7, 1.1)
+    turned = Image.fromarray(_as_bytes(colour)).rotate(turn, Image.Resampling.BICUBIC)
+    return _saved(np.asarray(turned) + rng.standard_normal(colour.shape, np.float32), rng)
+
+
 def _saved(colour: Floats, rng: Generator) -> Bytes:
     if rng.random() >= _SAVED_AS_JPEG:
         return _as_bytes(colour)

@@ -42,7 +42,7 @@ class Trial:
 def trials(files: Iterable[Path]) -> Iterator[Trial]:
     """Yield nine degraded copies of each good photograph, but none that is left blank."""
     for file in files:
-        clean = rv.analyse(_of_moderate_size(file), overrule=True)
+        clean = rv.analyse(of_moderate_size(file), overrule=True)
         before, pixels = _lengths(clean), clean.photograph.pixels
         if np.isnan(before).any() or clean.get("vessel_share") < _LEAST_VESSEL_SHARE:
             continue
@@ -61,7 +61,7 @@ def _lengths(eye: Analysis) -> AnyArray:
     return np.array([summary[name] for name in TOLERANCES]) / len(eye.fov)
 
 
-def _of_moderate_size(file: Path) -> Bytes:
+def of_moderate_size(file: Path) -> Bytes:
     pixels = rv.Photograph(file).pixels
     scale = min(1, _LONGEST_SIDE / max(pixels.shape))
     return resize(pixels, [round(side * scale) for side in pixels.shape[:2]], cubic=True)

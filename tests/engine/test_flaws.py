@@ -1,18 +1,21 @@
 """Findings that do not fit an eye get a message, and the numbers that rest on them stay empty."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 from skimage.data import retina
 
 import retinal_vessels as rv
+from retinal_vessels.analysis.corrections import as_correction
 from retinal_vessels.analysis.running import up_to_date, with_predictions
 from retinal_vessels.findings.steps import STEPS
 from retinal_vessels.photograph.rim import rim_aspect
+from retinal_vessels.tree.editing import pixels_of
 
 pytestmark = pytest.mark.usefixtures("real_grades")
 SHARP = retina()[::2, ::2]
@@ -37,9 +40,87 @@ def test_the_rim_gives_the_aspect_however_it_is_cut(aspect, cut):
     assert rim_aspect(np.ones_like(fov)) is None
 
 
-def test_a_squashed_picture_is_rejected_by_that_name():
-    row = rv.analyse(np.asarray(Image.fromarray(SHARP).resize((600, 706)))).row()
+def smeared(eye, corners, width):
+    """Paint blood along points that are given in disc radii from the disc, as (down, right)."""
+    y, x, radius = eye.disc
+    line = [(x + right * radius, y + down * radius) for down, right in corners]
+    smear = Image.new("L", SHARP.shape[1::-1])
+    ImageDraw.Draw(smear).line(line, 255, round(width * radius), joint="curve")
+    cover = np.asarray(smear.filter(ImageFilter.GaussianBlur(1.2)))[..., None] / 255
+    return (SHARP * (1 - cover * (0.25, 0.55, 0.5))).astype(np.uint8)
+
+
+def shaded(centre, radius):
+    distance = np.hypot(*(np.indices(SHARP.shape[:2]) - np.reshape(centre, (2, 1, 1))))
+    return (SHARP * (1 - 0.93 * np.exp(-((distance / radius) ** 8)))[..., None]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("width", [550, 650, 770])
+def test_a_squashed_picture_is_rejected_by_that_name(width):
+    row = rv.analyse(np.asarray(Image.fromarray(SHARP).resize((width, 706)))).row()
     assert "squashed or stretched" in row["message"] and np.isnan(row["crae"])
+
+
+def test_two_frames_full_of_retina_are_not_measured_as_one():
+    frame = SHARP[130:570, 70:540]
+    both = np.hstack([frame, frame[:, ::-1]])
+    row = rv.analyse(both, fov=np.ones(both.shape[:2], bool)).row()
+    assert "two optic discs" in row["message"] and np.isnan(row["density"])
+    assert "two eyes" not in rv.analyse(SHARP[200:480, 50:650]).quality.reasons
+
+
+def test_blood_in_zone_b_is_not_believed_as_the_widest_trunk(sharp):
+    row = rv.analyse(smeared(sharp, [(0.4, 1.2), (0.8, 2.2), (0.9, 3.4)], 0.28)).row()
+    assert "trunk too wide" in row["quality_reasons"] and np.isnan([row["crve"], row["avr"]]).all()
+
+
+def test_blood_that_touches_the_vessels_is_named(sharp):
+    row = rv.analyse(smeared(sharp, [(0.8, 2.5), (2.5, 3.5), (3.2, 6), (2, 9)], 0.32)).row()
+    assert "blood, pigment" in row["message"] and np.isnan(row["density"])
+
+
+def test_vessels_that_are_cut_off_from_the_disc_are_named(sharp):
+    mask = sharp.vessels.mask.copy()
+    mask[:, 290:350] = False
+    row = as_if_found(sharp, "vessels", vessels=mask).row()
+    assert "vessels in pieces" in row["quality_reasons"] and np.isnan(row["density"])
+
+
+def test_a_shadow_at_the_rim_empties_only_the_sums_over_the_whole_field(sharp):
+    row = rv.analyse(shaded((350, 900), 380)).row()
+    assert "hides part of the rim" in row["message"] and np.isnan(row["fov_density"])
+    assert row["density"] == pytest.approx(sharp.row()["density"], rel=0.03)
+
+
+def test_a_shadow_on_the_macula_empties_the_summaries_and_the_fovea(sharp):
+    eye = rv.analyse(shaded(sharp.fovea, 110), fov=sharp.fov)
+    row = as_if_found(eye, "landmarks", fovea=list(sharp.fovea)).row()
+    assert "field in shadow, fovea in shadow" in row["quality_reasons"]
+    assert np.isnan([row["density"], row["fovea_x"]]).all() and row["crve"] > 0
+
+
+def test_a_dark_disc_that_is_filled_in_spoils_the_whole_fields_sums(sharp):
+    pixels = np.where(sharp.disc_mask[..., None], SHARP // 3, SHARP)
+    eye = as_if_found(rv.analyse(pixels), "landmarks", disc=list(sharp.disc))
+    row = as_if_found(eye, "vessels", vessels=sharp.vessels.mask | sharp.disc_mask).row()
+    assert "filled in as vessel" in row["message"] and np.isnan(row["fov_density"])
+
+
+def test_a_wide_field_has_no_kinds_and_no_sums_over_the_whole_field():
+    row = rv.analyse(retina(), settings=rv.PhotographSettings(diameter=900)).row()
+    assert "wide field" in row["message"] and row["zone_b_density"] > 0
+    assert np.isnan([row["avr"], row["artery_length"], row["fov_density"]]).all()
+
+
+def test_a_picture_without_a_disc_says_what_its_summaries_cover():
+    row = rv.analyse(retina()[250:1150, 420:1200]).row()
+    assert "No optic disc" in row["message"] and np.isnan(row["avr"]) and row["density"] > 0
+
+
+def test_a_poor_mask_is_not_blamed_on_the_photograph(sharp):
+    mask = sharp.vessels.mask & (np.arange(706) < 170)
+    reasons = as_if_found(sharp, "vessels", vessels=mask).quality.reasons
+    assert reasons[0] == "few vessels found" and "blur" not in reasons
 
 
 def test_a_loose_blot_is_not_taken_for_the_widest_vessel(sharp):
@@ -95,6 +176,8 @@ def test_a_side_in_the_file_that_the_picture_contradicts_is_left_empty(sharp):
         ("odd/infant_kinds_flip", "wide field", "avr", None),
         ("odd/wide_field_missed_1", "wide field", "fov_density", "zone_b_density"),
         ("hard/frame_full_of_retina", "wide field", "length", "zone_b_density"),
+        ("hard/rim_shadow_1", "rim in shadow", "fov_density", "density"),
+        ("hard/rim_shadow_2", "rim in shadow", "fov_density", "density"),
         ("hard/phone_lens_holder", "no disc", "density", None),
     ],
 )
@@ -102,3 +185,23 @@ def test_real_pictures_are_told_what_is_wrong(data, name, reason, empty, kept):
     row = rv.analyse(data / f"{name}.jpg").row()
     assert reason in row["quality_reasons"] and row["message"] and np.isnan(row[empty])
     assert not kept or row[kept] > 0
+
+
+def test_an_oct_angiogram_is_named_as_a_kind_that_is_not_measured(data):
+    row = rv.analyse(data / "odd/oct_angiogram.jpg", warn=False).row()
+    assert row["status"] == "failed" and "OCT angiograms" in row["message"]
+
+
+def test_correcting_a_trunks_kind_removes_that_doubt(sharp):
+    """The swapped trunk's kind is now far from the network's, which would be the greatest doubt."""
+    measured = sharp.measure()
+    trunk = max((one for one in measured.candidates if one.used), key=lambda one: one.calibre)
+    own = pixels_of(measured.tree, measured.tree.vessels[trunk.vessel], sharp.vessels.mask)[0]
+    kinds = np.where(own, 3 - trunk.kind, sharp.kinds).astype(np.uint8)
+    by_person = sharp.record.edited("kinds", as_correction("kinds", kinds, kinds.shape))
+    by_model = with_predictions(sharp.record, "kinds", {"kinds": kinds})
+    settled, unsettled = (
+        min(sharp.with_record(record).measure().candidates, key=lambda t: math.dist(t.at, trunk.at))
+        for record in (by_person, by_model)
+    )
+    assert settled.kind == 3 - trunk.kind and settled.doubt < unsettled.doubt / 3

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Floats, Mask, bounding_box
 from retinal_vessels.photograph.resample import resize_into, sampled
+from retinal_vessels.photograph.rim import is_squashed
 
 _THUMBNAIL = 380  # the shortest side at which the outline is found
 _FLAT = 2  # grey levels that a plain border may vary by
@@ -181,7 +182,7 @@ def _restore_rim(region: Mask) -> Mask:
     # Slivers are no shadows: they lie along a straight cut that is slightly tilted.
     size = max(3, int(radius / 16)) | 1
     cores = ndimage.minimum_filter(bites, size, mode="nearest")
-    if not cores.any():
+    if not cores.any() or is_squashed(region):
         return region
     labels, _ = ndimage.label(bites)
     return _fill_holes(region | np.isin(labels, np.unique(labels[cores])))

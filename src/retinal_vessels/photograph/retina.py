@@ -29,7 +29,7 @@ def find_retina(pixels: Bytes, scene: Scene) -> Mask:
     if min(fov.shape) < GRID or not fov.any() or not scene.is_retina:
         return fov
     cells = _on_grid(fov)
-    eye = max(scene.eyes, key=lambda eye: np.count_nonzero(eye & cells))
+    eye = scene.eye_at(cells)
     if not _fits(cells, eye, scene):
         fov = _cut_out(pixels, eye, scene)
         for other in scene.eyes:

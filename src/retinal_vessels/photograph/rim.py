@@ -1,14 +1,21 @@
 """Telling from the shape of a camera's rim whether its picture has been squashed."""
 
+import math
+
 import numpy as np
 
 from retinal_vessels.arrays import AnyArray, Mask, bounding_box
 
-_PROBES = 60  # rows, and as many columns
+_MOST_SQUASHED = 0.04  # which moves calibres by 2%; cameras' own rims are round within 2%
+_PROBES = 150  # rows, and as many columns
 _TRIALS = 60
 _TOLERANCE = 0.008  # of the radius
 _LEAST_ON_RIM = 0.75  # of the points; a notch and a shadow take the others
 _FEWEST_POINTS = 60
+
+
+def is_squashed(fov: Mask) -> bool:
+    return abs(math.log(rim_aspect(fov) or 1)) > _MOST_SQUASHED
 
 
 def rim_aspect(fov: Mask) -> float | None:

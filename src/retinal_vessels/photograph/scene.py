@@ -46,6 +46,10 @@ class Scene:
     def is_retina(self) -> bool:
         return self.likeness > 0 and bool(self.eyes)
 
+    def eye_at(self, cells: Mask) -> Mask:
+        """Return the one of the `eyes` that has most of these cells."""
+        return max(self.eyes, key=lambda eye: np.count_nonzero(eye & cells))
+
     @cached_property
     def eyes(self) -> list[Mask]:
         """The cells of each photograph of a retina, from the largest. Small insets do not count."""

@@ -3,20 +3,22 @@
 import math
 from collections.abc import Iterator
 
-from retinal_vessels.quality.features import Features, find_features
+from retinal_vessels.quality.features import Features
 from retinal_vessels.quality.flaws import EVERYTHING
 from retinal_vessels.quality.found import Found
 from retinal_vessels.quality.grade import GOOD, REJECT, USABLE, Quality
-from retinal_vessels.quality.model import built_in_model
+from retinal_vessels.quality.model import built_in_weights, fault_errors
 
 ALGORITHM_VERSION = 2  # rises whenever the same findings get another grade
 GOOD_FROM, USABLE_FROM = 0.65, 0.5
-DOUBTFUL_TRUNKS = "doubtful trunks"
+DOUBTFUL_TRUNKS, FEW_VESSELS = "doubtful trunks", "few vessels found"
 # Errors are relative.
 _HALF_SCORE = 0.15  # well beyond the 10% by which healthy people differ
 _TOLERANCE = 0.05 / 0.675  # the standard deviation that moves half of all eyes by 5% or more
-_USUAL = 0.05  # for an eye without standard errors
 _MOST_DOUBT = 0.1  # that standard errors count for; alone they reject no eye, whose density holds
+_USUAL = 0.05  # for an eye without standard errors
+_GOOD_FAULTS = 0.065  # which with that just make a good eye
+_USUAL_LENGTH = 3  # of the vessels in a square of one disc, in discs
 _SPOILT = 0.3  # for what spoils every column
 _DARKEST = 6  # grey levels of green, at which a thin vessel is less than one level deep
 _MOST_HIDDEN = 1 / 3  # of the field
@@ -28,24 +30,34 @@ _REASONS = {"movement": "blur", "haze": "blur", "small": "too small", "hidden": 
 def grade_eye(found: Found) -> Quality:
     from retinal_vessels.quality.checks import find_flaws
 
-    features = find_features(found.photograph, found.diameter)
-    faults = built_in_model().errors(features, found.vessel_length)
-    errors = {fault: _TOLERANCE * float(error) for fault, error in faults.items()}
-    errors |= dict.fromkeys(_past_use(features), _SPOILT)
     flaws, own = find_flaws(found), _standard_error(found)
+    errors = _of_faults(found.features, found.vessel_length)
     errors |= {flaw.name: _SPOILT for flaw in flaws if flaw.spoils == EVERYTHING}
     expected = math.hypot(*errors.values(), _MOST_DOUBT if flaws else own or _USUAL)
     score = round(_HALF_SCORE / (_HALF_SCORE + expected), 3)
     if score >= GOOD_FROM:
         return Quality(GOOD, score)
-    grade = USABLE if score >= USABLE_FROM else REJECT
+    grade, worst = USABLE if score >= USABLE_FROM else REJECT, max(errors.values())
     ranked = sorted(errors, key=errors.__getitem__, reverse=True)
-    named = [name for name in ranked if errors[name] >= _WORTH_NAMING * errors[ranked[0]]]
-    if grade == USABLE and errors[ranked[0]] < _USUAL and (flaws or own > _USUAL):
-        named = []  # the photograph itself is not to blame
-    reasons = [*(_REASONS.get(name, name) for name in named), *(flaw.name for flaw in flaws)]
-    reasons += [DOUBTFUL_TRUNKS] * (own > _USUAL and not flaws)
+    reasons = [_REASONS.get(name, name) for name in ranked if errors[name] >= _WORTH_NAMING * worst]
+    if grade == USABLE and worst < _USUAL and (flaws or own > _USUAL):
+        reasons = []  # the photograph itself is not to blame
+    elif _is_mask_to_blame(found):
+        reasons = [FEW_VESSELS]
+    reasons += [flaw.name for flaw in flaws] or [DOUBTFUL_TRUNKS] * (own > _USUAL)
     return Quality(grade, score, tuple(dict.fromkeys(reasons)))
+
+
+def _of_faults(features: Features, vessel_length: float) -> dict[str, float]:
+    faults = fault_errors(features, vessel_length, built_in_weights())
+    errors = {fault: _TOLERANCE * float(error) for fault, error in faults.items()}
+    return errors | dict.fromkeys(_past_use(features), _SPOILT)
+
+
+def _is_mask_to_blame(found: Found) -> bool:
+    """Say whether a photograph would be good, but for a mask that has far too few vessels."""
+    errors = _of_faults(found.features, _USUAL_LENGTH)
+    return found.vessel_length < _USUAL_LENGTH / 2 and math.hypot(*errors.values()) < _GOOD_FAULTS
 
 
 def _past_use(features: Features) -> Iterator[str]:

@@ -10,10 +10,14 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from retinal_vessels.arrays import AnyArray, Mask
+from retinal_vessels.anatomy.landmarks.api import find_landmarks
+from retinal_vessels.arrays import AnyArray, Mask, bounding_box
 from retinal_vessels.io.trees import ARTERY, VEIN
-from retinal_vessels.photograph.rim import rim_aspect
+from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.photograph.resample import nearest
+from retinal_vessels.photograph.rim import is_squashed
 from retinal_vessels.photograph.scale import DISCS_ACROSS, WIDE
+from retinal_vessels.photograph.scene import GRID
 from retinal_vessels.quality import flaws
 from retinal_vessels.quality.flaws import Flaw
 from retinal_vessels.quality.found import Found
@@ -22,11 +26,17 @@ from retinal_vessels.tree.geometry import dot, norm, pixel_values, unit
 from retinal_vessels.tree.rooting import NO_PARENT
 from retinal_vessels.tree.tree import Tree
 
-_MOST_SQUASHED = 0.04  # which moves calibres by 2%; cameras' own rims are round within 2%
-_AT_DISC = 2  # radii within which a vessel counts as coming from the disc
+_MOST_HIDDEN = 0.06  # of the field
+_MOST_SHADOW_AT_POLE = 0.1  # of the posterior pole
+_POLE = 2.5  # discs: its radius
+_OBLONG = 1.5  # a FOV's length over its breadth, which few cameras reach
+_REACH = 0.75  # of a 45° field, from the disc to its far rim
+_AT_DISC, _PAST_ZONE = 2, 3  # radii: within which a vessel comes from the disc, and zone B's end
 # Shares of the mask. Vessels narrow outwards, so nothing loose is wider than what leaves the disc.
 _MOST_BLOTS, _MOST_LOOSE, _MOST_FLIPPED = 0.025, 1 / 3, 0.4
+_FAR_WIDER = 1.5  # times the other main vessels, which not even two that have merged often are
 _WIDEST_AT_DISC = 0.85  # of the widest vessels anywhere, which all come from there
+_SPOKES = (2, 3.5)  # radii: past a crescent of atrophy, and before the arcades have turned
 _ASKEW = 0.6  # the mean sine between vessels and the way from the disc; 0.64 by chance
 _DARK_DISC, _FILLED_DISC = 0.9, 0.45  # its green against its surround's, and its share of vessel
 _SHADOW = 1 / 3  # of the well-lit retina, in the brightest channel, which pigment hardly dims
@@ -38,17 +48,8 @@ _SAMPLES_ACROSS = 100
 
 
 def find_flaws(found: Found) -> list[Flaw]:
-    """Return what is wrong. An eye that is only segmented has just its rim checked."""
-    photograph = found.photograph
-    aspect = photograph.remember("rim aspect", lambda: rim_aspect(photograph.fov))
-    discs_across = photograph.fov_width / (found.disc_size or math.inf)
-    is_wide = photograph.is_wide_field or (
-        "disc" in found.corrected and discs_across > WIDE * DISCS_ACROSS
-    )
-    # A wide-field scanner's mirror gives it an oval rim.
-    is_squashed = abs(math.log(aspect or 1)) > _MOST_SQUASHED and not photograph.is_wide_field
-    seen = [flaws.SQUASHED] * (is_squashed and "fov" not in found.corrected)
-    seen += [flaws.WIDE_FIELD] * is_wide
+    """Return what is wrong. An eye that is only segmented has just its field checked."""
+    seen = list(_of_field(found))
     if found.measured is None or not len(found.measured.tree.segments):
         return seen
     tree = found.measured.tree
@@ -62,16 +63,78 @@ def find_flaws(found: Found) -> list[Flaw]:
     return [*seen, *_of_kinds(found, tree, found.disc)]
 
 
+def _of_field(found: Found) -> Iterator[Flaw]:
+    photograph = found.photograph
+    discs_across = photograph.fov_width / (found.disc_size or math.inf)
+    is_wide = photograph.is_wide_field or (
+        "disc" in found.corrected and discs_across > WIDE * DISCS_ACROSS
+    )
+    if is_wide:
+        yield flaws.WIDE_FIELD
+    if "fov" in found.corrected:
+        return
+    if photograph.remember("two discs", lambda: _has_two_discs(photograph)):
+        yield flaws.TWO_EYES
+    if is_wide:  # a scanner's mirror gives it an oval rim, and lids are usual
+        return
+    if photograph.remember("squashed", lambda: is_squashed(photograph.fov)):
+        yield flaws.SQUASHED
+    if _hidden_share(found) > _MOST_HIDDEN:
+        yield flaws.SHADOWED_RIM if _is_pole_lit(found) else flaws.SHADOWED
+
+
+def _is_pole_lit(found: Found) -> bool:
+    if not (found.disc and found.disc_size):
+        return False
+    middle = tuple(np.mean([found.disc[:2], found.fovea or found.disc[:2]], axis=0))
+    pole = _ring(found, middle, found.disc_size, 0, _POLE)
+    return _shadow_share(found, pole) < _MOST_SHADOW_AT_POLE
+
+
+def _has_two_discs(photograph: Photograph) -> bool:
+    """Look in each half of an oblong FOV. Two frames full of retina show no waist between them."""
+    box = bounding_box(photograph.fov)
+    pixels, fov = photograph.pixels[box], photograph.fov[box]
+    if max(fov.shape) < _OBLONG * min(fov.shape) or min(fov.shape) < GRID:
+        return False
+    axis = int(np.argmax(fov.shape))
+    halves = zip(np.array_split(pixels, 2, axis), np.array_split(fov, 2, axis), strict=True)
+    first, second = (find_landmarks(Photograph(half, fov=its)).disc for half, its in halves)
+    if first is None or second is None:
+        return False
+    apart = np.subtract(second[:2], first[:2])
+    apart[axis] += fov.shape[axis] / 2
+    return math.hypot(*apart) > first[2] + second[2]  # or else the cut went through one disc
+
+
+def _hidden_share(found: Found) -> float:
+    """Return the share of the camera's field that the FOV has lost, or that is dark and blank."""
+    scene, kept = found.photograph.scene, nearest(found.photograph.fov, (GRID, GRID))
+    shadow = min(found.features.dark_share, found.features.blank_share)
+    if not scene.is_retina:
+        return shadow
+    eye = scene.eye_at(kept)
+    return shadow + float(np.mean((scene.hidden[eye] > 0.5) & ~kept[eye]))
+
+
 def _of_mask(found: Found, tree: Tree) -> Iterator[Flaw]:
     lines, widths = tree.lines, tree.segments.widths
+    areas, swollen = lines.lengths * widths, np.zeros(len(widths), bool)
     if found.disc:
-        sources = norm(lines.points - found.disc[:2]) < _AT_DISC * found.disc.radius
+        distances = norm(lines.points - found.disc[:2])
+        radii = distances / found.disc.radius
+        sources, near = radii < _AT_DISC, (radii > 1) & (radii < _PAST_ZONE)
+        main_width = np.quantile(widths[lines.owner[near]], 0.9) if near.any() else math.inf
+        swollen = (widths > _FAR_WIDER * main_width) & (lines.mean(radii) > _PAST_ZONE)
+        if found.photograph.is_wide_field:  # its periphery is not reported
+            areas *= lines.mean(distances < _REACH * found.diameter)
     else:  # they come in over the rim
         steps = found.diameter / DISCS_ACROSS / 4 * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
         sources = ~np.all([_is_visible(found, lines.points + step) for step in steps], axis=0)
-    joined, areas = _joined(tree, lines.owner[sources]), lines.lengths * widths
-    trunk_width = np.quantile(widths[lines.owner][joined[lines.owner]], 0.95) if joined.any() else 0
-    if trunk_width and areas[~joined & (widths > trunk_width)].sum() > _MOST_BLOTS * areas.sum():
+    joined = _joined(tree, lines.owner[sources])
+    joined_widths = widths[lines.owner][joined[lines.owner]]
+    trunk_width = np.quantile(joined_widths, 0.95) if joined.any() else math.inf
+    if areas[swollen | (~joined & (widths > trunk_width))].sum() > _MOST_BLOTS * areas.sum():
         yield flaws.BLOTS
     elif found.disc and areas[~joined].sum() > _MOST_LOOSE * areas.sum():
         yield flaws.SCATTERED
@@ -90,7 +153,7 @@ def _joined(tree: Tree, sources: AnyArray) -> Mask:
 
 def _of_disc(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     offsets, widths = tree.lines.points - disc[:2], tree.lines.per_point(tree.segments.widths)
-    near = (norm(offsets) > 1.5 * disc.radius) & (norm(offsets) < 3 * disc.radius)
+    near = (norm(offsets) > _SPOKES[0] * disc.radius) & (norm(offsets) < _SPOKES[1] * disc.radius)
     weights = widths[near] ** 2
     sines = np.abs(dot(unit(offsets[near]), tree.lines.normals[near]))
     at_disc = widths[norm(offsets) < _AT_DISC * disc.radius]
@@ -108,11 +171,9 @@ def _of_disc(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
 def _of_fovea(found: Found, tree: Tree, fovea: tuple[float, float]) -> Iterator[Flaw]:
     photograph, size = found.photograph, found.disc_size or 0
     inside, around = (_ring(found, fovea, size, *at) for at in ((0, 0.45), (1, 1.5)))
-    pixels, step = np.atleast_3d(photograph.pixels), len(photograph.fov) // _SAMPLES_ACROSS + 1
-    lit = np.quantile(pixels[::step, ::step][photograph.fov[::step, ::step]].max(axis=1), 0.75)
     crossing = tree.lines.owner[norm(tree.lines.points - fovea) < _AVASCULAR * size]
     is_bright = _green(found, inside) > _BRIGHT_PATCH * _green(found, around)
-    if len(inside) and np.median(pixels[tuple(inside.T)].max(axis=1)) < _SHADOW * lit:
+    if _shadow_share(found, inside) > 0.5:
         yield flaws.HIDDEN_FOVEA
     elif (is_bright and photograph.is_grey and not photograph.bright_vessels) or (
         tree.segments.widths[crossing].max(initial=0) > _MAIN_VESSEL * tree.segments.widest
@@ -124,8 +185,11 @@ def _of_kinds(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     assert found.measured and found.disc_size
     used = [trunk for trunk in found.measured.candidates if trunk.used]
     arteries, veins = (sorted(t.calibre for t in used if t.kind == k) for k in (ARTERY, VEIN))
-    widest = max([0, *arteries, *veins])
-    if widest > _WIDEST_TRUNK * found.disc_size and not {"disc", "put_in"} & {*found.corrected}:
+    *_, second, widest = sorted([0, 0, *arteries, *veins])
+    its_equivalent = found.measured.pixel_summary["crae" if widest in arteries else "crve"]
+    stands_out = widest > _FAR_WIDER * second and not math.isnan(its_equivalent)
+    is_too_wide = stands_out or widest > _WIDEST_TRUNK * found.disc_size
+    if is_too_wide and not {"disc", "put_in"} & {*found.corrected}:
         yield flaws.WIDE_TRUNK
     # A tree that begins at a junction away from the disc hangs from one of the other kind.
     lines = tree.lines
@@ -133,7 +197,9 @@ def _of_kinds(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     roots = np.flatnonzero((tree.parent == NO_PARENT) & (tree.segments.nodes[:, 0] >= 0) & is_far)
     areas = lines.lengths * tree.segments.widths
     flipped = areas[tree.downstream(*roots.tolist())].sum() > _MOST_FLIPPED * areas.sum()
-    swapped = len(veins) > 1 and sum(arteries[-2:]) > _SWAPPED * sum(veins[-2:])
+    # One trunk that has merged with its neighbour is no swap, so the second must be wider too.
+    swapped = min(len(arteries), len(veins)) > 1 and arteries[-2] > veins[-2]
+    swapped = swapped and sum(arteries[-2:]) > _SWAPPED * sum(veins[-2:])
     if (swapped or (flipped and tree.kind.any())) and "kinds" not in found.corrected:
         yield flaws.FLIPPING_KINDS
 
@@ -150,6 +216,15 @@ def _ring(
 def _is_visible(found: Found, points: AnyArray) -> Mask:
     fov = found.photograph.fov
     return pixel_values(fov, points) & np.all((points >= 0) & (points < fov.shape), axis=1)
+
+
+def _shadow_share(found: Found, points: AnyArray) -> float:
+    """Return the share of the points that are far darker than the well-lit retina."""
+    pixels, fov = np.atleast_3d(found.photograph.pixels), found.photograph.fov
+    step = len(fov) // _SAMPLES_ACROSS + 1
+    lit = np.quantile(pixels[::step, ::step][fov[::step, ::step]].max(axis=1, initial=0), 0.75)
+    in_shadow = pixels[tuple(points.T)].max(axis=1) < _SHADOW * lit
+    return np.count_nonzero(in_shadow) / max(len(points), 1)
 
 
 def _green(found: Found, points: AnyArray) -> float:

@@ -35,10 +35,24 @@ SQUASHED = Flaw(
     EVERYTHING,
 )
 WIDE_FIELD = Flaw("wide field", WIDE, f"{_KINDS}|{_WHOLE_FOV}")
+TWO_EYES = Flaw(
+    "two eyes",
+    "The picture shows two optic discs, so it joins two photographs. Save each in its own file.",
+    EVERYTHING,
+)
+SHADOWED_RIM = Flaw(
+    "rim in shadow",
+    "A shadow, a lid or a reflection hides part of the rim, so sums over the whole field are off.",
+    _WHOLE_FOV,
+)
+SHADOWED = Flaw(
+    "field in shadow",
+    "A shadow hides vessels where the summaries are taken.",
+    f"{_FIELD}|calibre_ratio|{_WHOLE_FOV}",
+)
 BLOTS = Flaw(
     "blots as vessels",
-    "The widest marks are not joined to the vessels: blood, pigment, a fold or a shadow. "
-    "Erase them.",
+    "The widest marks are no vessels, but blood, pigment, a fold or a shadow. Erase them.",
     EVERYTHING,
 )
 SCATTERED = Flaw(
@@ -62,7 +76,7 @@ WRONG_FOVEA = Flaw(
 )
 WIDE_TRUNK = Flaw(
     "trunk too wide",
-    "A trunk is wider than any vessel, so it may be blood or a shadow. Leave it out.",
+    "A trunk is far too wide, so it may be blood or a shadow. Leave it out.",
     _KINDS,
 )
 FLIPPING_KINDS = Flaw(
@@ -73,8 +87,8 @@ FLIPPING_KINDS = Flaw(
 FLAWS = {
     flaw.name: flaw
     for flaw in (
-        *(SQUASHED, WIDE_FIELD, BLOTS, SCATTERED, NO_DISC, WRONG_DISC, FILLED_DISC),
-        *(HIDDEN_FOVEA, WRONG_FOVEA, WIDE_TRUNK, FLIPPING_KINDS),
+        *(SQUASHED, WIDE_FIELD, TWO_EYES, SHADOWED_RIM, SHADOWED, BLOTS, SCATTERED, NO_DISC),
+        *(WRONG_DISC, FILLED_DISC, HIDDEN_FOVEA, WRONG_FOVEA, WIDE_TRUNK, FLIPPING_KINDS),
     )
 }
 

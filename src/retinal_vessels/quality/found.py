@@ -10,6 +10,7 @@ import numpy as np
 from retinal_vessels.arrays import Mask, bounding_box
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.photograph.scale import DISCS_ACROSS, usual_disc
+from retinal_vessels.quality.features import Features, find_features
 from retinal_vessels.tree.disc import Disc
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ class Found:
             return photograph.diameter
         suggested = DISCS_ACROSS * self.disc_size if self.disc_size else self.estimate
         return max(photograph.diameter, _LEEWAY * suggested)
+
+    @property
+    def features(self) -> Features:
+        return find_features(self.photograph, self.diameter)
 
     @cached_property
     def vessel_length(self) -> float:

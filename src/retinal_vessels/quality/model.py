@@ -5,7 +5,6 @@ quadrature. Errors are in tolerances: 5% for CRAE and CRVE, and 10% for the medi
 """
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -13,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retinal_vessels.arrays import AnyArray
 from retinal_vessels.quality.features import Features
 
 MODEL_FILE = "model.json"
 _SHORTEST = 0.1
+
+# For each fault, an intercept and then a weight for each sign. `recipes/quality.py` fits them.
+Weights = dict[str, list[float]]
 
 
 def signs_of_faults(features: Features, vessel_length: ArrayLike) -> dict[str, list[Any]]:
@@ -37,30 +38,16 @@ def signs_of_faults(features: Features, vessel_length: ArrayLike) -> dict[str, l
     }
 
 
-@dataclass(frozen=True)
-class ErrorModel:
-    """`weights` has an intercept and then a weight for each sign. `recipes/quality.py` fits it.
-
-    `floor` is the typical error without any fault, and `scatter` the standard deviation of an
-    error's logarithm about the expected one.
-    """
-
-    weights: dict[str, list[float]]
-    floor: float
-    scatter: float
-
-    def errors(self, features: Features, vessel_length: ArrayLike) -> dict[str, AnyArray]:
-        """Return the typical error that each fault brings."""
-        errors = {}
-        for fault, signs in signs_of_faults(features, vessel_length).items():
-            intercept, *weights = self.weights[fault]
-            errors[fault] = np.exp(intercept + np.dot(weights, signs))
-        return errors
-
-    def total(self, errors: list[AnyArray]) -> AnyArray:
-        return np.sqrt(self.floor**2 + sum(error**2 for error in errors))
+def fault_errors(features: Features, vessel_length: ArrayLike, weights: Weights) -> dict[str, Any]:
+    """Return the typical error that each fault brings."""
+    errors = {}
+    for fault, signs in signs_of_faults(features, vessel_length).items():
+        intercept, *slopes = weights[fault]
+        errors[fault] = np.exp(intercept + np.dot(slopes, signs))
+    return errors
 
 
 @cache
-def built_in_model() -> ErrorModel:
-    return ErrorModel(**json.loads(files(__package__).joinpath(MODEL_FILE).read_bytes()))
+def built_in_weights() -> Weights:
+    weights: Weights = json.loads(files(__package__).joinpath(MODEL_FILE).read_bytes())["weights"]
+    return weights

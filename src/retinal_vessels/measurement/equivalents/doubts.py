@@ -1,7 +1,8 @@
 """Standard errors of CRAE, CRVE and AVR, from what the analysis itself is unsure of.
 
 Each doubt is another list of trunks that might have been the right one, with its chance. The
-variances that they bring to the logarithm of each measure are added up. Nothing here is fitted.
+variances that they bring to the logarithm of each measure are added up, each times a weight for its
+sort of doubt. `recipes/doubts.py` fits those four weights to repeated photographs.
 """
 
 import math
@@ -25,6 +26,8 @@ from retinal_vessels.measurement.trunks import PUT_IN, Trunk
 from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.tree import Tree
 
+FIT, KIND, FORK, UNMEASURED = range(4)  # the sorts of doubt
+WEIGHTS = np.array([0.37, 0.53, 0.17, 1.84])
 _PULSE = 0.01  # of an equivalent, over the heartbeat
 _FOCUS = 0.01  # of both equivalents together, from a blur that was misjudged
 # Of CRAE, CRVE and AVR, for each share of the directions from the disc in which no vessel can be
@@ -60,18 +63,25 @@ def with_doubts(
     trunks: Sequence[Trunk], evidence: Evidence, wanted: int, disc: Disc, fov: Region
 ) -> tuple[list[Trunk], AnyArray]:
     """Return the trunks with their `doubt`, and the relative errors of CRAE, CRVE and AVR."""
-    roster = {trunk.vessel: (trunk.kind, trunk.calibre) for trunk in trunks if trunk.eligible}
-    usual = _logarithms(roster, wanted)
-    variances = np.zeros((len(trunks), 3))
-    for index, trunk in enumerate(trunks):
-        for weight, other in _alternatives(trunk, trunks, roster, evidence, disc):
-            variances[index] += weight * np.nan_to_num(_logarithms(other, wanted) - usual) ** 2
+    variances = WEIGHTS @ variances_by_doubt(trunks, evidence, wanted, disc)
     always = _PULSE**2 + _FOCUS**2, _PULSE**2 + _FOCUS**2, _PULSE**2
     total = variances.sum(axis=0) + always + (_HIDDEN * _hidden_directions(disc, fov)) ** 2
-    doubts = np.sqrt(variances[:, 2]).tolist()
-    return [replace(t, doubt=doubt) for t, doubt in zip(trunks, doubts, strict=True)], np.sqrt(
-        total
-    )
+    of_avr = np.sqrt(variances[:, 2]).tolist()
+    doubted = [replace(trunk, doubt=doubt) for trunk, doubt in zip(trunks, of_avr, strict=True)]
+    return doubted, np.sqrt(total)
+
+
+def variances_by_doubt(
+    trunks: Sequence[Trunk], evidence: Evidence, wanted: int, disc: Disc
+) -> AnyArray:
+    """Return the variance that each trunk brings, by sort of doubt, to CRAE, CRVE and AVR."""
+    roster = {trunk.vessel: (trunk.kind, trunk.calibre) for trunk in trunks if trunk.eligible}
+    usual = _logarithms(roster, wanted)
+    variances = np.zeros((len(trunks), len(WEIGHTS), len(_NAMES)))
+    for index, trunk in enumerate(trunks):
+        for sort, weight, other in _alternatives(trunk, trunks, roster, evidence, disc):
+            variances[index, sort] = weight * (_logarithms(other, wanted) - usual) ** 2
+    return np.nan_to_num(variances)
 
 
 def with_errors(summary: Summary, errors: AnyArray) -> Summary:
@@ -94,8 +104,8 @@ def _hidden_directions(disc: Disc, fov: Region) -> float:
 
 def _alternatives(
     trunk: Trunk, trunks: Sequence[Trunk], roster: Roster, evidence: Evidence, disc: Disc
-) -> Iterator[tuple[float, Roster]]:
-    """Yield other rosters for one trunk, each with the weight of its squared effect."""
+) -> Iterator[tuple[int, float, Roster]]:
+    """Yield other rosters for one trunk, with the sort of doubt and its effect's weight."""
     vessel, kind = trunk.vessel, trunk.kind
     without = {other: entry for other, entry in roster.items() if other != vessel}
     branches = {one.vessel: one for one in trunks if one.parent == vessel}
@@ -103,22 +113,23 @@ def _alternatives(
     near_edge = math.exp(-(((trunk.outer - INNER - SHORTEST) / _FORK_LEEWAY) ** 2)) / 2
     if trunk.eligible:
         error = evidence.error[trunk.points].mean()
-        yield 1, without | {vessel: (kind, trunk.calibre * (1 + error))}
+        yield FIT, 1, without | {vessel: (kind, trunk.calibre * (1 + error))}
         wrong = 0 if is_chosen else min(1 - evidence.confidence[trunk.stretch].mean(), 0.5)
-        yield _spread(2 * wrong**2), without | {vessel: (_OTHER[kind], trunk.calibre)}
+        yield KIND, _spread(2 * wrong**2), without | {vessel: (_OTHER[kind], trunk.calibre)}
         known = {n: (kind, one.calibre) for n, one in branches.items() if one.calibre > 0}
         if known and not is_chosen:
-            yield _spread(near_edge), without | known
+            yield FORK, _spread(near_edge), without | known
     elif trunk.reason.startswith(BRANCHES_STAND_IN):
         if trunk.calibre > 0:
             others = {n: entry for n, entry in roster.items() if n not in branches}
-            yield _spread(near_edge), others | {vessel: (kind, trunk.calibre)}
+            yield FORK, _spread(near_edge), others | {vessel: (kind, trunk.calibre)}
     elif trunk.reason.startswith(UNMEASURABLE) and kind in _OTHER:
         passage = len(trunk.stretch) * evidence.tree.segments.spacing / disc.radius
         # Its mask may take in a neighbour, so it is taken for no wider than the widest trunk.
         widest = max((calibre for _, calibre in roster.values()), default=0)
         calibre = min(float(np.median(evidence.rough[trunk.stretch])), widest)
-        yield 0.5 * min(passage / _LEAST_PASSAGE, 1) ** 2, roster | {vessel: (kind, calibre)}
+        chance = min(passage / _LEAST_PASSAGE, 1) ** 2 / 2
+        yield UNMEASURED, chance, roster | {vessel: (kind, calibre)}
 
 
 def _spread(chance: float) -> float:
