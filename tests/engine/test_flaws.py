@@ -200,8 +200,8 @@ def test_correcting_a_trunks_kind_removes_that_doubt(sharp):
     kinds = np.where(own, 3 - trunk.kind, sharp.kinds).astype(np.uint8)
     by_person = sharp.record.edited("kinds", as_correction("kinds", kinds, kinds.shape))
     by_model = with_predictions(sharp.record, "kinds", {"kinds": kinds})
+    eyes = (rv.Analysis(record, sharp.original) for record in (by_person, by_model))
     settled, unsettled = (
-        min(sharp.with_record(record).measure().candidates, key=lambda t: math.dist(t.at, trunk.at))
-        for record in (by_person, by_model)
+        min(eye.measure().candidates, key=lambda one: math.dist(one.at, trunk.at)) for eye in eyes
     )
     assert settled.kind == 3 - trunk.kind and settled.doubt < unsettled.doubt / 3

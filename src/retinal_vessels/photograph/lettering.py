@@ -16,6 +16,7 @@ _NATURAL_STEP, _NATURAL_STEP_DOWN = 30, 40
 # The step that each level counts for by which one channel rises while another falls. Red ink on a
 # red retina shows in no other way. Blue is the noisiest channel.
 _RED_AGAINST_GREEN, _AGAINST_BLUE = 10, 2
+_RED = 1.25  # times the green. A laser scanner's two colours are about even, and vary apart
 _GREY = 8  # grey levels between red and green
 _RIM = 4  # samples, within which the retina falls to the surround
 _CELL = 3  # samples
@@ -44,7 +45,8 @@ def _ink(colours: AnyArray, inside: Mask, stride: int, natural: int) -> AnyArray
     red, green, blue = colours[..., reach:] - colours[..., :-reach]
     steps = np.maximum(np.abs(green), np.abs(red - green))
     rise, fall = np.maximum(red, green), -np.minimum(red, green)
-    np.maximum(steps, _RED_AGAINST_GREEN * np.minimum(rise, fall), out=steps)
+    if colours[0, ::8, ::8].sum() > _RED * colours[1, ::8, ::8].sum():
+        np.maximum(steps, _RED_AGAINST_GREEN * np.minimum(rise, fall), out=steps)
     opposed = np.minimum(np.maximum(rise, blue), np.maximum(fall, -blue))
     np.maximum(steps, _AGAINST_BLUE * opposed, out=steps)
 
