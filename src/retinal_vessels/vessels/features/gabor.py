@@ -94,7 +94,7 @@ def summarise(channel: ArrayLike, bank: GaborBank, summaries: Sequence[Summary])
 
     def apply(spectrum: AnyArray, tile: Floats, index: int) -> None:
         gains, band = transfer(index), bases[index].band(columns)
-        filtered = gains * spectrum[:, :band]
+        filtered: AnyArray = gains * spectrum[:, :band]
         filtered[bases[index].even_count :] *= 1j
         filtered = fft.ifft(filtered, axis=1, overwrite_x=True)
         widened = np.zeros((len(filtered), strip, spectrum.shape[1]), np.complex64)
