@@ -139,7 +139,7 @@ def model_labelled(eye: Eye, model: AnatomyModel) -> Eye:
     """Fill in the labels that an eye lacks, where the model is sure and agrees with the others."""
     predictor = Predictor(Photograph(eye.pixels, fov=eye.fov), model)
     wide = locate(predictor, Crop.whole(eye.fov))
-    ((centre, radius, chance),) = wide.discs(1)
+    ((centre, radius, chance),) = wide.discs(1, 0)
     rough = outline_near(predictor, centre, radius, (1,)) if eye.disc_mask is None else None
     outline = rough and outline_near(predictor, *rough.circle(), (0.92, 1.08))
     if outline and outline.sureness > 2 and chance > 0.6:

@@ -31,7 +31,7 @@ def find_fov(photograph: Bytes) -> Mask:
     factor = max(1, min(content.shape[:2]) // _THUMBNAIL)
     stride = max(1, factor // 2)
     small = sampled(content, stride, stride).reduce(factor // stride)
-    region = _find_region(np.atleast_3d(np.asarray(small, np.float32)))
+    region = _find_region(np.atleast_3d(small))
     if factor == 1:
         fov[box] = region
     else:
@@ -74,7 +74,7 @@ def _plain_lines(pixels: Bytes) -> int:
     return len(pixels)
 
 
-def _find_region(image: Floats) -> Mask:
+def _find_region(image: Bytes) -> Mask:
     everything = np.ones(image.shape[:2], bool)
     surround = _surround_colour(image)
     if surround is None:
@@ -84,17 +84,17 @@ def _find_region(image: Floats) -> Mask:
     if level is None:
         return everything
     region = largest_region(_opened(difference > level))
-    region = _fill_holes(region)
+    region = fill_holes(region)
     if not region.any() or region[bounding_box(region)].mean() < 0.35:  # vessels, not a field
         return everything
     return _restore_rim(region)
 
 
-def _surround_colour(image: Floats) -> Floats | None:
+def _surround_colour(image: Bytes) -> Floats | None:
     """Return the colour that the corners share, if it is flat and nothing like a retina's."""
     side = max(2, min(image.shape[:2]) // 60)
     ends = slice(1, side + 1), slice(-side - 1, -1)
-    corners = np.array([image[y, x].reshape(side * side, -1) for y in ends for x in ends])
+    corners = np.array([image[y, x].reshape(side * side, -1) for y in ends for x in ends], "f4")
     colours = np.median(corners, axis=1)
     deviation = np.median(np.abs(corners - colours[:, None]), axis=1).max(axis=1)
     dark = colours.max(axis=1) < _DARK
@@ -107,14 +107,15 @@ def _surround_colour(image: Floats) -> Floats | None:
     return colour if agree.sum() >= 2 else None
 
 
-def _difference(image: Floats, surround: Floats) -> Floats:
+def _difference(image: Bytes, surround: Floats) -> Floats:
     """Return how far each pixel is from the surround. A retina is never darker than a dark one."""
-    channels = [image[..., index] - value for index, value in enumerate(surround)]
+    channels = np.moveaxis(image, 2, 0).astype(np.float32, order="C")
+    channels -= surround[:, None, None]
     if surround.max() >= _DARK:
-        channels = [np.abs(channel) for channel in channels]
+        np.abs(channels, out=channels)
     else:  # a retina is red, and the glow of a surround seldom is
-        channels[1:] = [channel / 2 for channel in channels[1:]]
-    return np.maximum.reduce(channels)
+        channels[1:] /= 2
+    return channels.max(axis=0)
 
 
 def _edge_level(difference: Floats) -> float | None:
@@ -162,7 +163,7 @@ def _opened(mask: Mask) -> Mask:
     return ~_eroded(~np.pad(cores, 1))
 
 
-def _fill_holes(mask: Mask) -> Mask:
+def fill_holes(mask: Mask) -> Mask:
     labels, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
     return labels[1:-1, 1:-1] != labels[0, 0]
 
@@ -181,11 +182,13 @@ def _restore_rim(region: Mask) -> Mask:
     bites &= disc & ~region
     # Slivers are no shadows: they lie along a straight cut that is slightly tilted.
     size = max(3, int(radius / 16)) | 1
+    if np.count_nonzero(bites) < size**2 / 4:
+        return region
     cores = ndimage.minimum_filter(bites, size, mode="nearest")
     if not cores.any() or is_squashed(region):
         return region
     labels, _ = ndimage.label(bites)
-    return _fill_holes(region | np.isin(labels, np.unique(labels[cores])))
+    return fill_holes(region | np.isin(labels, np.unique(labels[cores])))
 
 
 def _fit_circle(points: AnyArray) -> tuple[float, float, float] | None:

@@ -47,10 +47,9 @@ def find_disc_size(photograph: Photograph) -> float | None:
     Most photographs plainly show an ordinary field, and get only a glance.
     """
     predictor = Predictor(photograph, load_anatomy_model(DEFAULT_MODEL, "disc"), with_mirror=False)
-    ((centre, radius, chance),) = locate(predictor, Crop.whole(photograph.fov)).discs(1)
-    outline = outline_near(predictor, centre, radius) if chance > _PLAIN_CHANCE else None
-    if outline and outline.sureness > _PLAIN_DISC:
-        size = 2 * outline.circle()[1]
+    for centre, radius, _ in locate(predictor, Crop.whole(photograph.fov)).discs(1, _PLAIN_CHANCE):
+        outline = outline_near(predictor, centre, radius)
+        size = 2 * outline.circle()[1] if outline and outline.sureness > _PLAIN_DISC else 0
         if photograph.fov_width < scale.WIDE * scale.DISCS_ACROSS * size:
             return size
     found = find_landmarks(photograph)

@@ -1,6 +1,7 @@
 """Small square crops of a photograph, whose cost does not grow with its size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +43,7 @@ class Crop:
         centre = [(side.start + side.stop - 1) / 2 for side in box]
         return cls.upright(centre, _MARGIN * max(fov[box].shape), WIDE)
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The size of one pixel, in the photograph's."""
         return float(np.sqrt(abs(np.linalg.det(self.axes))))
@@ -67,6 +68,9 @@ class Crop:
         part = image[top:bottom:stride, left:right:stride]
         if not part.size:
             return np.zeros((self.size, self.size, *image.shape[2:]), np.uint8)
+        is_framed = np.all((reach <= self.centre) & (self.centre + reach < image.shape[:2]))
+        if part.dtype == bool and is_framed and part.all():
+            return np.full((self.size, self.size), 255, np.uint8)
         picture = Image.fromarray(part * np.uint8(255) if part.dtype == bool else part)
         factor = int(np.ceil(self.step / stride / _COARSEST))
         picture, zoom = picture.reduce(factor), 1 / (factor * stride)

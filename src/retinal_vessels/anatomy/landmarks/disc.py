@@ -11,11 +11,13 @@ from retinal_vessels.anatomy.landmarks.heat_maps import HeatMaps
 from retinal_vessels.anatomy.landmarks.predictor import Predictor
 from retinal_vessels.anatomy.landmarks.result import circle_of
 from retinal_vessels.arrays import AnyArray, Floats, Mask
+from retinal_vessels.photograph.fov import fill_holes, largest_region
 from retinal_vessels.photograph.resample import resize
 
 _CANDIDATES = 3
 _FAINTEST = 0.05  # the locator's chance from which a place is shown to the outliner
 _ZOOMS = (1, 0.88, 1.12)  # of the crops whose outlines are averaged
+_LEAST_AREA = 0.02  # of a crop
 _SMALLEST_RADIUS = 2  # pixels
 
 
@@ -54,8 +56,8 @@ class OutlinedDisc:
 def find_disc(predictor: Predictor, wide: HeatMaps, *, least: float = 0) -> OutlinedDisc | None:
     """Outline the place that both networks like best, if their logits add up to over `least`."""
     best = None
-    for centre, radius, chance in wide.discs(_CANDIDATES):
-        if chance < _FAINTEST or not (rough := outline_near(predictor, centre, radius)):
+    for centre, radius, chance in wide.discs(_CANDIDATES, _FAINTEST):
+        if not (rough := outline_near(predictor, centre, radius)):
             continue
         if not (close := outline_near(predictor, *rough.circle())):
             continue
@@ -89,10 +91,9 @@ def outline_near(
 
 def _one_piece(values: Floats) -> Floats | None:
     """Keep the largest region and fill its holes, leaving the values along its edge as they are."""
-    regions, _ = ndimage.label(values > 0.5)
-    areas = np.bincount(regions.ravel())[1:]
-    if areas.max(initial=0) < values.size / 50:
+    region = largest_region(values > 0.5)
+    if region.mean() < _LEAST_AREA:
         return None
-    inside = ndimage.binary_fill_holes(regions == areas.argmax() + 1)
+    inside = fill_holes(region)
     kept = values * ndimage.maximum_filter(inside, 5)
     return np.maximum(kept, ndimage.minimum_filter(inside, 5))

@@ -1,5 +1,6 @@
 """The locator's answer: where the disc and the fovea probably are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,14 +39,16 @@ class HeatMaps:
             centre = np.average(self.places, axis=(0, 1), weights=near)
         return centre, near
 
-    def discs(self, count: int) -> list[tuple[AnyArray, float, float]]:
-        """Return the centre, radius and chance of the likeliest discs."""
-        found, chances = [], self.disc
+    def discs(self, count: int, least: float) -> Iterator[tuple[AnyArray, float, float]]:
+        """Yield the centre, radius and chance of up to `count` discs with the `least` chance."""
+        chances = self.disc
         for _ in range(count):
+            if chances.sum() < least:
+                return
             centre, near = self.peak(chances)
-            found.append((centre, float(np.average(self.radii, weights=near)), float(near.sum())))
+            if near.sum() >= least:
+                yield centre, float(np.average(self.radii, weights=near)), float(near.sum())
             chances = (chances - near).clip(0)
-        return found
 
 
 def locate(predictor: Predictor, crop: Crop) -> HeatMaps:
