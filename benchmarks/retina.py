@@ -1,7 +1,7 @@
 """How well the retina is found, told from other pictures, scaled and graded."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 from io import BytesIO
 from itertools import product
@@ -14,6 +14,8 @@ from common import TIMED_SIZES, Row, cases, centreline_f1, data, photograph, sec
 from PIL import Image, ImageDraw
 
 import retinal_vessels as rv
+from retinal_vessels.anatomy.landmarks.api import find_landmarks
+from retinal_vessels.arrays import Bytes, bounding_box
 from retinal_vessels.evaluation.centrelines import count_centrelines
 from retinal_vessels.photograph.fov import find_fov
 from retinal_vessels.quality.grade import GRADES, REJECT
@@ -108,7 +110,7 @@ def locating_times() -> Iterator[Row]:
 def lettering() -> Iterator[Row]:
     """Write a name on the retina of three photographs, in three sizes, and save each both ways."""
     files = [sorted(data().glob(GRADED[name]))[0] for name in ("DRIVE", "STARE", "CHASE_DB1")]
-    for ink in ("lime", "red", "yellow", "cyan", "white"):
+    for ink in ("lime", "red", "yellow", "cyan", "white", "blue", "magenta"):
         leaks = []
         for file, size, saving in product(files, (12, 20, 40), (0, 1)):
             picture = Image.fromarray(rv.Photograph(file).pixels)
@@ -123,16 +125,39 @@ def lettering() -> Iterator[Row]:
 def grades() -> Iterator[Row]:
     for name, pattern in (GRADED | _ALSO_GRADED).items():
         files = sorted(data().glob(pattern))
-        rows = pd.DataFrame(rv.analyse(file, warn=False).row() for file in files)
-        dimmed = [(0.4 * rv.Photograph(f).pixels).round().astype(np.uint8) for f in files[::3]]
-        passed = sum(rv.analyse(image, warn=False).quality.grade != REJECT for image in dimmed)
-        yield {
-            "Set": name,
-            **{f"`{grade}`": (rows["quality"] == grade).sum() for grade in GRADES},
-            "With a message": (rows["message"] != "").sum(),
-            "With an AVR": rows["avr"].count(),
-            "Not rejected at 40% brightness": f"{passed} of {len(dimmed)}",
-        }
+        yield _grades_of(name, map(rv.read_image, files))
+        if name == "HRF":
+            yield _grades_of("HRF, cut to 30°", map(_narrow_field, files))
+
+
+def _grades_of(name: str, images: Iterable[Bytes]) -> Row:
+    rows, passed = [], 0
+    for image in images:
+        rows.append(rv.analyse(image, warn=False).row())
+        dimmed = np.rint(np.float32(0.4) * image).astype(np.uint8)
+        passed += rv.analyse(dimmed, warn=False).quality.grade != REJECT
+    table = pd.DataFrame(rows)
+    return {
+        "Set": name,
+        **{f"`{grade}`": (table["quality"] == grade).sum() for grade in GRADES},
+        "With a message": (table["message"] != "").sum(),
+        "With an AVR": table["avr"].count(),
+        "Not rejected at 40% brightness": f"{passed} of {len(table)}",
+    }
+
+
+def _narrow_field(file: Path) -> Bytes:
+    """Cut a round field of 30° from one of 45°, as nearly centred on the disc as it can be."""
+    whole = rv.Photograph(file)
+    box = bounding_box(whole.fov)
+    middle = np.array([(side.start + side.stop) / 2 for side in box])
+    radius = min(round(whole.fov_width / 3), len(whole.fov) // 2)
+    leeway = whole.fov_width / 2 - radius
+    x = round(np.clip(find_landmarks(whole).disc[1], middle[1] - leeway, middle[1] + leeway))
+    top = len(whole.fov) // 2 - radius
+    square = whole.pixels[top : top + 2 * radius, x - radius : x + radius]
+    down, across = np.ogrid[-radius:radius, -radius:radius]
+    return square * (np.hypot(down, across) < radius)[..., None]
 
 
 def awkward() -> Iterator[Row]:

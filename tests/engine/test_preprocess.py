@@ -7,8 +7,12 @@ from PIL import Image
 from scipy import ndimage
 
 import retinal_vessels as rv
-from retinal_vessels.photograph import colour
-from retinal_vessels.photograph.channels import CHANNELS, CONTRASTS, prepare_channel
+from retinal_vessels.photograph.channels import (
+    CHANNELS,
+    CONTRASTS,
+    gaussian_colour,
+    prepare_channel,
+)
 from retinal_vessels.photograph.resample import resize, resize_into
 
 
@@ -70,8 +74,9 @@ def test_banded_products_resize_as_pillow_does(height, width, new_height, new_wi
 
 def test_colour_spaces_of_white():
     white = np.ones((1, 1, 3), np.float32)
-    assert np.allclose([colour.luv(white), colour.lab(white)], (100, 0, 0), atol=0.02)
-    assert np.allclose(colour.gaussian_colour(white), (1.0486, 0.0207, -0.1785), atol=1e-3)
+    planes = [CHANNELS[name](white).item() for name in ("L*", "u*", "v*", "a*", "b*")]
+    assert np.allclose(planes, (100, 0, 0, 0, 0), atol=0.02)
+    assert np.allclose(gaussian_colour(white), (1.0486, 0.0207, -0.1785), atol=1e-3)
 
 
 @pytest.mark.parametrize("contrast", CONTRASTS)

@@ -1,17 +1,27 @@
-"""Every channel and contrast step by name, for looking at them one at a time."""
+"""Every channel and contrast step by name. Colours are float32 RGB (h, w, 3), from 0 to 1."""
 
 from collections.abc import Callable
 
 import numpy as np
+from skimage.color.colorconv import rgb2lab, rgb2luv
 
 from retinal_vessels.arrays import Floats
 from retinal_vessels.errors import require_choice
-from retinal_vessels.photograph import colour
 from retinal_vessels.photograph.contrast import clahe, flatten_background
 from retinal_vessels.photograph.surround import fill_surround
 from retinal_vessels.photograph.working import WorkingImage
 
 Step = Callable[[Floats], Floats]
+
+_XYZ_FROM_RGB = np.array(
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
+)
+_GAUSSIAN_FROM_XYZ = np.array([[-0.48, 1.2, 0.28], [0.48, 0, -0.4], [1.18, -1.3, 0]])
+
+
+def gaussian_colour(rgb: Floats) -> Floats:
+    """Return E, Eλ and Eλλ of the Gaussian colour model (Bhuiyan et al., eqs. 1 and 3)."""
+    return rgb @ (_GAUSSIAN_FROM_XYZ @ _XYZ_FROM_RGB).T.astype(np.float32)
 
 
 def _plane(convert: Step, index: int) -> Step:
@@ -19,11 +29,11 @@ def _plane(convert: Step, index: int) -> Step:
 
 
 CHANNELS: dict[str, Step] = {
-    "inverted green": colour.inverted_green,
-    "green": colour.green,
-    **{name: _plane(colour.luv, index) for index, name in enumerate(("L*", "u*", "v*"))},
-    **{name: _plane(colour.lab, index) for index, name in enumerate(("a*", "b*"), 1)},
-    **{name: _plane(colour.gaussian_colour, i) for i, name in enumerate(("E", "Eλ", "Eλλ"))},
+    "inverted green": lambda rgb: 1 - rgb[..., 1],
+    "green": lambda rgb: rgb[..., 1],
+    **{name: _plane(rgb2luv, index) for index, name in enumerate(("L*", "u*", "v*"))},
+    **{name: _plane(rgb2lab, index) for index, name in enumerate(("a*", "b*"), 1)},
+    **{name: _plane(gaussian_colour, i) for i, name in enumerate(("E", "Eλ", "Eλλ"))},
 }
 CONTRASTS: dict[str, Step] = {
     "none": lambda channel: channel,

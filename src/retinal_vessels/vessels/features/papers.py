@@ -3,9 +3,10 @@
 from itertools import product
 
 import numpy as np
+from skimage.color.colorconv import rgb2lab, rgb2luv
 
 from retinal_vessels.arrays import Floats
-from retinal_vessels.photograph import colour
+from retinal_vessels.photograph.channels import gaussian_colour
 from retinal_vessels.photograph.contrast import clahe
 from retinal_vessels.photograph.surround import fill_surround
 from retinal_vessels.photograph.working import WorkingImage
@@ -23,8 +24,8 @@ OSAREH_NAMES = [
 def osareh_features(working: WorkingImage) -> Floats:
     """Return (n, 36): 9 Gabor responses and L*u*v* in a 3x3 window, standardised per image."""
     rgb = fill_surround(working)
-    responses = np.moveaxis(gabor_features(colour.inverted_green(rgb), "osareh"), 2, 0)
-    luv = np.pad(np.moveaxis(colour.luv(rgb), 2, 0), ((0, 0), (1, 1), (1, 1)), "edge")
+    responses = np.moveaxis(gabor_features(1 - rgb[..., 1], "osareh"), 2, 0)
+    luv = np.pad(np.moveaxis(rgb2luv(rgb), 2, 0), ((0, 0), (1, 1), (1, 1)), "edge")
     height, width = working.fov.shape
     window = [
         luv[channel, y : y + height, x : x + width] for y, x, channel in product(range(3), repeat=3)
@@ -35,7 +36,7 @@ def osareh_features(working: WorkingImage) -> Floats:
 def bhuiyan_features(working: WorkingImage) -> Floats:
     """Return (n, 12): Gabor energy at three wavelengths of equalised E, Eλ, L* and green."""
     rgb = fill_surround(working)
-    gaussian = colour.gaussian_colour(rgb)
-    channels = gaussian[..., 0], gaussian[..., 1], colour.lab(rgb)[..., 0], colour.green(rgb)
+    gaussian = gaussian_colour(rgb)
+    channels = gaussian[..., 0], gaussian[..., 1], rgb2lab(rgb)[..., 0], rgb[..., 1]
     energies = parallel_map(lambda channel: gabor_features(clahe(channel), "bhuiyan"), channels)
     return gather([plane for three in energies for plane in np.moveaxis(three, 2, 0)], working.fov)
