@@ -74,17 +74,21 @@ def change_retest() -> Iterator[Row]:
 
 
 def change_narrowing() -> Iterator[Row]:
-    rows = []
+    rows, blurred_rows = [], []
     for files in eyes_of("PAIRS").values():
         if len(eyes := measured(*files)) == 2:
-            narrow = narrowed(eyes[1].photograph.pixels, eyes[1].kinds, 0.95)
+            second = eyes[1].photograph
+            narrow = narrowed(second.pixels, eyes[1].kinds, 0.95)
             rows.append(rv.compare(eyes[0], narrow).row())
+            blurred_rows.append(rv.compare(eyes[0], blurred(narrow, second.fov_width)).row())
     for change, values in pd.DataFrame(rows)[CHANGES].items():
+        soft = pd.DataFrame(blurred_rows)[change]
         yield {
             "Measure": f"`{change}`",
             "Pairs": values.count(),
             "Mean": f"{values.mean():+.2f}%",
             "Standard deviation": f"{values.std():.1f}%",
+            "Also blurred by FOV/700": f"{soft.mean():+.2f} ± {soft.std():.1f}% ({soft.count()})",
         }
 
 

@@ -1,4 +1,4 @@
-"""Why the tracing has code of its own where SciPy and scikit-image have a function."""
+"""Why measuring has code of its own where SciPy and scikit-image have a function."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from skimage.morphology import skeletonize
 
 import retinal_vessels as rv
 from retinal_vessels.arrays import AnyArray, Bytes, Floats, Mask
+from retinal_vessels.measurement.calibre import profiles
 from retinal_vessels.threads import limited_threads
 from retinal_vessels.tree import tracing
 from retinal_vessels.tree.skeleton import pruning, thinning, walls
@@ -40,7 +41,6 @@ REPLACEMENTS = {
     "SciPy's distance map": (walls, "depth_map", scipy_depth),
     "scikit-image's thinning, Zhang": (pruning, "thin", partial(skimage_thin, method="zhang")),
     "scikit-image's thinning, Lee": (pruning, "thin", partial(skimage_thin, method="lee")),
-    "SciPy's interpolation": (walls, "interpolated", scipy_interpolated),
 }
 
 
@@ -57,6 +57,25 @@ def own_skeleton() -> Iterator[Row]:
         for name, change in zip(TURNED, changes, strict=True):
             row[f"`{name}`, turned by 90°"] = f"{change:.1%}"
         yield row
+
+
+def own_interpolation() -> Iterator[Row]:
+    """The processor time of sampling the profiles across the vessels of an expert's mask."""
+    functions = {"Our own": profiles.interpolated, "SciPy's": scipy_interpolated}
+    rows: dict[str, Row] = {title: {"Interpolation": title} for title in functions}
+    for name in SETS:
+        case = cases(name)[0]
+        mask, grey = case.labels & case.fov, np.ascontiguousarray(case.image[..., 1])
+        segments, width = (
+            tracing.trace_segments(mask, case.fov),
+            rv.Photograph(case.image).fov_width,
+        )
+        apart = np.zeros_like(segments.clear)
+        sample = partial(profiles.sample_profiles, segments, grey, mask, case.fov, width, apart)
+        for title, function in functions.items():
+            with patch.object(profiles, "interpolated", function), limited_threads(1):
+                rows[title][name] = f"{1000 * processor_time(sample):.0f} ms"
+    yield from rows.values()
 
 
 def quarter_turn(mask: Mask, fov: Mask) -> list[float]:

@@ -42,7 +42,7 @@ def pixel_values(image: AnyArray, points: AnyArray) -> AnyArray:
 
 
 def interpolated(image: Bytes, y: Floats, x: Floats) -> Floats:
-    """Interpolate bilinearly. SciPy's `map_coordinates` is slower (benchmarks/skeletons.py)."""
+    """Interpolate bilinearly. SciPy's function samples more slowly (benchmarks/skeletons.py)."""
     height, width = image.shape
     y, x = y.clip(0, max(height - 1.01, 0)), x.clip(0, max(width - 1.01, 0))
     row, column = np.floor(y), np.floor(x)

@@ -23,7 +23,7 @@ _SEARCH_BUDGET = 6  # visits for each pixel of the frame, beyond which SciPy's t
 def depth_map(mask: Mask) -> Floats:
     """Return each pixel's exact distance to the background.
 
-    With SciPy's transform, tracing takes a third to a half longer (benchmarks/skeletons.py).
+    With SciPy's transform, tracing takes about half as long again (benchmarks/skeletons.py).
     """
     runs = find_runs(mask)
     lengths, pixels = runs.lengths, runs.pixels()
