@@ -54,7 +54,7 @@ TABLES = {
     ),
     "annotation": ("traces", "annotator"),
     "peers": ("peers",),
-    "skeletons": ("own_skeleton",),
+    "skeletons": ("own_skeleton", "own_interpolation"),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
     "viewer": ("widgets", "painting", "preview", "sessions", "review"),
