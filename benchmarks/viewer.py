@@ -115,6 +115,7 @@ def _walk_through(folder: Path) -> dict[str, tuple[float, float]]:
         timed("Open the project", browser.open, out / "p.rvproj")
         batch.inputs.value, batch.output.value = folder, out / "batch"
         timed("Batch of three", batch.run)
+        timed("Next eye of the study", link.browser.step, 1)
     return times
 
 

@@ -5,17 +5,24 @@ from collections.abc import Callable, Hashable
 from dataclasses import is_dataclass
 from threading import Lock
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 T = TypeVar("T")
 
 
 class Cache:
-    """Holds arrays, and tuples or dataclasses of them, up to `max_bytes` in all."""
+    """Holds arrays, and tuples or dataclasses of them, up to `max_bytes` in all.
+
+    An array that had to go is still found for as long as anybody else holds it.
+    """
 
     def __init__(self, max_bytes: int = 400 * 10**6) -> None:
         self.max_bytes = max_bytes
         self.nbytes = 0
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._arrays: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -28,8 +35,12 @@ class Cache:
             if key in self._entries:
                 self._entries.move_to_end(key)
                 return self._entries[key][0]
-        value = compute()
+            value: Any = self._arrays.get(key)
+        if value is None:
+            value = compute()
         with self._lock:
+            if isinstance(value, np.ndarray):
+                self._arrays[key] = value
             if key not in self._entries:
                 self._entries[key] = value, _size(value)
                 self.nbytes += self._entries[key][1]

@@ -1,17 +1,16 @@
 """The list of eyes, and going from one to another."""
 
-import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from retinal_vessels.errors import InputError
 from retinal_vessels.plugin.layers import showing, syncing
-from retinal_vessels.plugin.layers.group import HUGE_PIXELS
 from retinal_vessels.plugin.layers.groups import Groups
 from retinal_vessels.plugin.layers.zone import zoom_to_zone
 from retinal_vessels.plugin.session import opening
 from retinal_vessels.plugin.session.listing import Grading, Listing
+from retinal_vessels.plugin.session.memory import is_huge
 
 
 class Browser:
@@ -122,8 +121,8 @@ class Browser:
     def _neighbours(self, eye_id: str) -> list[str | None]:
         """Return the eyes to hold ready: the next, and the last unless photographs are huge."""
         group = self._groups.browsed
-        is_huge = group and math.prod(group.shape) > HUGE_PIXELS
-        return [self.listing.beside(eye_id, by) for by in ((1,) if is_huge else (1, -1))]
+        steps = (1,) if group and is_huge(group.shape) else (1, -1)
+        return [self.listing.beside(eye_id, by) for by in steps]
 
     def _load_only(self, *eye_ids: str | None) -> None:
         """Read these eyes in the background, and let go of any others."""
@@ -145,6 +144,8 @@ class Browser:
         if unneeded := showing.unneeded_roles(session, group, loaded):
             groups.steps.append(group.remove_in_steps(unneeded))
             return
+        if (last := group.eyes.get(None)) and last != loaded.eye_id and is_huge(group.shape):
+            session.study_of(last).compact_soon(last)
         showing.show_eye(session, group, loaded, masked=self.grading.masked)
         if self.shows_zone and (disc := session.eye(loaded.eye_id).disc):
             zoom_to_zone(group, disc)

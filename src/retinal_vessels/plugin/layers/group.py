@@ -16,10 +16,9 @@ from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.contents import Plane, checksum, full_data, refill, set_options
 from retinal_vessels.plugin.layers.roles import KEY, PREVIEWS, STYLES, layer_data
 from retinal_vessels.plugin.layers.series import Series
+from retinal_vessels.plugin.session.memory import is_huge
 
 _UNPLACED = {"scale": 1, "translate": 0, "units": "pixel"}
-HUGE_PIXELS = 16_000_000  # from which a photograph's maps and neighbours fill the memory
-_THINNING = 4
 _RANKS = {role: rank for rank, role in enumerate(STYLES)}
 
 
@@ -81,15 +80,20 @@ class Group:
         height, width = full_data(self.image).shape[: self.image.ndim][-2:]
         return height, width
 
+    @property
+    def thinning(self) -> int:
+        """The step between the pixels that a smooth map shows. One may be given thinned already."""
+        return 4 if is_huge(self.shape) and not self.depth else 1
+
     def put(self, role: str, data: Any, plane: Plane = None, **options: Any) -> Layer:
         """Fill a role's layer, or a `plane` of it. What could be undone there is forgotten."""
         self._release_if_edited(role)
         layer, line_width = self.layers.get(role), max(1.0, min(self.shape) / 450)
         sizes = {name: size * line_width for name, size in STYLES[role].sizes.items()}
         if STYLES[role].smooth and plane is None:
-            step = _THINNING if data.size > HUGE_PIXELS else 1
-            scale = step * np.array(self.image.scale[-2:])
-            data = np.ascontiguousarray(data[::step, ::step])
+            scale = self.thinning * np.array(self.image.scale[-2:])
+            if data.shape == self.shape:
+                data = np.ascontiguousarray(data[:: self.thinning, :: self.thinning])
             if layer is None or not np.array_equal(layer.scale, scale):
                 options["scale"] = scale
         if layer is None and plane is None:

@@ -7,7 +7,10 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 from napari.utils.events import Event
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QObject, Slot
+from qtpy.QtWidgets import QApplication, QWidget
+
+from retinal_vessels.plugin.layers import private
 
 Point = tuple[float, float]  # y, x
 CLICK_SLACK = 4  # screen pixels that a click may move by
@@ -41,6 +44,25 @@ def on_click(viewer: Viewer, owner: QWidget, action: Callable[[Layer, Point], No
 
     viewer.mouse_drag_callbacks.append(follow)
     owner.destroyed.connect(stop)
+
+
+class FocusGuard(QObject):
+    """Gives the canvas the focus that a hidden or disabled control of the `owner` gives up.
+
+    Qt would pass it to the next control, which might take the keys as text.
+    """
+
+    def __init__(self, viewer: Viewer, owner: QWidget) -> None:
+        super().__init__(owner)
+        self._viewer = viewer
+        QApplication.instance().focusChanged.connect(self._on_focus_changed)
+
+    @Slot(QWidget, QWidget)  # type: ignore[untyped-decorator]
+    def _on_focus_changed(self, last: QWidget | None, _: QWidget | None) -> None:
+        if last is None or (last.isVisible() and last.isEnabled()):
+            return
+        if self.parent().isAncestorOf(last):
+            private.focus_canvas(self._viewer)
 
 
 class Keys:

@@ -18,6 +18,11 @@ def window_of(viewer: Viewer) -> QWidget | None:
     return getattr(viewer.window, "_qt_window", None)
 
 
+def focus_canvas(viewer: Viewer) -> None:
+    with suppress(AttributeError, RuntimeError):
+        viewer.window._qt_viewer.setFocus()
+
+
 def make_canvas_current(viewer: Viewer) -> None:
     """napari 0.10 frees textures in whichever OpenGL context is current, and can crash."""
     with suppress(AttributeError, RuntimeError):

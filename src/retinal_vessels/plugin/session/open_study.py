@@ -3,8 +3,8 @@
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -88,9 +88,7 @@ class OpenStudy:
             saved = self.ledger.change([record_id], change, files=False)
         except OSError as error:
             raise InputError(f"That change could not be saved. {error.strerror or error}") from None
-        eye = self.eye(record_id)
-        with self._lock:
-            eye = self._eyes.get(record_id, eye)
+        with self._holding(record_id) as eye:
             if saved:
                 record = replace(eye.record, key=saved.key, recipe=saved.recipe)
                 self._remember(eye.with_record(record.with_edits(saved.edits)))
@@ -99,9 +97,7 @@ class OpenStudy:
 
     def keep(self, record_id: str, found: Record, choices: Choices, delay: float = 0) -> None:
         """Show what a job has found. A `delay` lets only the last of many results be stored."""
-        eye = self.eye(record_id)
-        with self._lock:
-            eye = self._eyes.get(record_id, eye)
+        with self._holding(record_id) as eye:
             if self.ledger.writable:
                 self._found[record_id] = {**self._found.get(record_id, {}), **choices}
             self._remember(eye.with_record(merged(eye.record, found, choices)))
@@ -116,10 +112,9 @@ class OpenStudy:
 
     def use_photograph(self, record_id: str, original: Photograph | None) -> Analysis:
         """Keep a photograph that has been read, for all later work on its eye."""
-        eye = self.eye(record_id)
-        with self._lock:
+        with self._holding(record_id) as eye:
             self.originals[record_id] = original
-            return self._remember(self._eyes.get(record_id, eye))
+            return self._remember(eye)
 
     def check_files(self, record_id: str) -> None:
         """Take in any of an eye's files that another program has edited."""
@@ -180,6 +175,23 @@ class OpenStudy:
     def analyse_soon(self, record_id: str) -> None:
         """Run what has been outdated in an eye."""
         self._analyses.add(record_id, partial(self._analyse, record_id))
+
+    def compact_soon(self, record_id: str) -> None:
+        """Keep only the encoded findings of an eye that is out of view."""
+        self._analyses.add(f"compact {record_id}", partial(self._compact, record_id))
+
+    def _compact(self, record_id: str) -> None:
+        with suppress(InputError):  # it has been removed
+            self.eye(record_id).record.compact()  # which encodes them, while nothing is locked
+            with self._holding(record_id) as eye:
+                self._remember(eye.with_record(eye.record.compact()))
+
+    @contextmanager
+    def _holding(self, record_id: str) -> Iterator[Analysis]:
+        """Yield an eye that no other thread replaces meanwhile. Any reading is done before."""
+        eye = self.eye(record_id)
+        with self._lock:
+            yield self._eyes.get(record_id, eye)
 
     def _look_round(self) -> None:
         """Take in edited files, and rebuild an index that was lost, while the first eye shows."""

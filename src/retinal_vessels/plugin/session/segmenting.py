@@ -1,5 +1,6 @@
 """Giving an eye a model's result. These take a while, and `Session.answer` takes what they find."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -21,14 +22,21 @@ from retinal_vessels.vessels.supervised.model import SupervisedModel
 
 
 class DeferredProbability(Value):
-    """Is worked out whenever it is read. That of a 24 megapixel photograph takes 96 MB."""
+    """Is worked out when it is read, and not kept. That of 24 megapixels takes 96 MB."""
 
     def __init__(self, digest: str, compute: Callable[[], Floats]) -> None:
-        super().__init__(PROBABILITY, digest, lambda _: PROBABILITY.encode(compute()))
+        super().__init__(PROBABILITY, digest, lambda _: PROBABILITY.encode(self.get()))
         self._compute = compute
+        self._in_use: Callable[[], Floats | None] = lambda: None
 
     def get(self) -> Floats:
-        return self._compute()
+        if (probability := self._in_use()) is None:
+            probability = self._compute()
+            self._in_use = weakref.ref(probability)
+        return probability
+
+    def compact(self) -> Value:
+        return self
 
 
 def segmented(

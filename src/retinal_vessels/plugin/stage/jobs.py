@@ -20,7 +20,7 @@ from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.plugin.controls.status import Status
 from retinal_vessels.plugin.layers.roles import warm_up
-from retinal_vessels.plugin.session.memory import release_freed_memory
+from retinal_vessels.plugin.session.memory import close_networks_if_short, release_freed_memory
 from retinal_vessels.progress import Cancelled, Progress
 
 P = ParamSpec("P")
@@ -29,6 +29,7 @@ Work = Callable[[Progress], Any]
 Action = Coroutine[Work | None, Any, object]
 _POLL_MS = 2
 _BAR_DELAY = 0.25  # seconds, so that live training does not make the panel flicker
+_BAR_INTERVAL = 0.1
 
 
 @types.coroutine
@@ -66,6 +67,7 @@ class _Job:
     future: Future[Any] | None = None
     cancelled: Event = field(default_factory=Event)
     started: float = field(default_factory=time.monotonic)
+    next_report: float = _BAR_DELAY  # seconds after the start
     fraction: float = 0
     message: str = "Working"
 
@@ -82,7 +84,9 @@ class _Job:
         with lock:
             self.report(self.fraction, self.message)
             warm_up("probability", "vessels")
-            if not self.quiet:  # live painting uses the same memory again at once
+            if self.quiet:  # live painting uses the same arrays again at once
+                close_networks_if_short()
+            else:
                 release_freed_memory()
             return work(self.report)
 
@@ -164,7 +168,8 @@ class Jobs(QObject):
             return
         if job.future and not job.future.done():
             elapsed = time.monotonic() - job.started
-            if self._has_bar and elapsed > _BAR_DELAY:
+            if self._has_bar and elapsed > job.next_report:
+                job.next_report = elapsed + _BAR_INTERVAL
                 self.status.show_progress(job.fraction, job.message, elapsed)
             return
         if job.future and self._has_bar:

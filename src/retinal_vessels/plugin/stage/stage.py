@@ -21,6 +21,7 @@ from retinal_vessels.plugin.controls.layout import (
 )
 from retinal_vessels.plugin.controls.status import Status
 from retinal_vessels.plugin.layers.groups import NO_PHOTOGRAPH
+from retinal_vessels.plugin.layers.input import FocusGuard
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.session.session import Session
 from retinal_vessels.plugin.stage.jobs import Jobs, background
@@ -56,6 +57,7 @@ class Stage(Container[Any]):
         self._status_key: object = None  # the photograph that the status speaks of
         self._refusals = len(self.link.refusals)  # that have been said, or are not ours to say
         self._buttons: list[tuple[PushButton, str, tuple[WhyNot, ...]]] = []
+        FocusGuard(self.viewer, self.native)
         self.photograph.picked.connect(self._choose_photograph)
         # Otherwise napari adds a stretch below it, which takes more with every dock that is opened.
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)

@@ -34,6 +34,7 @@ class MaskEditor:
         self._pointer: Point = 0, 0
         # Moves that come while a preview is being drawn are merged into the last of them.
         self._preview_soon = QTimer(stage.native, singleShot=True, timeout=self._preview)
+        stage.followers.append(self.follow)
 
     @job
     async def prepare(self, tool: str) -> None:
@@ -43,6 +44,12 @@ class MaskEditor:
         if tool == "Trace":
             await background(self._tracer_for, eye)
         self._draw(target, [])
+
+    def follow(self) -> None:
+        """Let go of the last photograph."""
+        eye = self._stage.eye
+        if self._tracer and not (eye and self._tracer[0] == _identity(eye)):
+            self._tracer = None
 
     def add_waypoint(self, point: Point) -> None:
         """Trace from the last waypoint to this one. A second click on it ends the trace."""
@@ -108,9 +115,10 @@ class MaskEditor:
         self._link.sync()  # which says otherwise if the edit cannot be saved
 
     def _tracer_for(self, eye: Analysis) -> Tracer:
-        if self._tracer is None or self._tracer[0] != _identity(eye):
-            self._tracer = _identity(eye), Tracer(eye.photograph)
-        return self._tracer[1]
+        known = self._tracer
+        if known is None or known[0] != _identity(eye):
+            known = self._tracer = _identity(eye), Tracer(eye.photograph)
+        return known[1]
 
     def _preview(self) -> None:
         """Mark the last waypoint, and draw the walls of the vessel from there to the pointer."""

@@ -83,14 +83,15 @@ class EvaluateWidget(MagicStage):
         def score(progress: Progress) -> tuple[Scores, Bytes]:
             progress(0, "Scoring")
             inside = eye.fov if fov is None else fov
-            result = (
-                Segmentation(made_by.vessels.probability, mask > 0, inside) if made_by else mask
-            )
-            scores = evaluate(result, truth, inside, settings=settings)
+            if made_by:
+                result = Segmentation(made_by.vessels.probability, mask > 0, inside)
+                scores = evaluate(result, truth, fov, settings=settings)
+            else:
+                scores = evaluate(mask, truth, inside, settings=settings)
             progress(0.4, "Comparing centrelines")
             scores.centrelines()
             load_matplotlib()
-            return scores, error_map(result, truth, inside)
+            return scores, error_map(mask, truth, inside)
 
         scores, self._errors = await with_progress(score)
         if compared != self._compared:

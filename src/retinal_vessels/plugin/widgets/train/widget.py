@@ -242,7 +242,8 @@ class TrainWidget(MagicStage):
 
     async def _show_uncertainty(self, target: Target, eye: Analysis) -> None:
         if self.uncertainty.value:
-            said, unsure = self.status.value, await background(_uncertainty_of, eye)
+            said = self.status.value
+            unsure = await background(_uncertainty_of, eye, target.group.thinning)
             if self.uncertainty.value:  # still
                 target.show("uncertainty", unsure)
             self.status.say(said)
@@ -258,5 +259,7 @@ def _built_in(_: Progress) -> Model[Any]:
     return load_model(DEFAULT_MODEL)
 
 
-def _uncertainty_of(eye: Analysis) -> Floats:
-    return uncertainty(eye.vessels.probability, eye.get("strokes"))
+def _uncertainty_of(eye: Analysis, step: int) -> Floats:
+    strokes = eye.get("strokes")
+    painted = None if strokes is None else strokes[::step, ::step]
+    return uncertainty(eye.vessels.probability[::step, ::step], painted)
