@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from npe2 import PluginManager
@@ -5,6 +7,7 @@ from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 
+from retinal_vessels.plugin.layers.garbage import Freezer
 from retinal_vessels.plugin.layers.link import Link
 
 
@@ -101,6 +104,18 @@ def _plugins_are_found_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PluginManager, "discover", lambda *_, **__: 0)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _garbage_is_collected_quickly(request, monkeypatch):
+    """Each window that closes would thaw the libraries' objects, and search them three times.
+
+    The tests of stepping, which remove the most layers, still freeze and thaw as the plugin does.
+    """
+    if request.path.stem != "test_stepping":
+        gc.freeze()
+        monkeypatch.setattr(Freezer, "freeze", lambda _: None)
+        monkeypatch.setattr(Freezer, "thaw", lambda _: None)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import re
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -60,6 +61,26 @@ def test_zone_b_holds_from_eye_to_eye_and_shows_what_entered_the_formula(user, o
     assert set(user.eye.corrected) == {"put_in", "kinds"}
     user.press("g")
     assert user.layer("arteries and veins").visible and not user.layer("trunk edges").visible
+
+
+def test_zone_b_labels_keep_apart_and_the_keys_stay_keys(user, out):
+    user.viewer.window.resize(1366, 768)
+    panel = user.open("Workflow")
+    panel.window().activateWindow()
+    panel.stage("Open").open(out)
+    user.settle()
+    review = panel.stage("Review")
+    for is_on in (True, False, True):  # which hides the list that had the focus
+        user.qtbot.keyClick(panel.window().focusWidget(), "g")
+        user.settle()
+        assert review.trunks.is_on == is_on
+    labels = user.layer("trunk labels")
+    lines = [text.split("\n") for text in labels.features["label"]]
+    extents = np.array([(15 * len(one), 7 * max(map(len, one))) for one in lines])
+    middles = labels.data * user.viewer.scene.camera.zoom
+    assert len(lines) > 5 and np.all(labels.text.color.constant == 1)
+    for a, b in combinations(range(len(lines)), 2):
+        assert (abs(middles[a] - middles[b]) >= (extents[a] + extents[b]) / 2).any()
 
 
 def test_a_masked_sample_shows_no_name_and_no_number(user, out, monkeypatch):

@@ -11,7 +11,7 @@ from retinal_vessels.findings.discs import disc_of_mask, nearest_ellipse
 from retinal_vessels.findings.overlay import COLOURS, KIND_COLOURS
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.measurement.regions import ZONES
-from retinal_vessels.plugin.layers.geometry import as_vectors
+from retinal_vessels.plugin.layers.geometry import as_vectors, circle
 from retinal_vessels.plugin.layers.styles import (
     BLUE,
     WHITE,
@@ -58,13 +58,12 @@ def _zones(eye: Analysis) -> AnyArray:
     disc, shape = eye.disc, eye.record.origin.shape
     if disc is None or shape is None:
         return as_vectors([])
-    angles = np.linspace(0, 2 * np.pi, 61)
-    ring = np.column_stack([np.sin(angles), np.cos(angles)])
     edges = {radii for zone in ZONES.values() for radii in zone}
-    vectors = as_vectors([disc[:2] + radii * disc.radius * ring for radii in edges])
+    vectors = as_vectors([circle(disc[:2], radii * disc.radius, 60) for radii in edges])
     # A line that leaves the photograph widens napari's axes, and that redraws every layer.
     ends = vectors.cumsum(axis=1)
-    return vectors[((ends >= 0) & (ends <= np.subtract(shape, 1))).all(axis=(1, 2))]
+    is_inside = (ends >= 0) & (ends <= np.subtract(shape, 1))
+    return vectors[is_inside.all(axis=(1, 2))]
 
 
 def _equivalents(eye: Analysis) -> AnyArray:

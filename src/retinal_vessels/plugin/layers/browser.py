@@ -10,7 +10,7 @@ from retinal_vessels.plugin.layers.groups import Groups
 from retinal_vessels.plugin.layers.zone import zoom_to_zone
 from retinal_vessels.plugin.session import opening
 from retinal_vessels.plugin.session.listing import Grading, Listing
-from retinal_vessels.plugin.session.memory import is_huge
+from retinal_vessels.plugin.session.memory import decode_if_huge, is_huge
 
 
 class Browser:
@@ -114,9 +114,17 @@ class Browser:
     def _load(self, eye_id: str, *, afresh: bool = False) -> None:
         if afresh:
             self._loads.pop(eye_id, None)
-        self.wanted = eye_id
+        self.wanted, earlier = eye_id, self._loads.get(eye_id)
         self._load_only(eye_id, *(at for at in self._neighbours(eye_id) if at in self._loads))
+        if earlier and (group := self._groups.browsed) and is_huge(group.shape):
+            self._loads[eye_id] = self._loader.submit(self._decoded, earlier)
         self._groups.notify()
+
+    def _decoded(self, earlier: Future[opening.Loaded]) -> opening.Loaded:
+        """An eye that was read ahead may have new findings by now, or have left the cache."""
+        loaded = earlier.result()
+        decode_if_huge(self._groups.session.eye(loaded.eye_id))
+        return loaded
 
     def _neighbours(self, eye_id: str) -> list[str | None]:
         """Return the eyes to hold ready: the next, and the last unless photographs are huge."""

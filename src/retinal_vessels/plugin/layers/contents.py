@@ -1,5 +1,6 @@
 """Reading and replacing what one layer holds, with as little work for napari as can be."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -53,6 +54,11 @@ def _end_editing(layer: Layer) -> None:
     mode, layer.editable = layer.mode, False
     private.drop_half_drawn_polygon(layer)
     layer.editable, layer.mode = True, mode
+
+
+def show_again(layers: Iterable[Layer]) -> None:
+    for layer in layers:
+        layer.visible = True
 
 
 def set_options(layer: Layer, options: dict[str, Any]) -> None:

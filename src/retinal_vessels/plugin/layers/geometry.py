@@ -1,9 +1,10 @@
-"""Measured vessels as napari's vectors."""
+"""Lines as napari's vectors."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.overlay import COLOURS
@@ -32,8 +33,13 @@ def colour_scale(values: Any) -> Callable[[Any], AnyArray]:
     return lambda numbers: colormap(scale(np.ma.masked_invalid(np.asarray(numbers))))
 
 
-def coloured_vectors(lines: Sequence[AnyArray], colours: AnyArray) -> tuple[AnyArray, AnyArray]:
+def coloured_vectors(lines: Sequence[AnyArray], colours: Any) -> tuple[AnyArray, AnyArray]:
     """Return the lines as no more vectors than napari draws quickly, and the colour of each."""
     step = 2 + sum(map(len, lines)) // _MOST_VECTORS
     pieces = [as_vectors([line], step) for line in lines]
     return np.concatenate(pieces), np.repeat(colours, list(map(len, pieces)), axis=0)
+
+
+def circle(centre: ArrayLike, radius: float, sides: int) -> AnyArray:
+    angles = np.linspace(0, 2 * np.pi, sides + 1)
+    return np.add(centre, radius * np.column_stack([np.sin(angles), np.cos(angles)]))

@@ -1,6 +1,6 @@
 """A photograph's layer, and the layers that show what belongs to it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,12 +8,14 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
+from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.values import Value
 from retinal_vessels.photograph.pixels import stack_depth
 from retinal_vessels.plugin.layers import private
 from retinal_vessels.plugin.layers.adapters import ADAPTERS
 from retinal_vessels.plugin.layers.contents import Plane, checksum, full_data, refill, set_options
+from retinal_vessels.plugin.layers.geometry import as_vectors, coloured_vectors
 from retinal_vessels.plugin.layers.roles import KEY, PREVIEWS, STYLES, layer_data
 from retinal_vessels.plugin.layers.series import Series
 from retinal_vessels.plugin.session.memory import is_huge
@@ -112,6 +114,21 @@ class Group:
         self.put(role, data, plane, **options)
         return self.reveal(role)
 
+    def show_lines(
+        self, role: str, lines: Sequence[AnyArray], colours: Any = None, **options: Any
+    ) -> Layer:
+        """Show (n, 2) lines, each in its one of the RGBA `colours` if there are any."""
+        # A line that leaves the photograph widens napari's axes, and that redraws every layer.
+        corner = np.subtract(self.shape, 1)
+        lines = [line.clip(0, corner) for line in lines]
+        if lines and colours is not None:
+            vectors, options["edge_color"] = coloured_vectors(lines, colours)
+        else:
+            vectors = as_vectors(lines)
+        layer = self.show(role, vectors, **options)
+        private.skip_thumbnails(layer)
+        return layer
+
     def put_series(self, role: str, series: Series, plane: Plane, axis: str) -> Layer:
         """Show a series on a slider of its own, which is named `axis`."""
         images, place = series.maps, self._placement(2 if plane is None else 3)
@@ -157,16 +174,18 @@ class Group:
 
     def bring_to_top(self) -> None:
         layers = self.viewer.layers
-        own = sorted(
-            layers.index(one) for one in (self.image, *self.layers.values()) if one in layers
-        )
+        listed = [layer for layer in (self.image, *self.layers.values()) if layer in layers]
+        own = sorted(map(layers.index, listed))
         if own[0] != len(layers) - len(own):
             private.draw_now(self.viewer)
             layers.move_multiple(own, len(layers))
 
-    def hide(self, *roles: str) -> None:
-        for role in self.layers.keys() & roles:
-            set_options(self.layers[role], {"visible": False})
+    def hide(self, *roles: str) -> list[Layer]:
+        """Return the layers that were visible, for `show_again`."""
+        shown = [layer for role, layer in self.layers.items() if role in roles and layer.visible]
+        for layer in shown:
+            layer.visible = False
+        return shown
 
     def remove(self, *roles: str) -> None:
         for _ in self.remove_in_steps(roles):
@@ -197,11 +216,12 @@ class Group:
     def pixel_size(self) -> tuple[float, str] | None:
         """Return a pixel's side and its unit, if the layer has a physical scale."""
         corners = np.pad([(0, 0), (1, 0), (0, 1)], ((0, 0), (self.image.ndim - 2, 0)))
-        origin, down, across = (np.array(self.image.data_to_world(at)[-2:]) for at in corners)
-        down, across, units = down - origin, across - origin, self.image.units[-2:]
+        origin, below, beside = (np.array(self.image.data_to_world(at)[-2:]) for at in corners)
+        down, across = below - origin, beside - origin
         height, width = np.hypot(*down), np.hypot(*across)
-        square = np.isclose(height, width, rtol=0.01) and abs(down @ across) < 0.01 * height * width
-        if not square or units[0] != units[1]:
+        is_sheared = abs(down @ across) >= 0.01 * height * width
+        units = self.image.units[-2:]
+        if is_sheared or not np.isclose(height, width, rtol=0.01) or units[0] != units[1]:
             raise InputError("The layer's pixels are not square. Resample it to measure it.")
         return None if str(units[0]) in ("pixel", "dimensionless") else (width, f"{units[0]:~}")
 

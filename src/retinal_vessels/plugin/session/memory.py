@@ -6,6 +6,7 @@ import sys
 
 import psutil
 
+from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.networks.runtime import close_all_sessions
 
 _HUGE_PIXELS = 16_000_000  # from which a photograph's maps and neighbours fill the memory
@@ -15,6 +16,13 @@ _PLENTY = 1.1e9  # bytes in use, from which memory matters more than a tenth of 
 
 def is_huge(shape: tuple[int, ...] | None) -> bool:
     return shape is not None and math.prod(shape[:2]) > _HUGE_PIXELS
+
+
+def decode_if_huge(eye: Analysis) -> None:
+    """Decode now the masks that layers show, each of which would hold the window for 50 ms."""
+    if is_huge(eye.record.origin.shape):
+        for name in ("vessels", "kinds", "disc_outline"):
+            eye.get(name)
 
 
 def close_networks_if_short() -> None:

@@ -23,6 +23,7 @@ from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.photograph.photograph import Photograph
+from retinal_vessels.plugin.session.memory import decode_if_huge
 from retinal_vessels.plugin.session.rows import Rows, outdated_rows
 from retinal_vessels.plugin.session.table_writer import TableWriter, saved_but
 from retinal_vessels.plugin.session.tasks import Tasks
@@ -247,7 +248,7 @@ class OpenStudy:
             return
         for record_id in set(changed).intersection(list(self._eyes)):
             with suppress(InputError):  # it has been removed
-                self._load(record_id)
+                decode_if_huge(self._load(record_id))
         self._tables.write_soon()
         with self._lock:
             self.rows = rows

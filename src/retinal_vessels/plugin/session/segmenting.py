@@ -47,11 +47,7 @@ def segmented(
     result = segment(
         eye.photograph, model, threshold=threshold, best=best, warn=False, progress=progress
     )
-    recipe = replace(eye.record.recipe, model=name_of(model), threshold=threshold, best=best)
-    record = with_predictions(
-        replace(eye.record, recipe=recipe), "vessels", vessel_findings(result)
-    )
-    return replace(eye, record=record, models=Models([model]))
+    return _with_result(eye, model, vessel_findings(result), threshold=threshold, best=best)
 
 
 def cut_at(eye: Analysis, threshold: float) -> Analysis:
@@ -83,13 +79,20 @@ def segmented_live(eye: Analysis, model: Model[Any], progress: Progress) -> Anal
         whole *= fov
         return whole
 
-    recipe = replace(eye.record.recipe, model=name_of(model), best=False)
     found = {"vessels": mask, "probability": None, "remarks": {"problem": problem, "doubt": doubt}}
-    record = with_predictions(replace(eye.record, recipe=recipe), "vessels", found)
-    known_fov = record["fov"].value
+    eye = _with_result(eye, model, found, best=False)
+    known_fov = eye.record["fov"].value
     assert known_fov
     digest = digest_of(small.tobytes() + known_fov.digest.encode())
-    record = record.with_finding("probability", predicted=DeferredProbability(digest, probability))
+    deferred = DeferredProbability(digest, probability)
+    return eye.with_record(eye.record.with_finding("probability", predicted=deferred))
+
+
+def _with_result(
+    eye: Analysis, model: Model[Any], found: dict[str, Any], **choices: Any
+) -> Analysis:
+    recipe = replace(eye.record.recipe, model=name_of(model), **choices)
+    record = with_predictions(replace(eye.record, recipe=recipe), "vessels", found)
     return replace(eye, record=record, models=Models([model]))
 
 

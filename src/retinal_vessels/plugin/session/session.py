@@ -193,6 +193,11 @@ class Session:
                 entries.setdefault(entry.eye.record.origin.digest or eye_id, entry)
         return replace(self.training, entries=tuple(entries.values()))
 
+    def unlearnt(self) -> set[str]:
+        """Return the eyes whose strokes are not as they were `learnt`, in whichever study."""
+        now, then = map(_by_content, (self.project().entries, self.learnt))
+        return {(then | now)[content] for content in now.keys() ^ then.keys()}
+
     def note_strokes(self, study: OpenStudy) -> None:
         painted = dict.fromkeys(study.ledger.store.with_edits_of("strokes"))
         self._painted = {**painted, **self._painted}
@@ -259,6 +264,15 @@ def _says_nothing(eye: Analysis, name: str, value: Value) -> bool:
 def _training_inputs(eye: Analysis) -> tuple[object, ...]:
     record = eye.record
     return record["strokes"].value, record["fov"].correction, record.recipe.settings
+
+
+def _by_content(entries: tuple[Entry, ...]) -> dict[object, str]:
+    """Return the id of each entry's eye, by all that a model would learn from it."""
+    eyes = (entry.eye for entry in entries)
+    return {
+        (eye.record.origin.digest or eye.record.id, *_training_inputs(eye)): eye.record.id
+        for eye in eyes
+    }
 
 
 def _for_training(eye: Analysis) -> Entry:

@@ -30,6 +30,7 @@ Action = Coroutine[Work | None, Any, object]
 _POLL_MS = 2
 _BAR_DELAY = 0.25  # seconds, so that live training does not make the panel flicker
 _BAR_INTERVAL = 0.1
+_LONG_WORK = 2  # seconds
 
 
 @types.coroutine
@@ -88,7 +89,11 @@ class _Job:
                 close_networks_if_short()
             else:
                 release_freed_memory()
-            return work(self.report)
+            started = time.monotonic()
+            result = work(self.report)
+            if self.quiet and time.monotonic() - started > _LONG_WORK:
+                release_freed_memory()
+            return result
 
     def report(self, fraction: float, message: str) -> None:
         if self.cancelled.is_set():

@@ -46,10 +46,8 @@ class ResultView(Part):
     @job
     async def _show_probability(self, target: Target, found: Analysis) -> None:
         """Fill the layer. If that is slow and nobody sees it, wait for a pause in the painting."""
-        probability, layer = (
-            found.record["probability"].value,
-            target.group.layers.get("probability"),
-        )
+        probability = found.record["probability"].value
+        layer = target.group.layers.get("probability")
         assert probability
         self.job.drop()
         if not isinstance(probability, DeferredProbability):

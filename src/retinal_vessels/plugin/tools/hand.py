@@ -12,6 +12,7 @@ from napari.utils.events import Event
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from retinal_vessels.painting.brush import brush_scale, brush_size
+from retinal_vessels.plugin.layers.contents import show_again
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point, point_of
 from retinal_vessels.plugin.layers.link import Link
@@ -41,7 +42,7 @@ class _Held(NamedTuple):
     panel: Panel
     layer: Layer
     key: object  # of the photograph that it was picked on
-    hidden: Layer | None  # what would have covered its layer
+    hidden: list[Layer]  # what would have covered its layer
 
 
 class Hand(QObject):
@@ -92,11 +93,8 @@ class Hand(QObject):
         self.put_down()
         tool, layer = TOOLS[name], self._link.layer(TOOLS[name].role)
         target = self._link.current()[0]
-        kinds = target.group.layers.get("arteries and veins")
-        covers = tool.role == "vessels" and kinds is not None and kinds.visible
-        if covers:
-            target.group.hide("arteries and veins")
-        self._held = _Held(name, panel, layer, target.key, kinds if covers else None)
+        hidden = target.group.hide("arteries and veins") if tool.role == "vessels" else []
+        self._held = _Held(name, panel, layer, target.key, hidden)
         _uncover(target, tool.role)
         self._link.viewer.layers.selection.active = layer
         has_disc = name == "Disc" and len(layer.data)
@@ -118,8 +116,7 @@ class Hand(QObject):
         if held.layer.mode == "pick":  # in which a click has chosen the label under it
             held.layer.selected_label = TOOLS[held.name].label
         held.layer.mode = "pan_zoom"
-        if held.hidden is not None:
-            held.hidden.visible = True
+        show_again(held.hidden)
         self._follow_soon.start()
 
     def _follow(self) -> None:

@@ -13,8 +13,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.painting import deleting
 from retinal_vessels.painting.brush import Pixels
 from retinal_vessels.painting.tracing.api import Tracer
-from retinal_vessels.plugin.layers import private
-from retinal_vessels.plugin.layers.geometry import as_vectors
+from retinal_vessels.plugin.layers.geometry import circle
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point
 from retinal_vessels.plugin.layers.roles import warm_up
@@ -125,9 +124,7 @@ class MaskEditor:
         target, eye, waypoint = self._link.target, self._stage.eye, self._waypoint
         if not (target and eye and waypoint):
             return
-        angles = np.linspace(0, 2 * np.pi, 13)
-        ring = self._click_slack(target) * np.column_stack([np.sin(angles), np.cos(angles)])
-        lines = [waypoint + ring]
+        lines = [circle(waypoint, self._click_slack(target), 12)]
         is_ready = self._tracer and self._tracer[0] == _identity(eye)
         if is_ready and self._pointer != waypoint and _is_inside(self._pointer, eye):
             lines += self._tracer_for(eye).follow(waypoint, self._pointer).walls()
@@ -135,10 +132,7 @@ class MaskEditor:
 
     def _draw(self, target: Target, lines: list[AnyArray]) -> None:
         if target.is_open:
-            # A line that leaves the photograph widens napari's axes, and that redraws every layer.
-            inside = [line.clip(0, np.subtract(target.group.shape, 1)) for line in lines]
-            width = self._click_slack(target) / 3
-            private.skip_thumbnails(target.group.show("tool", as_vectors(inside), edge_width=width))
+            target.group.show_lines("tool", lines, edge_width=self._click_slack(target) / 3)
 
     def _click_slack(self, target: Target) -> float:
         """Return how far a click may stray, in the photograph's pixels."""

@@ -99,9 +99,7 @@ class GaborWidget(MagicStage):
             change_features(self.link, bank=self._bank)
 
     async def _draw(self, bank: GaborBank) -> None:
-        is_small = (
-            bank in BANKS.values()
-        )  # an edited one's kernels may be a thousand times as large
+        is_small = bank in BANKS.values()  # an edited one's kernels may be far larger
         picture = kernel_picture(bank) if is_small else await background(kernel_picture, bank)
         pixmap = QPixmap()
         pixmap.loadFromData(encode_png(picture))

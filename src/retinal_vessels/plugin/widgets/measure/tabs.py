@@ -1,13 +1,12 @@
 """The tables and plots of the Measure widget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from napari.layers import Layer
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.arrays import AnyArray
 from retinal_vessels.measurement.calibre.cross_sections import cross_section
 from retinal_vessels.measurement.columns import MAIN_COLUMNS
 from retinal_vessels.plugin.controls.layout import tabs
@@ -95,7 +94,7 @@ class MeasurementTabs:
             return
         values = measured.segments[quantity]
         colour_of = geometry.colour_scale(values)
-        _show_centrelines(target.group, measured.centrelines, colour_of(values))
+        target.group.show_lines("centrelines", measured.centrelines, colour_of(values))
         await next_turn()
         with self.histogram.drawing() as axes:
             if quantity == "kind":
@@ -105,8 +104,9 @@ class MeasurementTabs:
                 _, edges, bars = axes.hist(values.dropna(), bins=20)
                 for bar, colour in zip(bars, colour_of((edges[1:] + edges[:-1]) / 2), strict=True):
                     bar.set_facecolor(colour)
-            axes.set(xlabel=_with_unit(quantity, measured) if quantity == "calibre" else quantity)
-            axes.set(ylabel="segments")
+            unit = f" ({measured.unit})" if quantity == "calibre" else ""
+            axes.set_xlabel(quantity + unit, parse_math=False)
+            axes.set_ylabel("segments")
 
     @job
     async def show_segment(self, segment: int, *, centre: bool = True) -> None:
@@ -115,7 +115,7 @@ class MeasurementTabs:
         if not (measured and target and target.is_open and segment >= 0):
             return
         line = measured.centrelines[segment]
-        layer = target.group.show("selected vessel", geometry.as_vectors([line], 2))
+        layer = target.group.show_lines("selected vessel", [line])
         if centre:
             target.group.viewer.scene.camera.center = layer.data_to_world(line[len(line) // 2])
         if not (eye and eye.original):
@@ -142,14 +142,6 @@ class MeasurementTabs:
                 self.tabs.setCurrentWidget(self.profile.native)
 
 
-def _show_centrelines(group: Group, lines: Sequence[AnyArray], colours: AnyArray) -> None:
-    if not lines:
-        group.remove("centrelines")
-        return
-    vectors, vector_colours = geometry.coloured_vectors(lines, colours)
-    group.show("centrelines", vectors, edge_color=vector_colours)
-
-
 def _show_junctions(group: Group, junctions: "pd.DataFrame") -> None:
     if junctions.empty:
         group.remove("junctions")
@@ -158,7 +150,3 @@ def _show_junctions(group: Group, junctions: "pd.DataFrame") -> None:
     colours = np.where(crossing, _CROSSING_COLOUR, 1.0)
     points, features = junctions[["y", "x"]].to_numpy(float), junctions[["kind", "angle"]]
     group.show("junctions", points, features=features, face_color=colours)
-
-
-def _with_unit(label: str, measured: "Measurements") -> str:
-    return f"{label} ({measured.unit.replace('$', '')})"

@@ -14,7 +14,7 @@ from retinal_vessels.plugin.controls.layout import column, row
 from retinal_vessels.plugin.controls.plot import Plot, load_matplotlib, plot_section
 from retinal_vessels.plugin.controls.table import TextTable
 from retinal_vessels.plugin.layers import zone
-from retinal_vessels.plugin.layers.group import Group
+from retinal_vessels.plugin.layers.contents import show_again
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.input import Point, on_click
 from retinal_vessels.plugin.layers.roles import ZONE_ROLES, warm_up
@@ -44,7 +44,7 @@ class TrunkView(Part):
         self.shown: ShownTrunks | None = None
         self._asked: tuple[object, object] = None, None  # the photograph, and its findings
         self._chosen_at: Point | None = None  # where the grader's choice lay before an edit
-        self._hidden: dict[Group, set[str]] = {}
+        self._hidden: set[Layer] = set()
         self._zoomed: object = None
         self.table = TextTable(
             "The vessels through zone B. Click one here or in the photograph.",
@@ -60,9 +60,7 @@ class TrunkView(Part):
         }
         self.panel = column(row(*self.buttons.values()), self.table, self.profile)
         self.panel.native.layout().setStretch(1, 1)
-        browser = (
-            stage.link.browser
-        )  # which the stage itself may no longer have when it is destroyed
+        browser = stage.link.browser  # which a stage that is destroyed may no longer have
         stage.native.destroyed.connect(lambda: setattr(browser, "shows_zone", False))
         on_click(stage.viewer, stage.native, self._on_click)
 
@@ -78,10 +76,8 @@ class TrunkView(Part):
             self._tools.put_down()
         else:
             self._clear()
-            for group, roles in self._hidden.items():
-                for role in roles & group.layers.keys():
-                    group.layers[role].visible = True
-            self._hidden, self._zoomed, self._asked = {}, None, (None, None)
+            show_again(self._hidden)
+            self._hidden, self._zoomed, self._asked = set(), None, (None, None)
             self.stage.viewer.reset_view()
         self.stage.refresh()
 
@@ -95,9 +91,7 @@ class TrunkView(Part):
         if not (self.is_on and target and eye):
             return
         if not self._tools.is_in_hand:
-            covering = zone.covering_roles(target.group)
-            self._hidden.setdefault(target.group, set()).update(covering)
-            target.group.hide(*covering)
+            self._hidden.update(zone.uncover(target.group))
         if eye.disc and self._zoomed != target.key:
             self._zoomed = target.key
             zone.zoom_to_zone(target.group, eye.disc)
@@ -131,15 +125,12 @@ class TrunkView(Part):
 
     def _list(self, shown: ShownTrunks) -> None:
         self.shown, masked = shown, self.link.is_masked
-        rows = [
-            (
-                f"#{one.trunk.vessel}",
-                one.kind,
-                "" if masked else one.trunk.calibre * shown.measured.scale.size,
-                "; ".join([*["counts"] * one.trunk.used, *one.remarks]) or one.trunk.reason,
-            )
-            for one in shown.trunks
-        ]
+        rows = []
+        for one in shown.trunks:
+            calibre = "" if masked else one.trunk.calibre * shown.measured.scale.size
+            remarks = ["counts", *one.remarks] if one.trunk.used else one.remarks
+            said = "; ".join(remarks) or one.trunk.reason
+            rows.append((f"#{one.trunk.vessel}", one.kind, calibre, said))
         self.table.fill(["trunk", "kind", shown.measured.unit, ""], rows)
         self.table.native.setColumnHidden(2, masked)
 

@@ -12,6 +12,7 @@ from retinal_vessels.findings.record import ACCEPTED, EXCLUDED, UNSEEN
 from retinal_vessels.plugin.controls.fields import CHECKED_STYLE, asking
 from retinal_vessels.plugin.controls.layout import column, row
 from retinal_vessels.plugin.controls.menu import DigitMenu
+from retinal_vessels.plugin.layers.contents import show_again
 from retinal_vessels.plugin.layers.figures import capture_view, save_view
 from retinal_vessels.plugin.session import saving
 from retinal_vessels.plugin.stage.jobs import background, job, with_progress
@@ -151,16 +152,8 @@ class ReviewWidget(Stage):
     def show_bare_photograph(self) -> Callable[[], None]:
         """Hide our layers, and return the function that shows them again."""
         target = self.link.target
-        layers = target.group.layers.values() if target else ()
-        hidden = [layer for layer in layers if layer.visible]
-        for layer in hidden:
-            layer.visible = False
-
-        def restore() -> None:
-            for layer in hidden:
-                layer.visible = True
-
-        return restore
+        hidden = target.group.hide(*target.group.layers) if target else []
+        return partial(show_again, hidden)
 
     def leave(self) -> None:
         self.tools.put_down()

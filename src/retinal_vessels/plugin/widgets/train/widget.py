@@ -190,8 +190,7 @@ class TrainWidget(MagicStage):
         inputs, self._trained_on = self._trained_on, self._inputs()
         if inputs not in (None, self._trained_on) and eye and eye.record["strokes"].value:
             self.run(quiet=True)
-        elif painted != session.learnt:
-            concerned = {entry.eye.record.id for entry in {*painted} ^ {*session.learnt}}
+        elif concerned := session.unlearnt():
             if has_vessels and target.eye_id not in concerned:
                 return
             session.learnt = painted
@@ -262,4 +261,6 @@ def _built_in(_: Progress) -> Model[Any]:
 def _uncertainty_of(eye: Analysis, step: int) -> Floats:
     strokes = eye.get("strokes")
     painted = None if strokes is None else strokes[::step, ::step]
-    return uncertainty(eye.vessels.probability[::step, ::step], painted)
+    known = eye.record["probability"].value  # read past the cache, from which it would push much
+    probability = known.get() if known and known.at_hand else eye.vessels.probability
+    return uncertainty(probability[::step, ::step], painted)

@@ -8,7 +8,6 @@ import numpy as np
 from retinal_vessels.arrays import AnyArray
 from retinal_vessels.findings.overlay import COLOURS
 from retinal_vessels.plugin.controls.plot import Plot
-from retinal_vessels.plugin.layers import geometry
 
 if TYPE_CHECKING:
     from retinal_vessels.change.result import Piece
@@ -32,27 +31,28 @@ def photograph_rows(aligned: "AlignedVisits") -> tuple[list[str], list[list[str]
 def caption(aligned: "AlignedVisits", view: "View") -> str:
     eye, shot = aligned.eye, view.shot
     when = ", ".join(filter(None, (shot.visit and f"visit {shot.visit}", shot.date)))
-    state = "" if view.change else "The others are compared with it."
-    state = f"Not aligned: {view.remark}" if view.remark and not view.change else state
-    numbers = zip(_MEASURES.values(), _changes(view), strict=True)
-    found = ", ".join(f"{name} {text}%" for name, text in numbers if text)
-    return f"{eye.person}, {eye.side} eye, {when}. {state or found.capitalize() or view.remark}"
+    if view.change:
+        numbers = zip(_MEASURES.values(), _changes(view), strict=True)
+        found = ", ".join(f"{name} {text}%" for name, text in numbers if text)
+        state = found.capitalize() or view.remark
+    else:
+        state = f"Not aligned: {view.remark}" if view.remark else "The others are compared with it."
+    return f"{eye.person}, {eye.side} eye, {when}. {state}"
 
 
-def coloured_vessels(aligned: "AlignedVisits", view: "View") -> tuple[AnyArray, AnyArray]:
-    """Return the compared pieces as vectors in the frame, each in its vessel's colour."""
+def coloured_vessels(aligned: "AlignedVisits", view: "View") -> tuple[list[AnyArray], Any]:
+    """Return the compared pieces as lines in the frame, and the colour of each one's vessel."""
     from matplotlib.colors import LinearSegmentedColormap
 
     if view.change is None:
-        return np.empty(0), np.empty(0)
+        return [], None
     vessels = view.change.vessels
     sure = vessels[vessels["change_error"] < _LARGEST_ERROR].set_index("vessel")["change"]
-    if not (pieces := [piece for piece in view.change.pieces if piece.vessel in sure.index]):
-        return np.empty(0), np.empty(0)
+    pieces = [piece for piece in view.change.pieces if piece.vessel in sure.index]
     scale = LinearSegmentedColormap.from_list("change", [_NARROWER, "white", _WIDER])
     changes = sure[[piece.vessel for piece in pieces]].to_numpy(float)
     lines = [aligned.fit.into_frame(piece.line) for piece in pieces]
-    return geometry.coloured_vectors(lines, scale(0.5 + changes / (2 * _FULL_COLOUR)))
+    return lines, scale(0.5 + changes / (2 * _FULL_COLOUR))
 
 
 def plot_course(plot: Plot, rows: Sequence[dict[str, Any]]) -> None:

@@ -160,9 +160,8 @@ class VisitsWidget(Stage):
         view, group = self.aligned.views[self.position], self._target.group
         layer = group.show("visit", view.pixels)
         layer.name = f"visit {view.shot.visit or view.shot.date}: {view.shot.file}"
-        vectors, colours = plots.coloured_vessels(self.aligned, view)
-        if len(vectors) and self.colours.value:
-            group.show("change", vectors, edge_color=colours)
+        if self.colours.value:
+            group.show_lines("change", *plots.coloured_vessels(self.aligned, view))
         else:
             group.hide("change")
         if self._point:
@@ -172,17 +171,16 @@ class VisitsWidget(Stage):
         assert self.aligned and self._target
         fit, group = self.aligned.fit, self._target.group
         piece = view.change and view.change.piece_at(fit.from_frame(np.array(point)))
-        line = fit.into_frame(piece.line) if piece else np.full((1, 2), np.inf)
-        if not (piece and view.change) or (
-            np.hypot(*(line - point).T).min() > _CLICK_REACH * min(group.shape)
-        ):
-            group.hide("compared piece")
-            with self.profiles.drawing() as axes:
-                axes.set_axis_off()
-                axes.text(0, 0.5, "No vessel here is compared with the first visit.")
-            return
-        group.show("compared piece", line[[len(line) // 2]])
-        plots.plot_profiles(self.profiles, view, piece)
+        if piece:
+            line = fit.into_frame(piece.line)
+            if np.hypot(*(line - point).T).min() <= _CLICK_REACH * min(group.shape):
+                group.show("compared piece", line[[len(line) // 2]])
+                plots.plot_profiles(self.profiles, view, piece)
+                return
+        group.hide("compared piece")
+        with self.profiles.drawing() as axes:
+            axes.set_axis_off()
+            axes.text(0, 0.5, "No vessel here is compared with the first visit.")
 
     def _on_key(self, by: int) -> None:
         if self.aligned:
