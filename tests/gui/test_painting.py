@@ -141,6 +141,21 @@ def test_project_keeps_each_photographs_strokes_and_reopens_after_a_move(user, t
     assert not browser.restore_button.visible
 
 
+def test_a_batch_does_not_train_again_on_the_same_strokes(user, eye, tmp_path):
+    browser, train = user.open("Open"), user.open("Train classifier")
+    browser.open(save(tmp_path / "in/a.png", eye.image))
+    user.click(train.tools.buttons["Vessel"])
+    user.paint(strokes_on(eye))
+    model, batch = user.session.training.model, browser.batch
+    batch.inputs.value, batch.output.value = tmp_path / "in", tmp_path / "out"
+    batch.measure.value = False
+    user.click(batch.call_button)
+    assert user.session.results and user.session.training.model is model
+    user.layer("strokes").paint((150, 200), 2)
+    user.settle()
+    assert user.session.training.model is not model
+
+
 def test_unsaved_work_is_offered_back(user, train, eye, another_user):
     user.paint(strokes_on(eye))
     user.viewer.layers.remove(user.layer("strokes"))

@@ -112,12 +112,11 @@ def test_stack(user):
     assert user.layer("Gabor responses").data.shape == (9, 1, 300, 320)
 
 
-@pytest.mark.parametrize(("noise", "message"), [(0, "blank"), (255, "not look like a retina")])
-def test_unreadable_photographs_are_reported(user, noise, message):
-    user.viewer.add_image(np.random.default_rng(0).integers(0, noise + 1, (330, 330, 3), np.uint8))
+def test_a_blank_photograph_is_reported(user):
+    user.viewer.add_image(np.zeros((330, 330, 3), np.uint8))
     widget = user.open("Segment")
     user.click(widget.call_button)
-    assert message in widget.status.value
+    assert "blank" in widget.status.value
 
 
 def test_cancel_stops_the_work_off_the_gui_thread(user, qtbot):

@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from phantoms import phantom, save, strokes_on
 from qtpy.QtCore import Qt
 
 import retinal_vessels as rv
+from retinal_vessels.plugin.session import memory
 from retinal_vessels.plugin.stage.jobs import background
 
 
@@ -50,6 +52,26 @@ def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, br
     user.settle()
     assert np.array_equal(user.layer("strokes").data, first)
     assert [entry.name for entry in user.session.project().entries] == ["0"]
+
+
+def test_huge_photographs_are_held_once_and_keep_their_results(user, browser, monkeypatch):
+    monkeypatch.setattr(memory, "_HUGE_PIXELS", 0)
+    monkeypatch.setattr(memory, "_CACHE_FOR_HUGE", 0)
+    segment, train = user.open("Segment"), user.open("Train classifier")
+    segment()
+    train.uncertainty.value = True
+    user.settle()
+    assert user.layer("uncertainty").data.shape == (75, 80)
+    assert list(user.layer("uncertainty").scale) == [4, 4]
+    mask, probability = user.mask(), user.layer("probability").data.copy()
+    first = weakref.ref(user.layer("probability").data)
+    user.click(browser.next_button)
+    user.settle(saved=True)
+    assert first() is None
+    user.click(browser.previous_button)
+    assert user.eye.photograph.pixels is user.link.target.group.image.data
+    assert np.array_equal(user.mask(), mask)
+    assert np.allclose(user.layer("probability").data, probability, atol=1e-4)
 
 
 def test_a_late_result_never_lands_on_the_next_photograph(user, browser):

@@ -18,6 +18,7 @@ from retinal_vessels.plugin.layers.browser import Browser
 from retinal_vessels.plugin.layers.garbage import Freezer
 from retinal_vessels.plugin.layers.groups import Groups
 from retinal_vessels.plugin.layers.input import Keys
+from retinal_vessels.plugin.session.memory import share_heaps
 from retinal_vessels.plugin.session.open_study import OpenStudy
 from retinal_vessels.plugin.session.session import Session
 from retinal_vessels.vessels.features.choice import Features
@@ -41,6 +42,7 @@ class Link(Groups):
         return cls._links[id(viewer)]
 
     def __init__(self, viewer: Viewer) -> None:
+        share_heaps()
         super().__init__(viewer)
         self.browser, self.keys = Browser(self), Keys(viewer)
         self.error = ""  # why saving fails, while it does

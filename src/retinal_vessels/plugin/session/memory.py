@@ -7,15 +7,27 @@ import sys
 import psutil
 
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.cache import Cache
 from retinal_vessels.networks.runtime import close_all_sessions
 
 _HUGE_PIXELS = 16_000_000  # from which a photograph's maps and neighbours fill the memory
-CACHE_FOR_HUGE = 250 * 10**6  # bytes, since the layers of such a photograph need the rest
-_PLENTY = 1.1e9  # bytes in use, from which memory matters more than a tenth of a second
+_CACHE_FOR_HUGE = 250 * 10**6  # bytes, since the layers of such a photograph need the rest
+_PLENTY = 1.4e9  # bytes in use, from which memory matters more than a tenth of a second
+_M_ARENA_MAX = -8  # an option of glibc's mallopt
 
 
 def is_huge(shape: tuple[int, ...] | None) -> bool:
     return shape is not None and math.prod(shape[:2]) > _HUGE_PIXELS
+
+
+def make_room_if_huge(cache: Cache, shape: tuple[int, ...] | None) -> None:
+    if is_huge(shape):
+        cache.max_bytes = _CACHE_FOR_HUGE
+
+
+def share_heaps() -> None:
+    """glibc gives each new thread a heap, and each heap keeps up to 64 MB that no trim frees."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def decode_if_huge(eye: Analysis) -> None:
@@ -34,5 +46,9 @@ def close_networks_if_short() -> None:
 def release_freed_memory() -> None:
     """glibc keeps freed arrays of under 32 MB, which came to 1.3 GB with 6000x4000 photographs."""
     close_networks_if_short()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _call_glibc("malloc_trim", 0)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)

@@ -23,7 +23,7 @@ from retinal_vessels.findings.record import ACCEPTED, Record
 from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.measurement.settings import FROM_DISC
 from retinal_vessels.photograph.photograph import Photograph
-from retinal_vessels.plugin.session.memory import decode_if_huge
+from retinal_vessels.plugin.session.memory import close_networks_if_short, decode_if_huge
 from retinal_vessels.plugin.session.rows import Rows, outdated_rows
 from retinal_vessels.plugin.session.table_writer import TableWriter, saved_but
 from retinal_vessels.plugin.session.tasks import Tasks
@@ -301,6 +301,7 @@ class OpenStudy:
         def check(fraction: float, message: str) -> None:
             if self.eye(record_id).record.corrections != before.corrections:
                 raise Cancelled  # the next run is on its way
+            close_networks_if_short()
 
         with suppress(Cancelled, InputError):
             eye = self.eye(record_id)

@@ -24,7 +24,7 @@ from retinal_vessels.findings.record import ACCEPTED, Finding, Record
 from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import JSON, PACKED, Value
 from retinal_vessels.photograph.photograph import Photograph
-from retinal_vessels.plugin.session.memory import CACHE_FOR_HUGE, is_huge
+from retinal_vessels.plugin.session.memory import make_room_if_huge
 from retinal_vessels.plugin.session.open_study import OpenStudy
 from retinal_vessels.plugin.session.scratch import Scratch
 from retinal_vessels.study.intake.admission import Admission, has_changed
@@ -98,8 +98,7 @@ class Session:
         study.check_files(eye_id)
         before = study.eye(eye_id)
         after = identified(before)
-        if is_huge(after.record.origin.shape):
-            self.cache.max_bytes = CACHE_FOR_HUGE
+        make_room_if_huge(self.cache, after.record.origin.shape)
         if after.record != before.record:
             seen = replace(after.record, runs={})
             study.ledger.first.change([eye_id], partial(merged, found=seen))

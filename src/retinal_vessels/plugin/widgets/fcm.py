@@ -12,11 +12,12 @@ from retinal_vessels.plugin.controls.layout import Fold, column, row
 from retinal_vessels.plugin.layers.series import Series, series_of
 from retinal_vessels.plugin.session.segmenting import segmented
 from retinal_vessels.plugin.stage.features import describe
-from retinal_vessels.plugin.stage.jobs import background, job, next_turn, with_progress
+from retinal_vessels.plugin.stage.jobs import job, next_turn, with_progress
 from retinal_vessels.plugin.stage.magic import MagicStage
 from retinal_vessels.plugin.stage.method_form import MethodForm
 from retinal_vessels.plugin.stage.results import ResultView
 from retinal_vessels.plugin.widgets.script import script_button
+from retinal_vessels.progress import Progress
 from retinal_vessels.vessels.registry import METHODS
 from retinal_vessels.vessels.segmentation import THRESHOLD
 
@@ -57,8 +58,8 @@ class FcmWidget(MagicStage):
     async def run(self) -> None:
         target, eye = self.link.current()
         request, model = self.session.request(eye.record.id), self.model()
+        memberships, clusters = await with_progress(_clusters, model, request.eye)
         found = await with_progress(segmented, request.eye, model, THRESHOLD, False)
-        memberships, clusters = await background(_clusters, model, found)
         if target.is_open:
             target.group.put_series("memberships", memberships, target.plane, "cluster")
         await next_turn()
@@ -70,6 +71,6 @@ class FcmWidget(MagicStage):
         self.status.say(f"{len(memberships.maps)} clusters of {features}. {self.status.value}")
 
 
-def _clusters(model: Any, eye: Analysis) -> tuple[Series, Bytes]:
-    memberships, clusters = model.clusters(eye.photograph)
+def _clusters(model: Any, eye: Analysis, progress: Progress) -> tuple[Series, Bytes]:
+    memberships, clusters = model.clusters(eye.photograph, progress)
     return series_of(eye.photograph.working(model.settings.diameter), memberships), clusters
