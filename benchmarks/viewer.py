@@ -189,7 +189,7 @@ def preview() -> Iterator[Row]:
             for share in (0.1, 0.25, 0.5):
                 times = []
                 for point in points[np.argsort(np.abs(distances - share))[:200:10]]:
-                    move, drawn = partial(tools.hover, "Trace", tuple(point)), layer.data
+                    move, drawn = partial(tools.mask.point_at, tuple(point)), layer.data
                     times.append(_until(move, lambda a=layer, b=drawn: a.data is not b)[0])
                 row[f"Over {share:.0%} of the height"] = f"{median(times) * 1000:.0f} ms"
             yield row

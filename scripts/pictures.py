@@ -67,7 +67,7 @@ def main(scratch: Path) -> None:
     viewer.scene.camera.center, viewer.scene.camera.zoom = (0, 680, 600), 2
     wait()
     train.tools.release("Trace", [(720, 505)])
-    train.tools.hover("Trace", (682, 645))
+    train.tools.mask.point_at((682, 645))
     shoot("trace")
 
     viewer.reset_view()

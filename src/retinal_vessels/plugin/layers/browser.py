@@ -53,7 +53,7 @@ class Browser:
                 self._groups.choose(group)
                 return
         self._load(eye_id)
-        self._groups.sync_needed.emit()
+        self._groups.sync_soon()
 
     def arrange(self, **changes: Any) -> None:
         """Sort or filter the list."""

@@ -87,6 +87,9 @@ class Group:
         """The step between the pixels that a smooth map shows. One may be given thinned already."""
         return 4 if is_huge(self.shape) and not self.depth else 1
 
+    def has(self, layer: Layer | None) -> bool:
+        return layer is self.image or layer in self.layers.values()
+
     def put(self, role: str, data: Any, plane: Plane = None, **options: Any) -> Layer:
         """Fill a role's layer, or a `plane` of it. What could be undone there is forgotten."""
         self._release_if_edited(role)
@@ -164,18 +167,15 @@ class Group:
 
     def bring_forward(self) -> None:
         """Show the photograph and its layers, if an image that is not theirs hides them."""
-        layers, own = self.viewer.layers, [self.image, *self.layers.values()]
-        lowest = min((layers.index(layer) for layer in own if layer in layers), default=len(layers))
-        for layer in list(layers)[lowest:]:
+        layers = self.viewer.layers
+        for layer in list(layers)[min(self._positions(), default=len(layers)) :]:
             is_opaque = isinstance(layer, Image) and layer.visible and layer.blending != "additive"
-            if is_opaque and layer not in own:
+            if is_opaque and not self.has(layer):
                 self.bring_to_top()
                 return
 
     def bring_to_top(self) -> None:
-        layers = self.viewer.layers
-        listed = [layer for layer in (self.image, *self.layers.values()) if layer in layers]
-        own = sorted(map(layers.index, listed))
+        layers, own = self.viewer.layers, self._positions()
         if own[0] != len(layers) - len(own):
             private.draw_now(self.viewer)
             layers.move_multiple(own, len(layers))
@@ -224,6 +224,9 @@ class Group:
         if is_sheared or not np.isclose(height, width, rtol=0.01) or units[0] != units[1]:
             raise InputError("The layer's pixels are not square. Resample it to measure it.")
         return None if str(units[0]) in ("pixel", "dimensionless") else (width, f"{units[0]:~}")
+
+    def _positions(self) -> list[int]:
+        return [position for position, layer in enumerate(self.viewer.layers) if self.has(layer)]
 
     def _release_if_edited(self, role: str) -> None:
         """Leave a layer to the user if they have painted on it, and it holds no finding."""

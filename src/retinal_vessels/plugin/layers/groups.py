@@ -9,7 +9,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 from napari.utils.events import Event
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.arrays import AnyArray
@@ -60,7 +60,6 @@ class Groups(QObject):
     """Follows a viewer's layers as they come and go, and keeps them the same as the `session`."""
 
     changed = Signal()
-    sync_needed = Signal()
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(private.window_of(viewer))
@@ -71,6 +70,7 @@ class Groups(QObject):
         self.refusals: list[str] = []  # why edits in the layers could not be taken
         self.steps: deque[Iterator[None]] = deque()  # slow changes, a step for each turn
         self._chosen: Group | None = None
+        self._timer, self._sync_at = QTimer(self), 0.0
         layers = viewer.layers
         layers.events.inserted.connect(self._on_inserted)
         layers.events.removing.connect(self._on_removing)
@@ -136,6 +136,11 @@ class Groups(QObject):
         if changed:
             self.notify()
 
+    def sync_soon(self, event: Event | None = None) -> None:
+        self._sync_at = 0
+        if self.is_open:
+            self._timer.setInterval(0)
+
     def notify(self) -> None:
         if self.is_open:
             self.changed.emit()
@@ -167,15 +172,12 @@ class Groups(QObject):
 
     def _register(self, layer: Layer) -> None:
         tag = tag_of(layer)
-        own = any(
-            layer is group.image or layer in group.layers.values()
-            for group in (*self.groups, *self.unowned)
-        )
+        # The files of one photograph come from the reader with the same token.
         read_with = (g for g in self.groups if tag_of(g.image).get("token", 0) == tag.get("token"))
-        if own:
+        if any(group.has(layer) for group in (*self.groups, *self.unowned)):
             if tag.get("role") in ADAPTERS:
                 for name in {"paint", "data", "set_data"}.intersection(layer.events):
-                    layer.events[name].connect(self._on_edited)
+                    layer.events[name].connect(self.sync_soon)
         elif (group := next(read_with, None)) and tag["role"] not in (PHOTOGRAPH, *group.layers):
             group.adopt(tag["role"], layer)
         elif tag and (group or "token" not in tag):
@@ -205,16 +207,13 @@ class Groups(QObject):
             opening.drop_unworked_arrays(self.session, group.eyes.values())
         self.notify()
 
-    def _on_edited(self, event: Event) -> None:
-        self.sync_needed.emit()
-
     def _on_slider(self, event: Event) -> None:
-        self.sync_needed.emit()
+        self.sync_soon()
         self.notify()
 
     def _on_selected(self, event: Event | None = None) -> None:
         active = self.viewer.layers.selection.active
         for group in self.groups:
-            if active is group.image or active in group.layers.values():
+            if group.has(active):
                 self._chosen = group
         self.notify()

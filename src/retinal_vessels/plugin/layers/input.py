@@ -31,11 +31,8 @@ def on_click(viewer: Viewer, owner: QWidget, action: Callable[[Layer, Point], No
         yield
         while event.type == "mouse_move":
             yield
-        if (
-            layer is not None
-            and layer.mode == "pan_zoom"
-            and abs(event.pos - pressed).max() <= CLICK_SLACK
-        ):
+        is_click = abs(event.pos - pressed).max() <= CLICK_SLACK
+        if is_click and layer is not None and layer.mode == "pan_zoom":
             action(layer, point_of(layer, event))
 
     def stop() -> None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from napari import Viewer
 from napari.utils.events import Event
-from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from qtpy.QtCore import QEvent, QObject, Qt, Signal
 from qtpy.QtWidgets import QApplication
 
 from retinal_vessels.plugin.layers import private, syncing
@@ -49,11 +49,9 @@ class Link(Groups):
         self.features = Features()  # those that Preprocess and Gabor features show
         self.clustering: Model[Any] | None = None  # the model that FCM clustering ran last
         self.jobs: list[Sized] = []  # every widget's queue of work
-        self._sync_at = 0.0
         self._freezer = Freezer(viewer.layers)
-        self.sync_needed.connect(self._sync_soon)
-        self._timer = QTimer(self, interval=_POLL_MS, timeout=self._poll)
-        self._timer.start()
+        self._timer.timeout.connect(self._poll)
+        self._timer.start(_POLL_MS)
         QApplication.instance().aboutToQuit.connect(self.close)
         atexit.register(self.close)
         if window := self.parent():
@@ -128,10 +126,6 @@ class Link(Groups):
         super()._on_removing(event)
         self._freezer.let_go(self.viewer.layers[event.index])
 
-    def _sync_soon(self) -> None:
-        self._sync_at = 0
-        self._timer.setInterval(0)
-
     def _poll(self) -> None:
         """Do what is due. Whatever adds or removes a layer takes a turn of its own."""
         self._timer.setInterval(_POLL_MS)
@@ -147,8 +141,11 @@ class Link(Groups):
         new_rows = self.browser.listing.rows is not session.listed.rows
         if changed or new_rows or time.monotonic() > self._sync_at:
             self.sync()
-        if not self.browser.poll() and (group := next((g for g in self.groups if g.missing), None)):
-            syncing.layer_for(session, group, min(group.missing, key=list(ADAPTERS).index))
-        if (problem := " ".join(study.error for study in session.studies).strip()) != self.error:
+        lacking = [group for group in self.groups if group.missing]
+        if not self.browser.poll() and lacking:
+            lowest = min(lacking[0].missing, key=list(ADAPTERS).index)
+            syncing.layer_for(session, lacking[0], lowest)
+        problem = " ".join(study.error for study in session.studies).strip()
+        if problem != self.error:
             self.error = problem
             self.notify()

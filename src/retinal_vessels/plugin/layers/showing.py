@@ -77,7 +77,7 @@ def show_eye(session: Session, group: Group, loaded: Loaded, *, masked: bool) ->
             group.put(role, eye.decode(known) if known else np.zeros(group.shape, np.float32))
         layer.name = f"{image.name} {role}"
     draw_findings(session, group)
-    if layers.selection.active not in (image, *group.layers.values()):
+    if not group.has(layers.selection.active):
         layers.selection.active = image
     group.viewer.reset_view()
 

@@ -96,7 +96,8 @@ def _places_beside(ends: AnyArray, extent: AnyArray) -> AnyArray:
 
 def _covered(places: AnyArray, extent: AnyArray, boxes: list[Box]) -> AnyArray:
     """Return the area of the boxes that a label would cover, in each of the places."""
-    middles, extents = np.reshape(boxes, (-1, 2, 2)).swapaxes(0, 1)
+    stacked = np.array(boxes).reshape(-1, 2, 2)
+    middles, extents = stacked[:, 0], stacked[:, 1]
     overlaps = (extent + extents) / 2 - np.abs(places[:, None] - middles)
     return overlaps.clip(0).prod(axis=2).sum(axis=1)
 

@@ -80,10 +80,8 @@ class Listing:
             return self._shuffled()
         by_name = np.argsort(table.texts("file"), kind="stable")
         if not self.column:
-            named = Table(
-                table.ids, {name: cells[by_name] for name, cells in table.columns.items()}
-            )
-            return by_name[review_order(named)]
+            columns = {name: cells[by_name] for name, cells in table.columns.items()}
+            return by_name[review_order(Table(table.ids, columns))]
         column = "quality_score" if self.column == "quality" else self.column
         values = (self.rows.states if column == "state" else table.numbers(column))[by_name]
         direction = -1 if self.descending else 1
@@ -109,7 +107,6 @@ class Listing:
         }.get(self.state, states == self.state)
         if wanted := self.text.casefold():
             texts = zip(*map(table.texts, ("file", "message", "note")), strict=True)
-            matching = matching & np.array(
-                [wanted in " ".join(row).casefold() for row in texts], bool
-            )
+            found = [wanted in " ".join(row).casefold() for row in texts]
+            matching = matching & np.array(found, bool)
         return matching

@@ -58,10 +58,11 @@ def add_cases(session: Session, cases: Collection[Case], keep: Collection[str] |
     ids = Admission(ledger, inputs).carry_out()
     labels = dict(zip(ids, map(_label_places, cases), strict=True))
     ledger.change(ids, lambda r: replace(r, origin=replace(r.origin, labels=labels[r.id])))
-    with ledger.store.transaction():
-        for other in set(ledger.store.ids()).difference(ids, keep) if keep is not None else ():
-            if not ledger.record(other).has_work:
-                ledger.drop(other)
+    if keep is not None:
+        with ledger.store.transaction():
+            for other in set(ledger.store.ids()).difference(ids, keep):
+                if not ledger.record(other).has_work:
+                    ledger.drop(other)
     study.save()
     return ids
 

@@ -88,9 +88,8 @@ class Rows:
         where, columns = [positions[record_id] for record_id in changed.ids], {}
         for name, cells in (self.stored.columns | changed.columns).items():
             read = Table.texts if cells.dtype == object else Table.numbers
-            columns[name] = np.resize(read(self.stored, name), len(ids)).astype(
-                cells.dtype, copy=False
-            )
+            lengthened = np.resize(read(self.stored, name), len(ids))
+            columns[name] = lengthened.astype(cells.dtype, copy=False)
             columns[name][where] = read(changed, name)
         return Rows(Table(ids, columns), revision, positions), changed.ids
 

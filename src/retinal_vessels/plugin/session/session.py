@@ -163,10 +163,11 @@ class Session:
             study.keep(eye_id, after, after.recipe.differences(before.recipe))
             return True
         self._answered[eye_id] = request.number
-        held = current.review == ACCEPTED and not current["vessels"].correction
+        is_corrected = bool(current["vessels"].correction)
+        is_held = current.review == ACCEPTED and not is_corrected
         differs = current["vessels"].value != after["vessels"].predicted
-        self.new_result = found if differs and (held or current["vessels"].correction) else None
-        if not (held and differs):
+        self.new_result = found if differs and (is_held or is_corrected) else None
+        if not (is_held and differs):
             if model := found.models.get(after.recipe.model):
                 study.ledger.models.add(model)
             choices = {name: after.recipe.choices[name] for name in ("model", "threshold", "best")}
@@ -187,7 +188,10 @@ class Session:
         """Return the training with the eyes that have strokes. An entry stays until they change."""
         entries: dict[str, Entry] = {}
         for eye_id, entry in self._painted.items():
-            if self.has(eye_id) and (entry := entry or _for_training(self.eye(eye_id))).strokes:
+            if not self.has(eye_id):
+                continue
+            entry = entry or _for_training(self.eye(eye_id))
+            if entry.strokes:
                 self._painted[eye_id] = entry
                 entries.setdefault(entry.eye.record.origin.digest or eye_id, entry)
         return replace(self.training, entries=tuple(entries.values()))

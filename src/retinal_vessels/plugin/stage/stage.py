@@ -204,11 +204,14 @@ class Stage(Container[Any]):
 
 
 class Part:
-    """A piece of a `stage`, which follows the session with it and has a queue of its own."""
+    """A piece of a `stage`, which follows the session with it.
 
-    def __init__(self, stage: Stage, *, in_order: bool = False) -> None:
+    Its coroutines run in the `job` that is given, or else in a quiet queue of its own.
+    """
+
+    def __init__(self, stage: Stage, job: Jobs | None = None) -> None:
         self.stage, self.link, self.status = stage, stage.link, stage.status
-        self.job = stage.side_job(in_order=in_order, quiet=True)
+        self.job = job or stage.side_job(quiet=True)
         stage.followers.append(self.follow)
 
     def follow(self) -> None:

@@ -25,7 +25,7 @@ class CorrectionTools(Part):
     """`buttons` has one for each tool that is named. That of the tool in hand is lit."""
 
     def __init__(self, stage: Stage, names: tuple[str, ...]) -> None:
-        super().__init__(stage, in_order=True)  # so that no edit is dropped
+        super().__init__(stage, stage.side_job(in_order=True, quiet=True))  # so no edit is dropped
         self._hand, self.mask = Hand.of(self.link), MaskEditor(stage, self.job)
         self.buttons = {name: self._button(name) for name in names}
         self._speck_scale: float | None = None
@@ -85,7 +85,7 @@ class CorrectionTools(Part):
                 layers.selection.active = target.group.image
 
     def undo(self) -> None:
-        self.cancel()
+        self.mask.cancel()
         self.link.session.undo(self.link.current_id())
         self.link.sync()
 
@@ -98,21 +98,14 @@ class CorrectionTools(Part):
             self.speck_size.value = max(2, round(self.speck_size.value * scale / self._speck_scale))
             self._speck_scale = scale
 
-    def hover(self, tool: str, point: Point) -> None:
-        if tool == "Trace":
-            self.mask.point_at(point)
-
-    def drag(self, tool: str, points: list[Point]) -> None:
-        if tool in ("Delete", "Cut"):
-            self.mask.outline(points, closed=tool == "Delete")
-
     def release(self, tool: str, points: list[Point]) -> None:
+        """Act on a click, which has one point, or on a drag."""
         is_click = len(points) == 1
         with self.status.reporting(quiet=True):
             if tool == "Trace":
                 self.mask.add_waypoint(points[-1])
                 return
-            self.cancel()
+            self.mask.cancel()
             if tool == "Delete" and is_click:
                 self.mask.delete_at(points[0])
             elif tool == "Delete":
@@ -121,9 +114,6 @@ class CorrectionTools(Part):
                 self.mask.cut(points)
             elif tool in VESSEL_TOOLS and is_click:
                 self.click(tool, points[0])
-
-    def cancel(self) -> None:
-        self.mask.cancel()
 
     @job
     async def click(self, tool: str, point: Point) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from napari import Viewer
@@ -14,32 +14,20 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from retinal_vessels.painting.brush import brush_scale, brush_size
 from retinal_vessels.plugin.layers.contents import show_again
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point, point_of
+from retinal_vessels.plugin.layers.input import CLICK_SLACK, point_of
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.layers.roles import COVERS
 from retinal_vessels.plugin.tools.table import TOOLS
 
+if TYPE_CHECKING:
+    from retinal_vessels.plugin.tools.buttons import CorrectionTools
+
 _LEFT_BUTTON = 1
-
-
-class Panel(Protocol):
-    """A widget's tools. The one that handed out the present tool hears what the mouse does."""
-
-    def hover(self, tool: str, point: Point) -> None: ...
-
-    def drag(self, tool: str, points: list[Point]) -> None:
-        """The button is still down."""
-
-    def release(self, tool: str, points: list[Point]) -> None:
-        """A click has one point, and a drag several."""
-
-    def cancel(self) -> None:
-        """Drop whatever is half drawn."""
 
 
 class _Held(NamedTuple):
     name: str
-    panel: Panel
+    panel: "CorrectionTools"  # that handed it out, and hears what the mouse does
     layer: Layer
     key: object  # of the photograph that it was picked on
     hidden: list[Layer]  # what would have covered its layer
@@ -82,14 +70,14 @@ class Hand(QObject):
                 return name
         return ""
 
-    def let_go(self, panel: Panel) -> None:
+    def let_go(self, panel: "CorrectionTools") -> None:
         """Put down a tool whose panel has been closed."""
         # If the whole window is going, Qt or the garbage collector may have emptied us first.
         with suppress(RuntimeError, AttributeError):
             if self._link.is_open and self._held and self._held.panel is panel:
                 self.put_down()
 
-    def take(self, name: str, panel: Panel) -> None:
+    def take(self, name: str, panel: "CorrectionTools") -> None:
         self.put_down()
         tool, layer = TOOLS[name], self._link.layer(TOOLS[name].role)
         target = self._link.current()[0]
@@ -105,14 +93,14 @@ class Hand(QObject):
             layer.selected_label = tool.label
         if tool.mode == "pick":  # a layer's own keys come before those of its class
             for key in ("Escape", "Enter"):
-                layer.bind_key(key, lambda _: self._cancel(), overwrite=True)
+                layer.bind_key(key, lambda _: panel.mask.cancel(), overwrite=True)
         self._follow()
 
     def put_down(self) -> None:
         held, self._held = self._held, None
         if held is None:
             return
-        held.panel.cancel()
+        held.panel.mask.cancel()
         if held.layer.mode == "pick":  # in which a click has chosen the label under it
             held.layer.selected_label = TOOLS[held.name].label
         held.layer.mode = "pan_zoom"
@@ -158,15 +146,15 @@ class Hand(QObject):
         if not held or held.name != tool:
             return
         if event.button != _LEFT_BUTTON:
-            held.panel.cancel()
+            held.panel.mask.cancel()
             return
         pressed, points, dragged = np.array(event.pos), [point_of(held.layer, event)], False
         yield
         while event.type == "mouse_move":
             dragged = dragged or math.dist(event.pos, pressed) > CLICK_SLACK
             points.append(point_of(held.layer, event))
-            if dragged:
-                held.panel.drag(tool, points)
+            if dragged and tool in ("Delete", "Cut"):
+                held.panel.mask.outline(points, closed=tool == "Delete")
             yield
         points.append(point_of(held.layer, event))
         if self._held is held:
@@ -174,12 +162,8 @@ class Hand(QObject):
             held.panel.release(tool, points if dragged else points[:1])
 
     def _on_move(self, viewer: Viewer, event: Event) -> None:
-        if (held := self._held) and held.name == self.tool:
-            held.panel.hover(held.name, point_of(held.layer, event))
-
-    def _cancel(self) -> None:
-        if self._held:
-            self._held.panel.cancel()
+        if (held := self._held) and held.name == self.tool == "Trace":
+            held.panel.mask.point_at(point_of(held.layer, event))
 
 
 def _uncover(target: Target, role: str) -> None:

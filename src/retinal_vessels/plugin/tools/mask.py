@@ -19,26 +19,25 @@ from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point
 from retinal_vessels.plugin.layers.roles import warm_up
 from retinal_vessels.plugin.layers.syncing import layer_for
 from retinal_vessels.plugin.stage.jobs import Jobs, background, job
-from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.stage.stage import Part, Stage
 from retinal_vessels.tree.tree import grow_tree
 
 
-class MaskEditor:
+class MaskEditor(Part):
     """Each edit is worked out in the `job`, in order, and is one step of undo."""
 
     def __init__(self, stage: Stage, queue: Jobs) -> None:
-        self._stage, self._link, self.job = stage, stage.link, queue
+        super().__init__(stage, queue)
         self._tracer: tuple[object, Tracer] | None = None  # with what tells its photograph
         self._waypoint: Point | None = None
         self._pointer: Point = 0, 0
         # Moves that come while a preview is being drawn are merged into the last of them.
         self._preview_soon = QTimer(stage.native, singleShot=True, timeout=self._preview)
-        stage.followers.append(self.follow)
 
     @job
     async def prepare(self, tool: str) -> None:
         """Do now what would otherwise hold up the first move of the pointer."""
-        target, eye = self._link.current()
+        target, eye = self.link.current()
         await background(warm_up, "tool")
         if tool == "Trace":
             await background(self._tracer_for, eye)
@@ -46,16 +45,16 @@ class MaskEditor:
 
     def follow(self) -> None:
         """Let go of the last photograph."""
-        eye = self._stage.eye
+        eye = self.stage.eye
         if self._tracer and not (eye and self._tracer[0] == _identity(eye)):
             self._tracer = None
 
     def add_waypoint(self, point: Point) -> None:
         """Trace from the last waypoint to this one. A second click on it ends the trace."""
-        last, target = self._waypoint, self._link.current()[0]
+        last, target = self._waypoint, self.link.current()[0]
         if last and math.dist(last, point) <= self._click_slack(target):
             self.cancel()
-        elif not _is_inside(point, self._stage.eye):
+        elif not _is_inside(point, self.stage.eye):
             raise InputError("Click on a vessel, inside the field of view.")
         else:
             self._waypoint = self._pointer = point
@@ -69,12 +68,12 @@ class MaskEditor:
             self._preview_soon.start()
 
     def outline(self, points: list[Point], *, closed: bool) -> None:
-        if target := self._link.target:
+        if target := self.link.target:
             self._draw(target, [np.array([*points, points[0]] if closed else points)])
 
     def cancel(self) -> None:
         self._waypoint = None
-        if target := self._link.target:
+        if target := self.link.target:
             target.group.hide("tool")
 
     def trace(self, start: Point, end: Point) -> None:
@@ -104,14 +103,14 @@ class MaskEditor:
     async def _edit(
         self, find: Callable[[Analysis], Pixels], value: int, done: str = "Deleted {} pixels."
     ) -> None:
-        session, (target, eye) = self._link.session, self._link.current()
+        session, (target, eye) = self.link.session, self.link.current()
         # The eye is read again in its turn, so that it holds every edit before this one.
         pixels = await background(lambda: find(session.eye(eye.record.id)))
         if not target.is_open:
             raise InputError("Another photograph was shown first, so the edit was not made.")
         write_pixels(target, layer_for(session, target.group, "vessels"), pixels, value)
-        self._stage.status.say(done.format(len(pixels[0])))
-        self._link.sync()  # which says otherwise if the edit cannot be saved
+        self.status.say(done.format(len(pixels[0])))
+        self.link.sync()  # which says otherwise if the edit cannot be saved
 
     def _tracer_for(self, eye: Analysis) -> Tracer:
         known = self._tracer
@@ -121,7 +120,7 @@ class MaskEditor:
 
     def _preview(self) -> None:
         """Mark the last waypoint, and draw the walls of the vessel from there to the pointer."""
-        target, eye, waypoint = self._link.target, self._stage.eye, self._waypoint
+        target, eye, waypoint = self.link.target, self.stage.eye, self._waypoint
         if not (target and eye and waypoint):
             return
         lines = [circle(waypoint, self._click_slack(target), 12)]
@@ -136,7 +135,7 @@ class MaskEditor:
 
     def _click_slack(self, target: Target) -> float:
         """Return how far a click may stray, in the photograph's pixels."""
-        zoom = self._link.viewer.scene.camera.zoom * target.group.image.scale[-1]
+        zoom = self.link.viewer.scene.camera.zoom * target.group.image.scale[-1]
         return CLICK_SLACK / zoom
 
 

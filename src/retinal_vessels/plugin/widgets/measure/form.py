@@ -3,16 +3,16 @@
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin.controls.forms import SettingsForm
 from retinal_vessels.plugin.layers.group import Group
-from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.stage.stage import Part, Stage
 
 
-class MeasureForm:
+class MeasureForm(Part):
     def __init__(self, stage: Stage) -> None:
-        self._stage, self.form = stage, SettingsForm(MeasureSettings())
+        super().__init__(stage)
+        self.form = SettingsForm(MeasureSettings())
         self._settings_of: object = None
         self._layer_size: object = None  # the last pixel size that came from a layer's scale
         self._loaded_size: object = None  # the last that came from an eye's record
-        stage.followers.append(self._follow)
 
     def read(self, group: Group) -> MeasureSettings:
         """Return the settings, with the layer's pixel size unless one is filled in."""
@@ -22,9 +22,9 @@ class MeasureForm:
             return settings.changed(pixel_size=self._layer_size, unit=unit)
         return settings
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
         """Fill in the eye's settings. Only a pixel size that was typed stays for the next eye."""
-        target, eye = self._stage.link.target, self._stage.eye
+        target, eye = self.link.target, self.stage.eye
         own = eye.record.recipe.measure if eye else None
         if self._settings_of == (target and target.key, own):
             return

@@ -1,14 +1,15 @@
 """The tables and plots of the Measure widget."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from napari.layers import Layer
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.measurement.calibre.cross_sections import cross_section
 from retinal_vessels.measurement.columns import MAIN_COLUMNS
+from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.plugin.controls.layout import tabs
 from retinal_vessels.plugin.controls.plot import Plot, plot_section
 from retinal_vessels.plugin.controls.table import TextTable
@@ -17,12 +18,7 @@ from retinal_vessels.plugin.layers.group import Group
 from retinal_vessels.plugin.layers.groups import Target
 from retinal_vessels.plugin.layers.input import on_click
 from retinal_vessels.plugin.stage.jobs import background, job, next_turn
-from retinal_vessels.plugin.stage.stage import Stage
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from retinal_vessels.measurement.result import Measurements
+from retinal_vessels.plugin.stage.stage import Part, Stage
 
 _COLUMNS = [
     "segment",
@@ -38,12 +34,12 @@ _MOST_ROWS = 2000
 _CROSSING_COLOUR = (0, 1, 0, 1)
 
 
-class MeasurementTabs:
+class MeasurementTabs(Part):
     """`tabs` show the `measured` vessels of a `target`, coloured by the `quantity`."""
 
     def __init__(self, stage: Stage, quantity: Callable[[], str]) -> None:
-        self._stage, self._quantity = stage, quantity
-        self.job = stage.side_job()
+        super().__init__(stage, stage.side_job())
+        self._quantity = quantity
         self.measured: Measurements | None = None
         self.target: Target | None = None
         self._eye: Analysis | None = None
@@ -61,7 +57,7 @@ class MeasurementTabs:
         )
         on_click(stage.viewer, stage.native, self._on_click)
 
-    async def show(self, target: Target, measured: "Measurements", eye: Analysis | None) -> None:
+    async def show(self, target: Target, measured: Measurements, eye: Analysis | None) -> None:
         self.measured, self.target, self._eye = measured, target, eye
         values = measured.row()
         names = {name: None for name in (*MAIN_COLUMNS, "unit", *values) if name in values}
@@ -77,16 +73,13 @@ class MeasurementTabs:
             _show_junctions(target.group, measured.junctions)
 
     def follow(self) -> None:
-        target, now = self.target, self._stage.link.target
+        target, now = self.target, self.link.target
         if target and (not target.is_open or (now and now.key != target.key)):
-            self._clear()  # they are another photograph's numbers
-
-    def _clear(self) -> None:
-        self.measured = self.target = self._eye = None
-        for table in (self.summary, self.table):
-            table.fill()
-        self.histogram.erase()
-        self.profile.erase()
+            self.measured = self.target = self._eye = None  # they are another photograph's
+            self.summary.fill()
+            self.table.fill()
+            self.histogram.erase()
+            self.profile.erase()
 
     async def draw_quantity(self) -> None:
         measured, target, quantity = self.measured, self.target, self._quantity()
@@ -123,9 +116,7 @@ class MeasurementTabs:
         section = await background(cross_section, measured, eye.photograph, segment)
         if section is None:
             self.profile.erase()
-            self._stage.status.say(
-                "No part of this vessel is clear enough of others for a profile."
-            )
+            self.status.say("No part of this vessel is clear enough of others for a profile.")
             return
         with self.profile.drawing() as axes:
             plot_section(axes, section, measured.unit)
@@ -142,7 +133,7 @@ class MeasurementTabs:
                 self.tabs.setCurrentWidget(self.profile.native)
 
 
-def _show_junctions(group: Group, junctions: "pd.DataFrame") -> None:
+def _show_junctions(group: Group, junctions: pd.DataFrame) -> None:
     if junctions.empty:
         group.remove("junctions")
         return

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari import Viewer
 
@@ -14,6 +13,7 @@ from retinal_vessels.arrays import AnyArray
 from retinal_vessels.errors import InputError
 from retinal_vessels.findings.record import ACCEPTED
 from retinal_vessels.io.tables import write_table
+from retinal_vessels.measurement.result import Measurements
 from retinal_vessels.measurement.settings import MeasureSettings
 from retinal_vessels.plugin.controls.fields import Choice, asking
 from retinal_vessels.plugin.controls.layout import Fold, column, row
@@ -30,10 +30,8 @@ from retinal_vessels.plugin.widgets.measure.form import MeasureForm
 from retinal_vessels.plugin.widgets.measure.tabs import MeasurementTabs
 from retinal_vessels.progress import Progress
 
-if TYPE_CHECKING:
-    from retinal_vessels.measurement.result import Measurements
-
 _STEPS = [name for name in WITHOUT_PICTURES if name != "vessels"]  # the mask is as it is drawn
+_LEGEND = "White dots are bifurcations, green ones crossings. Click a vessel for its profile."
 
 
 class MeasureWidget(Stage):
@@ -74,7 +72,7 @@ class MeasureWidget(Stage):
         )
 
     @property
-    def measured(self) -> "Measurements | None":
+    def measured(self) -> Measurements | None:
         return self.results.measured
 
     @job
@@ -97,13 +95,12 @@ class MeasureWidget(Stage):
                 await next_turn()
             await next_turn()
         await self.results.show(target, measured, eye)
-        wrote = f"Wrote {path.name} and the tables beside it." if path else ""
-        self.status.say(
-            wrote
-            or (eye.row()["message"] if eye else "")
-            or f"{len(measured.segments)} segments, in {measured.unit}. White dots are "
-            "bifurcations, green ones crossings. Click a vessel for its profile."
-        )
+        if path:
+            self.status.say(f"Wrote {path.name} and the tables beside it.")
+        elif eye and (message := eye.row()["message"]):
+            self.status.say(message)
+        else:
+            self.status.say(f"{len(measured.segments)} segments, in {measured.unit}. {_LEGEND}")
 
     def leave(self) -> None:
         self.tools.put_down()
@@ -139,7 +136,7 @@ def _measured(
     is_own: bool,
     settings: MeasureSettings,
     progress: Progress,
-) -> tuple["Measurements", Analysis | None]:
+) -> tuple[Measurements, Analysis | None]:
     """Measure a mask, which may not be the eye's own. The eye with all that was found is second."""
     from retinal_vessels.measurement.api import measure
 
@@ -163,7 +160,7 @@ def _anatomy_only(before: Analysis, measured: Analysis) -> Analysis:
     )
 
 
-def _write_tables(measured: "Measurements", mask_name: str, path: Path) -> None:
+def _write_tables(measured: Measurements, mask_name: str, path: Path) -> None:
     """Write the segments to `path`, and the other tables beside it."""
     tables = measured.tables()
     tables["summary"].insert(0, "mask", mask_name)

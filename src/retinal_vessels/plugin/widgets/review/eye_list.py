@@ -9,7 +9,7 @@ from retinal_vessels.plugin.controls.fields import Choice
 from retinal_vessels.plugin.controls.layout import column, native, row
 from retinal_vessels.plugin.controls.table import as_text, compact_rows
 from retinal_vessels.plugin.session.listing import FILTERS, Listing
-from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.stage.stage import Part, Stage
 from retinal_vessels.study.ranking import MAIN_MEASURES
 
 _TITLES = {
@@ -21,15 +21,8 @@ _TITLES = {
     "quality_reasons": "faults",
     **{name: name for name in ("corrected", "unit", "note", "message")},
 }
-_WIDTHS = {
-    "file": 110,
-    "state": 66,
-    "quality": 56,
-    "avr": 50,
-    "crae": 48,
-    "crve": 48,
-    "message": 500,
-}
+_WIDTHS = {"state": 66, "quality": 56, "avr": 50, "crae": 48, "crve": 48, "message": 500}
+_USUAL_WIDTH = 108
 
 
 class _EyeModel(QAbstractTableModel):
@@ -79,12 +72,12 @@ class _EyeTable(QTableView):
         event.ignore()
 
 
-class EyeList:
+class EyeList(Part):
     """`panel` holds the controls. Clicking a row shows its eye, and a heading sorts by it."""
 
     def __init__(self, stage: Stage) -> None:
+        super().__init__(stage)
         link, self._browser, self._model = stage.link, stage.link.browser, _EyeModel()
-        stage.followers.append(self._follow)
         self.state = Choice("", FILTERS, "Show only these eyes.")
         self.text = LineEdit(tooltip="Show only eyes with this in their name, note or message.")
         self.text.native.setPlaceholderText("Search")
@@ -114,20 +107,18 @@ class EyeList:
         again = listing.column == name
         self._browser.arrange(column="" if again and listing.descending else name, descending=again)
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
         listing, header = self._browser.listing, self.table.horizontalHeader()
         if listing is not self._model.listing:
             names = self._model.names
             self._model.show(listing)
             if self._model.names != names:
                 for index, name in enumerate(self._model.names):
-                    self.table.setColumnWidth(index, _WIDTHS.get(name, 104))
-            order = (
-                Qt.SortOrder.DescendingOrder if listing.descending else Qt.SortOrder.AscendingOrder
-            )
+                    self.table.setColumnWidth(index, _WIDTHS.get(name, _USUAL_WIDTH))
             header.setSortIndicatorShown(listing.column in self._model.names)
             if listing.column in self._model.names:
-                header.setSortIndicator(self._model.names.index(listing.column), order)
+                section = self._model.names.index(listing.column)
+                header.setSortIndicator(section, Qt.SortOrder(int(listing.descending)))
             with self.state.changed.blocked(), self.text.changed.blocked():
                 self.state.value = listing.state
                 if self.text.value != listing.text:

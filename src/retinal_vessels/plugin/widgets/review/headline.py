@@ -11,33 +11,32 @@ from retinal_vessels.plugin.controls.fields import Text
 from retinal_vessels.plugin.controls.layout import column, fixed_lines
 from retinal_vessels.plugin.controls.table import as_text
 from retinal_vessels.plugin.layers.link import Link
-from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.stage.stage import Part, Stage
 from retinal_vessels.quality.grade import REJECT
 from retinal_vessels.study.ranking import LENGTHS, MAIN_MEASURES
 
 _EQUIVALENTS = ("avr", "crae", "crve")
 
 
-class Headline:
+class Headline(Part):
     """`panel` has the `numbers` on a line of their own, which nothing pushes out of view."""
 
     def __init__(self, stage: Stage) -> None:
-        self._stage, self._link = stage, stage.link
+        super().__init__(stage)
         self.numbers, self.facts, self.is_hidden = Text(), Text(), False
-        stage.followers.append(self._follow)
         self.numbers.native.setWordWrap(False)
         self.numbers.native.setStyleSheet("padding: 0; margin: 0")
         self.numbers.native.setFixedHeight(18)
-        self.numbers.visible = not self._link.is_masked
-        self.panel = column(self.numbers, fixed_lines(self.facts, 1 if self._link.is_masked else 2))
+        self.numbers.visible = not self.link.is_masked
+        self.panel = column(self.numbers, fixed_lines(self.facts, 1 if self.link.is_masked else 2))
         self.panel.native.layout().setSpacing(0)
         self.panel.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
-    def _follow(self) -> None:
-        if (eye := self._stage.eye) is None or self.is_hidden:
+    def follow(self) -> None:
+        if (eye := self.stage.eye) is None or self.is_hidden:
             self.numbers.value = self.facts.value = ""
             return
-        row, listing = eye.row(), self._link.browser.listing
+        row, listing = eye.row(), self.link.browser.listing
         line = listing.line_of(eye.record.id)
         is_signed = row["review"] != UNSEEN and row["grader"]
         facts = [
@@ -47,12 +46,13 @@ class Headline:
             "refused" if eye.record.refusal else "",
             "corrected" if row["corrected"] else "",
         ]
-        if self._link.is_masked:
+        if self.link.is_masked:
             self.facts.value = ", ".join(filter(None, facts))
             return
         if line >= 0 and (unusual := listing.rows.unusual[listing.order[line]]):
             facts.append(f"outlier in {unusual}")
-        self.numbers.value, quality = _numbers(row), "" if eye.record.refusal else _quality(row)
+        quality = "" if eye.record.refusal else _quality(row)
+        self.numbers.value = _numbers(row)
         self.facts.value = f"{', '.join(filter(None, facts))}\n{quality}".strip()
 
 

@@ -11,19 +11,19 @@ from retinal_vessels.plugin.controls.plot import Plot, load_matplotlib
 from retinal_vessels.plugin.controls.table import TextTable
 from retinal_vessels.plugin.stage.jobs import background, job, with_progress
 from retinal_vessels.plugin.stage.method_form import MethodForm
-from retinal_vessels.plugin.stage.stage import Stage
+from retinal_vessels.plugin.stage.stage import Part, Stage
 from retinal_vessels.plugin.widgets.train.sources import Sources
 
 
-class Experiments:
+class Experiments(Part):
     """`fold` holds the controls, and `tabs` what they find, if they have `found` anything.
 
     They work on the `method` that is filled in, and on the chosen `sources`.
     """
 
     def __init__(self, stage: Stage, method: MethodForm, sources: Sources) -> None:
-        self._stage, self._method, self._sources = stage, method, sources
-        self.job = stage.job
+        super().__init__(stage, stage.job)
+        self._method, self._sources = method, sources
         self.table = TextTable("Cross-validated scores.")
         self.plot = Plot(stage.viewer, "The last curve asked for.")
         self.tabs = tabs(Scores=self.table, Curve=self.plot)
@@ -61,7 +61,7 @@ class Experiments:
 
     @job
     async def validate(self, *, search: bool) -> None:
-        examples = self._sources.examples(self._stage.session.project())
+        examples = self._sources.examples(self.stage.session.project())
         method, settings = self._method.name, self._method.read()
         validation, plots = await background(_import_experiments)
         grid = validation.search_grid(settings) if search else None
@@ -72,7 +72,7 @@ class Experiments:
         best, scores = validation.best_settings(table), table.drop(columns="protocol")
         self._reveal(self.table)
         self.table.fill(list(scores.columns), scores.itertuples(index=False))
-        self._stage.status.say(table["protocol"][0] + (". The best is filled in." if best else "."))
+        self.status.say(table["protocol"][0] + (". The best is filled in." if best else "."))
         if best:
             self._method.form.load(settings.changed(**best))
             with self.plot.drawing() as axes:
@@ -80,7 +80,7 @@ class Experiments:
 
     @job
     async def draw_variance(self) -> None:
-        model: Any = self._stage.session.training.model
+        model: Any = self.stage.session.training.model
         _, plots = await background(_import_experiments)
         self._reveal(self.plot)
         with self.plot.drawing() as axes:
@@ -89,8 +89,8 @@ class Experiments:
     @job
     async def draw_mdl(self) -> None:
         """Plot the model's own search. One on strokes has made none, so that is done now."""
-        model: Any = self._stage.session.training.model
-        examples = self._sources.examples(self._stage.session.project())
+        model: Any = self.stage.session.training.model
+        examples = self._sources.examples(self.stage.session.project())
         validation, plots = await background(_import_experiments)
         if np.count_nonzero(model.mixtures.mdl, axis=1).min() > 1:
             curve, note = await background(model.mdl), ""
@@ -102,18 +102,18 @@ class Experiments:
         with self.plot.drawing() as axes:
             plots.plot_mdl(axes, curve)
         kept = np.bincount(model.mixtures.is_vessel)
-        self._stage.status.say(f"The model has {kept[1]} + {kept[0]} components.{note}")
+        self.status.say(f"The model has {kept[1]} + {kept[0]} components.{note}")
 
     def _reveal(self, result: Widget) -> None:
         self.found = self.fold.is_open = True
-        self._stage.refresh_soon.start()
+        self.stage.refresh_soon.start()
         self.tabs.setCurrentWidget(result.native)
 
     def _why_no_classifier(self) -> str:
         return "Choose the SVM or the GMM first." if self._method.name == "refine" else ""
 
     def _why_no_model(self, *methods: str) -> str:
-        model = self._stage.session.training.model
+        model = self.stage.session.training.model
         names = " or ".join(method.upper() for method in methods)
         return "" if model and model.method in methods else f"Train a model with the {names} first."
 

@@ -189,8 +189,7 @@ class VisitsWidget(Stage):
             self.press(self.call_button)
 
     def _on_click(self, layer: Layer, point: Point) -> None:
-        group = self._target and self._target.group
-        if group and layer in (group.image, *group.layers.values()):
+        if self._target and self._target.group.has(layer):
             self.show_profiles(point)
 
     def _why_no_details(self) -> str:
