@@ -106,13 +106,18 @@ def _plugins_are_found_once():
         yield
 
 
+@pytest.fixture
+def real_freezer():
+    """Leave the plugin's handling of the garbage collector as it is."""
+
+
 @pytest.fixture(autouse=True)
 def _garbage_is_collected_quickly(request, monkeypatch):
     """Each window that closes would thaw the libraries' objects, and search them three times.
 
-    The tests of stepping, which remove the most layers, still freeze and thaw as the plugin does.
+    A test that asks for `real_freezer` still freezes and thaws as the plugin does.
     """
-    if request.path.stem != "test_stepping":
+    if "real_freezer" not in request.fixturenames:
         gc.freeze()
         monkeypatch.setattr(Freezer, "freeze", lambda _: None)
         monkeypatch.setattr(Freezer, "thaw", lambda _: None)

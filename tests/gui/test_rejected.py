@@ -29,7 +29,8 @@ def test_a_rejected_eye_says_why_and_has_numbers_only_while_accepted(user, squas
     assert user.name == "b" and user.mask().any() and user.eye.measurements.trunks.empty
     assert "squashed or stretched" in browser.status.value
     assert "Quality reject" in browser.headline.facts.value
-    assert "AVR" not in browser.headline.numbers.value
+    unmeasured = browser.headline.numbers.value
+    assert unmeasured.startswith("vessel share")
     user.press("g")
     assert review.trunks.shown.trunks  # for the grader to judge by
     user.press("g")
@@ -40,10 +41,10 @@ def test_a_rejected_eye_says_why_and_has_numbers_only_while_accepted(user, squas
     user.settle(saved=True)
     row = rows(out)["b.png"]
     assert float(row["density"]) > 0 and row["quality"] == "reject" and "squashed" in row["message"]
-    assert browser.headline.numbers.value
+    assert browser.headline.numbers.value != unmeasured
     user.click(review.withdraw_button)
     user.settle(saved=True)
-    assert not rows(out)["b.png"]["density"] and not browser.headline.numbers.value
+    assert not rows(out)["b.png"]["density"] and browser.headline.numbers.value == unmeasured
 
 
 def test_measure_says_why_a_rejected_layer_has_no_numbers_until_it_is_accepted(user, squashed):
@@ -58,11 +59,12 @@ def test_measure_says_why_a_rejected_layer_has_no_numbers_until_it_is_accepted(u
     assert len(measure.measured.segments) > 20 and user.layer("centrelines").data.size
 
 
-def test_a_refused_picture_has_a_warning_and_is_listed_as_refused(user):
+def test_a_refused_picture_has_a_warning_and_no_numbers(user):
     user.viewer.add_image(np.random.default_rng(0).integers(0, 256, (330, 330, 3), np.uint8))
     segment, review = user.open("Segment"), user.open("Review")
     segment()
     user.settle(saved=True)
     assert "not look like a retina" in segment.status.value
     assert "refused" in review.headline.facts.value and not review.headline.numbers.value
-    assert list(user.link.browser.listing.rows.states) == ["refused"]
+    review.eyes.state.value = "failed"
+    assert len(user.link.browser.listing.order) == 1

@@ -1,6 +1,7 @@
 import csv
 import gc
 import threading
+import weakref
 
 import dask.array as da
 import numpy as np
@@ -21,6 +22,7 @@ from qtpy.QtWidgets import (
 )
 
 import retinal_vessels as rv
+from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.stage.jobs import background, with_progress
 from retinal_vessels.plugin.widgets.workflow import STAGES
 
@@ -153,6 +155,20 @@ def test_closing_the_widget_or_the_layer_during_work_is_harmless(user, photo, qt
     qtbot.wait(100)
     user.click(user.open("Segment").call_button)
     assert user.mask().any()
+
+
+@pytest.mark.usefixtures("real_freezer")
+def test_a_layer_that_the_user_removes_is_collected(make_napari_viewer, qtbot):
+    viewer = make_napari_viewer()
+    layer = weakref.ref(viewer.add_image(np.zeros((50, 50))))
+    link = Link.of(viewer)
+    assert gc.get_freeze_count()
+    viewer.layers.pop()
+    qtbot.wait(50)
+    gc.collect()
+    assert layer() is None
+    link.close()
+    assert not gc.get_freeze_count()
 
 
 def test_evaluate_compares_methods(user, photo, eye, tmp_path):

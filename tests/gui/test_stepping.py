@@ -109,6 +109,7 @@ def test_marks_for_measuring_are_saved_with_their_photograph(user, browser, tmp_
     assert measure.measured.regions.equals(before.regions)
 
 
+@pytest.mark.usefixtures("real_freezer")
 def test_the_users_own_mask_is_not_measured_as_the_next_eye(user, browser):
     measure = user.open("Measure")
     user.viewer.add_labels(phantom(0).truth.astype(np.uint8))

@@ -204,6 +204,8 @@ class Groups(QObject):
             group.forget(event.value)
         for group in [group for group in self.groups if not group.is_open]:
             self.groups.remove(group)
+            if self._chosen is group:  # which would keep its photograph in memory
+                self._chosen = None
             opening.drop_unworked_arrays(self.session, group.eyes.values())
         self.notify()
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import Container, Label, PushButton, SpinBox
+from magicgui.widgets import Container, FloatSpinBox, Label, PushButton
 
 from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.painting.brush import brush_scale
@@ -30,7 +30,7 @@ class CorrectionTools(Part):
         self.buttons = {name: self._button(name) for name in names}
         self._speck_scale: float | None = None
         self._hand.changed.connect(stage.refresh_soon.start)
-        stage.native.destroyed.connect(partial(self._hand.let_go, self))
+        stage.native.destroyed.connect(partial(self._hand.let_go, self.mask))
 
     @property
     def is_in_hand(self) -> bool:
@@ -42,13 +42,15 @@ class CorrectionTools(Part):
     def mask_panel(self) -> Container[Any]:
         """Return the tools that finish a mask, which are the same in every widget."""
         stage = self.stage
-        self.speck_size = SpinBox(
-            value=_SPECK, min=2, max=10**6, tooltip="Islands of fewer pixels than this are specks."
+        # magicgui's box for integers takes the focus whenever its value is set.
+        self.speck_size = FloatSpinBox(
+            value=_SPECK, min=2, max=10**6, step=1, tooltip="Smaller islands are specks."
         )
+        self.speck_size.native.setDecimals(0)
         self.specks_button = stage.button(
             "Delete specks under",
             "Delete every island that is smaller than this.",
-            lambda: self.mask.delete_specks(self.speck_size.value),
+            lambda: self.mask.delete_specks(round(self.speck_size.value)),
             stage.why_no_vessels,
         )
         self.undo_button = stage.button(
@@ -71,7 +73,7 @@ class CorrectionTools(Part):
             await background(warm_up, tool.role)
             self.link.layer(tool.role)
             await next_turn()
-        self._hand.take(name, self)
+        self._hand.take(name, self.mask, self.release)
         self.status.say(tool.advice)
         if tool.mode == "pick":
             self.mask.prepare(name)

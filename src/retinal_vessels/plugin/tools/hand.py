@@ -1,9 +1,9 @@
 """The one tool that is in the user's hand, whichever widget it came from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from napari import Viewer
@@ -14,20 +14,20 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from retinal_vessels.painting.brush import brush_scale, brush_size
 from retinal_vessels.plugin.layers.contents import show_again
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.layers.input import CLICK_SLACK, point_of
+from retinal_vessels.plugin.layers.input import CLICK_SLACK, Point, point_of
 from retinal_vessels.plugin.layers.link import Link
 from retinal_vessels.plugin.layers.roles import COVERS
+from retinal_vessels.plugin.tools.mask import MaskEditor
 from retinal_vessels.plugin.tools.table import TOOLS
 
-if TYPE_CHECKING:
-    from retinal_vessels.plugin.tools.buttons import CorrectionTools
-
 _LEFT_BUTTON = 1
+Release = Callable[[str, list[Point]], None]  # is told the tool, and a click's or a drag's points
 
 
 class _Held(NamedTuple):
     name: str
-    panel: "CorrectionTools"  # that handed it out, and hears what the mouse does
+    editor: MaskEditor  # of the widget that handed it out
+    release: Release
     layer: Layer
     key: object  # of the photograph that it was picked on
     hidden: list[Layer]  # what would have covered its layer
@@ -70,19 +70,19 @@ class Hand(QObject):
                 return name
         return ""
 
-    def let_go(self, panel: "CorrectionTools") -> None:
-        """Put down a tool whose panel has been closed."""
+    def let_go(self, editor: MaskEditor) -> None:
+        """Put down a tool whose widget has been closed."""
         # If the whole window is going, Qt or the garbage collector may have emptied us first.
         with suppress(RuntimeError, AttributeError):
-            if self._link.is_open and self._held and self._held.panel is panel:
+            if self._link.is_open and self._held and self._held.editor is editor:
                 self.put_down()
 
-    def take(self, name: str, panel: "CorrectionTools") -> None:
+    def take(self, name: str, editor: MaskEditor, release: Release) -> None:
         self.put_down()
         tool, layer = TOOLS[name], self._link.layer(TOOLS[name].role)
         target = self._link.current()[0]
         hidden = target.group.hide("arteries and veins") if tool.role == "vessels" else []
-        self._held = _Held(name, panel, layer, target.key, hidden)
+        self._held = _Held(name, editor, release, layer, target.key, hidden)
         _uncover(target, tool.role)
         self._link.viewer.layers.selection.active = layer
         has_disc = name == "Disc" and len(layer.data)
@@ -93,14 +93,14 @@ class Hand(QObject):
             layer.selected_label = tool.label
         if tool.mode == "pick":  # a layer's own keys come before those of its class
             for key in ("Escape", "Enter"):
-                layer.bind_key(key, lambda _: panel.mask.cancel(), overwrite=True)
+                layer.bind_key(key, lambda _: editor.cancel(), overwrite=True)
         self._follow()
 
     def put_down(self) -> None:
         held, self._held = self._held, None
         if held is None:
             return
-        held.panel.mask.cancel()
+        held.editor.cancel()
         if held.layer.mode == "pick":  # in which a click has chosen the label under it
             held.layer.selected_label = TOOLS[held.name].label
         held.layer.mode = "pan_zoom"
@@ -146,7 +146,7 @@ class Hand(QObject):
         if not held or held.name != tool:
             return
         if event.button != _LEFT_BUTTON:
-            held.panel.mask.cancel()
+            held.editor.cancel()
             return
         pressed, points, dragged = np.array(event.pos), [point_of(held.layer, event)], False
         yield
@@ -154,16 +154,16 @@ class Hand(QObject):
             dragged = dragged or math.dist(event.pos, pressed) > CLICK_SLACK
             points.append(point_of(held.layer, event))
             if dragged and tool in ("Delete", "Cut"):
-                held.panel.mask.outline(points, closed=tool == "Delete")
+                held.editor.outline(points, closed=tool == "Delete")
             yield
         points.append(point_of(held.layer, event))
         if self._held is held:
             dragged = dragged or math.dist(event.pos, pressed) > CLICK_SLACK
-            held.panel.release(tool, points if dragged else points[:1])
+            held.release(tool, points if dragged else points[:1])
 
     def _on_move(self, viewer: Viewer, event: Event) -> None:
         if (held := self._held) and held.name == self.tool == "Trace":
-            held.panel.mask.point_at(point_of(held.layer, event))
+            held.editor.point_at(point_of(held.layer, event))
 
 
 def _uncover(target: Target, role: str) -> None:
