@@ -274,7 +274,7 @@ def test_renumbering_and_a_retake_count_each_photograph_once(out):
     rv.open_study(out).review("b.png", "excluded")
     rename(out, ("b.png", "b2.png"), ("a.png", "b.png"))
     save(out.parent / "in/a.png", phantom(3, SIZE).image)
-    assert str(rerun(out)) == "1 segmented, 3 already done, 0 failed"
+    assert str(rerun(out)).startswith("1 segmented, 3 already done, 0 failed. Not measured")
     assert [name for name, row in rows(out).items() if row["review"] == "excluded"] == ["b2.png"]
     assert len(rows(out)) == len(list(out.glob("*_vessels.png"))) == 4
 
