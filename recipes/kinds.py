@@ -25,6 +25,7 @@ from kinds_data import (
     vessel_model,
     vote_lessons,
 )
+from kinds_variety import KindsTask
 from kinds_vote import fit_vote
 from torch import nn
 
@@ -37,7 +38,7 @@ from retinal_vessels.training.kinds.network import KindsNet
 from retinal_vessels.training.kinds.targets import (
     kinds_image,
 )
-from retinal_vessels.training.kinds.task import KindsTask, export
+from retinal_vessels.training.kinds.task import export
 from retinal_vessels.training.patches import TrainingImage
 from retinal_vessels.training.trainer import Schedule, seeded, train
 

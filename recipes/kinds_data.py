@@ -10,6 +10,7 @@ from typing import IO
 
 import numpy as np
 import torch
+from kinds_variety import other_cameras
 from kinds_vote import Lesson, lesson
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
@@ -23,7 +24,6 @@ from retinal_vessels.anatomy.model import AnatomyModel
 from retinal_vessels.arrays import Bytes, Floats
 from retinal_vessels.io.trees import ARTERY, BOTH, VEIN
 from retinal_vessels.progress import silent
-from retinal_vessels.training.augmentation.kinds import other_cameras
 from retinal_vessels.training.kinds.targets import (
     STORED_DIAMETER,
     kinds_image,

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import torch
 from landmark_split import is_held_out
+from landmark_variety import Locating, Outlining
 from not_retinas import not_a_retina
 from scipy import ndimage
 
@@ -30,7 +31,6 @@ from retinal_vessels.threads import limited_threads
 from retinal_vessels.training.landmarks import network as architecture
 from retinal_vessels.training.landmarks.eyes import Eye, read_eye
 from retinal_vessels.training.landmarks.fine_tuning import graphs
-from retinal_vessels.training.landmarks.tasks import Locating, Outlining
 from retinal_vessels.training.trainer import Schedule, seeded, train
 
 FIRST = {

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from retinal_vessels.training.augmentation.camera import blur, recolour, relight, save_as_file
+from retinal_vessels.training.augmentation.disease import add_lesions, restyle_vessels
 from retinal_vessels.training.augmentation.draws import Draws
-from retinal_vessels.training.augmentation.vessels import add_lesions, restyle_vessels
 
 
 def other_eyes(colour: Tensor, fov: Tensor, vessel: Tensor, draw: Draws) -> Tensor:

@@ -16,7 +16,7 @@ from retinal_vessels.io.labels import load_kinds
 from retinal_vessels.io.trees import ARTERY, VEIN
 from retinal_vessels.photograph.photograph import as_photograph
 from retinal_vessels.progress import Progress, tracked
-from retinal_vessels.training.augmentation.kinds import other_cameras
+from retinal_vessels.training.augmentation.mix import vary_half
 from retinal_vessels.training.export import from_onnx, to_onnx
 from retinal_vessels.training.kinds.network import KindsNet
 from retinal_vessels.training.kinds.targets import STORED_DIAMETER, kinds_image, targets_from_labels
@@ -24,55 +24,41 @@ from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_
 from retinal_vessels.training.trainer import MuonTask, best_device
 
 DIAMETER = 880  # between the smallest and the largest FOV that the network is run at
-_BATCH, _SIDE = 6, 256
+BATCH, _SIDE = 6, 256
 # Stored pixels to a patch pixel, at a FOV of 768 pixels. The second spans fields of 30° to 55°.
 _USUAL_STEPS, _ANY_STEPS = (1.2, 1.48), (0.85, 1.6)
 
 
 class KindsTask(MuonTask):
-    """Each batch draws evenly from the `groups` of training images.
+    """Learns which vessels are arteries, from patches that show a FOV near `diameter`."""
 
-    Finding the vessels is a second task, for which the labels must be complete. Places where an
-    artery touches a vein count `touch_weight` times more. Patches show a FOV near `diameter`.
-    """
+    module: KindsNet
 
     def __init__(
-        self,
-        network: KindsNet,
-        groups: Sequence[Sequence[TrainingImage]],
-        *,
-        vessel_weight: float,
-        touch_weight: float,
-        diameter: int = DIAMETER,
+        self, network: KindsNet, sources: Sequence[TrainingImage], diameter: int = DIAMETER
     ) -> None:
-        device = groups[0][0].planes.device
+        device = sources[0].planes.device
         self.module = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.groups, self.vessel_weight, self.touch_weight = groups, vessel_weight, touch_weight
-        self.scale = 768 / diameter
-        self.identity = " ".join(map(digest_of, groups))
+        self.sources, self.scale, self.identity = sources, 768 / diameter, digest_of(sources)
 
-    def batch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Return the network's input, and the targets at half its size."""
-        patches = []
-        for index in range(_BATCH):
-            group = self.groups[index % len(self.groups)]
-            smallest, largest = np.log(_USUAL_STEPS if rng.random() < 0.7 else _ANY_STEPS)
-            step = np.exp(rng.uniform(smallest, largest)) * self.scale
-            source = group[int(rng.integers(len(group)))]
-            patches.append(cut_patches([source], np.array([step]), _SIDE, rng))
-        colour, fov, targets = torch.cat(patches).split([3, 1, 3], dim=1)
-        fov = (fov > 0.5).float()
-        image = torch.cat([255 * other_cameras(colour, fov, rng), fov], dim=1)
-        return image, F.avg_pool2d(targets * fov, 2)
+    def patch(self, sources: Sequence[TrainingImage], rng: np.random.Generator) -> Tensor:
+        smallest, largest = np.log(_USUAL_STEPS if rng.random() < 0.7 else _ANY_STEPS)
+        step = np.exp(rng.uniform(smallest, largest)) * self.scale
+        return cut_patches([sources[int(rng.integers(len(sources)))]], np.array([step]), _SIDE, rng)
 
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
-        image, targets = self.batch(rng)
-        touching = F.max_pool2d(targets[:, :2], 3, 1, 1).prod(dim=1)
-        artery, vein = (targets[:, kind] * (1 + self.touch_weight * touching) for kind in (0, 1))
-        kind_logits, vessel_logits = self.module(image).unbind(dim=1)
-        errors = artery * F.softplus(-kind_logits) + vein * F.softplus(kind_logits)
-        vessel_loss = F.binary_cross_entropy_with_logits(vessel_logits, targets[:, 2])
-        return errors.sum() / ((artery + vein).sum() + 1) + self.vessel_weight * vessel_loss
+        patches = torch.cat([self.patch(self.sources, rng) for _ in range(BATCH)])
+        colour, fov, weights, _ = patches.split([3, 1, 2, 1], dim=1)
+        fov = (fov > 0.5).float()
+        colour = vary_half(torch.cat([colour, fov], dim=1), rng)[:, :3]
+        image = torch.cat([255 * colour, fov], dim=1)
+        return kind_loss(self.module(image)[:, 0], *F.avg_pool2d(weights * fov, 2).unbind(dim=1))
+
+
+def kind_loss(logits: Tensor, artery: Tensor, vein: Tensor) -> Tensor:
+    """Return the mean cross-entropy, given each pixel's weight as an artery and as a vein."""
+    errors = artery * F.softplus(-logits) + vein * F.softplus(logits)
+    return errors.sum() / ((artery + vein).sum() + 1)
 
 
 def export(network: KindsNet) -> bytes:
@@ -83,7 +69,6 @@ def export(network: KindsNet) -> bytes:
 class KindsTuning(KindsTask):
     """Trains a model's network further. The weights of its vote stay as they are."""
 
-    module: KindsNet
     steps, learning_rate = 300, 6e-4
 
     def __init__(
@@ -95,7 +80,7 @@ class KindsTuning(KindsTask):
     ) -> None:
         sources = _labelled_images(examples, scratch, progress)
         network = from_onnx(KindsNet(), start.parts[GRAPH])
-        super().__init__(network, [sources], vessel_weight=0, touch_weight=0)
+        super().__init__(network, sources)
         self.photographs = len(sources)
 
     def graphs(self) -> dict[str, bytes]:

@@ -10,46 +10,47 @@ from torch.nn import functional as F
 
 from retinal_vessels.anatomy.landmarks.crops import CELL, SIZE_UNIT, Crop, absence, covers
 from retinal_vessels.arrays import AnyArray, Bytes
-from retinal_vessels.training.augmentation.landmarks import vary
+from retinal_vessels.training.augmentation.mix import vary_half
 from retinal_vessels.training.landmarks.eyes import Eye
 from retinal_vessels.training.landmarks.framing import frame_close, frame_wide
 from retinal_vessels.training.trainer import MuonTask, best_device
 
-_BATCH = 16
+BATCH = 16
 _UNKNOWN = -1.0  # a target that no loss counts
 _LEAST_SHOWN = 0.4  # of a disc that counts as in the crop
 _SIGMA = 0.75  # of a landmark's target, in cells
 _RING = np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(16) * np.pi / 8])
 
 
-class _EyeTask(MuonTask):
-    """Draws eyes in proportion to their `weights`, which by default are equal."""
+class EyeTask(MuonTask):
+    """Learns from eyes that are drawn evenly."""
 
-    def __init__(
-        self, module: nn.Module, eyes: Sequence[Eye], weights: Sequence[float] | None = None
-    ) -> None:
+    def __init__(self, module: nn.Module, eyes: Sequence[Eye]) -> None:
         self.device = best_device()
         self.module = module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.eyes = eyes
-        self.chances = None if weights is None else np.divide(weights, sum(weights))
-        digest = hashlib.sha256(str(weights).encode())
+        digest = hashlib.sha256()
         for eye in eyes:
             digest.update(eye.pixels[::8, ::8].tobytes())
             digest.update(str((eye.disc, eye.radius, eye.fovea, eye.side)).encode())
         self.identity = digest.hexdigest()
 
     def draw(self, rng: np.random.Generator) -> list[Eye]:
-        return [self.eyes[index] for index in rng.choice(len(self.eyes), _BATCH, p=self.chances)]
+        return [self.eyes[index] for index in rng.choice(len(self.eyes), BATCH)]
+
+    def vary(self, planes: Tensor, rng: np.random.Generator) -> Tensor:
+        """Give another look to (N, 4, S, S) of colour and FOV, from 0 to 255."""
+        return 255 * vary_half(planes / 255, rng)
 
     def tensor(self, values: Sequence[AnyArray | Sequence[float]]) -> Tensor:
         return torch.from_numpy(np.array(values, np.float32)).to(self.device)
 
 
-class Locating(_EyeTask):
+class Locating(EyeTask):
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         framed = [(eye, *frame_wide(eye, rng)) for eye in self.draw(rng)]
         images = self.tensor([planes for _, _, planes in framed])
-        maps, facts = self.module(vary(images, rng, close=False))
+        maps, facts = self.module(self.vary(images, rng))
         targets = self.tensor([_wide_targets(*sample) for sample in framed])
         disc, fovea, size, left = targets.split([3, 3, 1, 1], dim=1)
         disc_loss, on_disc = _landmark_loss(maps[:, 0], facts[:, 0], disc)
@@ -61,7 +62,7 @@ class Locating(_EyeTask):
         return disc_loss + 1.5 * fovea_loss + 3 * size_loss + _fact_loss(facts[:, 2], left[:, 0])
 
 
-class Outlining(_EyeTask):
+class Outlining(EyeTask):
     def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
         images, masks, truths = [], [], []
         for eye in self.draw(rng):
@@ -72,7 +73,7 @@ class Outlining(_EyeTask):
             else:
                 masks.append(np.zeros_like(planes[:2]))
             truths.append([on_disc, _left(eye, crop) if on_disc else _UNKNOWN])
-        maps, facts = self.module(vary(self.tensor(images), rng, close=True))
+        maps, facts = self.module(self.vary(self.tensor(images), rng))
         disc, known = F.avg_pool2d(self.tensor(masks) / 255, 2).split(1, dim=1)
         entropy = F.binary_cross_entropy_with_logits(maps, disc, known)
         found, disc = maps.sigmoid() * known, disc * known

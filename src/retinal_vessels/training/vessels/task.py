@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from retinal_vessels.errors import InputError
 from retinal_vessels.io.labels import BACKGROUND, VESSEL
 from retinal_vessels.progress import Progress, between, tracked
-from retinal_vessels.training.augmentation.vessels import vary
+from retinal_vessels.training.augmentation.mix import vary
 from retinal_vessels.training.export import from_onnx
 from retinal_vessels.training.patches import TrainingImage, cut_patches, digest_of, training_image
 from retinal_vessels.training.trainer import Schedule, Task, best_device, seeded, train
@@ -125,7 +125,7 @@ class VesselTask(Task):
         vessel = (patches[:, 4:5] / labelled.clamp(min=1e-3)).clamp(0, 1)
         image = torch.cat([patches[:, :3], fov], dim=1)
         if varied := round(variety * count):
-            image[:varied] = vary(image[:varied, :3], fov[:varied], vessel[:varied], rng)
+            image[:varied] = vary(image[:varied, :3], fov[:varied], rng, vessel[:varied])
         return _loss(self.module.logits(image), vessel, labelled * image[:, 3:])
 
 

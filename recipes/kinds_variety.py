@@ -1,7 +1,10 @@
-"""Making patches look as other cameras would show them, with arteries still the paler vessels.
+"""The task that makes the built-in artery/vein network, and its mix of effects.
 
+Patches look as other cameras would show them, with arteries still the paler vessels.
 Colour is (N, 3, S, S) from 0 to 1, and a FOV is (N, 1, S, S).
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,8 +13,49 @@ from torch.nn import functional as F
 
 from retinal_vessels.training.augmentation.camera import save_as_file
 from retinal_vessels.training.augmentation.draws import Draws
+from retinal_vessels.training.kinds import task
+from retinal_vessels.training.kinds.network import KindsNet
+from retinal_vessels.training.patches import TrainingImage, digest_of
 
 _BLACK = 0.02  # keeps the logarithm finite
+
+
+class KindsTask(task.KindsTask):
+    """Each batch draws evenly from the `groups` of training images.
+
+    Finding the vessels is a second task, for which the labels must be complete. Places where an
+    artery touches a vein count `touch_weight` times more.
+    """
+
+    def __init__(
+        self,
+        network: KindsNet,
+        groups: Sequence[Sequence[TrainingImage]],
+        *,
+        vessel_weight: float,
+        touch_weight: float,
+        diameter: int,
+    ) -> None:
+        super().__init__(network, groups[0], diameter)
+        self.groups, self.vessel_weight, self.touch_weight = groups, vessel_weight, touch_weight
+        self.identity = " ".join(map(digest_of, groups))
+
+    def batch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Return the network's input, and the targets at half its size."""
+        groups = (self.groups[index % len(self.groups)] for index in range(task.BATCH))
+        patches = torch.cat([self.patch(group, rng) for group in groups])
+        colour, fov, targets = patches.split([3, 1, 3], dim=1)
+        fov = (fov > 0.5).float()
+        image = torch.cat([255 * other_cameras(colour, fov, rng), fov], dim=1)
+        return image, F.avg_pool2d(targets * fov, 2)
+
+    def loss(self, rng: np.random.Generator, fraction: float) -> Tensor:
+        image, targets = self.batch(rng)
+        touching = F.max_pool2d(targets[:, :2], 3, 1, 1).prod(dim=1)
+        artery, vein = (targets[:, kind] * (1 + self.touch_weight * touching) for kind in (0, 1))
+        kind_logits, vessel_logits = self.module(image).unbind(dim=1)
+        vessel_loss = F.binary_cross_entropy_with_logits(vessel_logits, targets[:, 2])
+        return task.kind_loss(kind_logits, artery, vein) + self.vessel_weight * vessel_loss
 
 
 def other_cameras(colour: Tensor, fov: Tensor, rng: np.random.Generator) -> Tensor:

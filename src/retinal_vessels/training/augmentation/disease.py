@@ -1,33 +1,14 @@
-"""Making patches look like other eyes, seen by other cameras.
+"""Making patches look like other eyes: faint or gleaming vessels, and lesions.
 
 Colour is (N, 3, S, S) from 0 to 1. The FOV and the vessels are (N, 1, S, S) from 0 to 1.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from retinal_vessels.training.augmentation.camera import (
-    add_field_stop,
-    blur,
-    recolour,
-    record,
-    relight,
-)
+from retinal_vessels.training.augmentation.camera import blur
 from retinal_vessels.training.augmentation.draws import Draws
-
-
-def vary(colour: Tensor, fov: Tensor, vessel: Tensor, rng: np.random.Generator) -> Tensor:
-    """Return (N, 4, S, S): the colour and FOV as another eye and camera might show them."""
-    draw = Draws(colour, rng)
-    colour = restyle_vessels(colour, fov, vessel, draw)
-    colour = add_lesions(colour, vessel, draw)
-    colour = relight(colour, fov, draw)
-    colour, fov = add_field_stop(colour, fov, draw)
-    colour = recolour(colour.clamp(0, 1), draw)
-    colour = torch.cat([record(part, Draws(part, rng)) for part in colour.chunk(4)])
-    return torch.cat([colour, fov], dim=1)
 
 
 def restyle_vessels(colour: Tensor, fov: Tensor, vessel: Tensor, draw: Draws) -> Tensor:

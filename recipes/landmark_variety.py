@@ -1,23 +1,48 @@
-"""Making crops look like other eyes and other cameras.
+"""The tasks that make the built-in landmark networks: a mix of data sets, and of effects.
 
 Each costly effect goes to a few crops of a batch only, which keeps it cheaper than the network.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from retinal_vessels.training.augmentation.camera import blur, recolour, relight
 from retinal_vessels.training.augmentation.draws import Draws
+from retinal_vessels.training.landmarks import tasks
+from retinal_vessels.training.landmarks.eyes import Eye
 from retinal_vessels.training.layers import fov_mean
 
 Effect = Callable[[Tensor, Tensor, Draws], Tensor]
 
 
-def vary(planes: Tensor, rng: np.random.Generator, *, close: bool) -> Tensor:
+class _Weighted(tasks.EyeTask):
+    """Draws eyes in proportion to their `weights`."""
+
+    def __init__(self, module: nn.Module, eyes: Sequence[Eye], weights: Sequence[float]) -> None:
+        super().__init__(module, eyes)
+        self.chances = np.divide(weights, sum(weights))
+        self.identity += str(weights)
+
+    def draw(self, rng: np.random.Generator) -> list[Eye]:
+        chosen = rng.choice(len(self.eyes), tasks.BATCH, p=self.chances)
+        return [self.eyes[index] for index in chosen]
+
+
+class Locating(_Weighted, tasks.Locating):
+    def vary(self, planes: Tensor, rng: np.random.Generator) -> Tensor:
+        return _vary(planes, rng, close=False)
+
+
+class Outlining(_Weighted, tasks.Outlining):
+    def vary(self, planes: Tensor, rng: np.random.Generator) -> Tensor:
+        return _vary(planes, rng, close=True)
+
+
+def _vary(planes: Tensor, rng: np.random.Generator, *, close: bool) -> Tensor:
     """Return uint8 (N, 4, S, S) of colour and FOV as floats from 0 to 255, with another look."""
     colour, fov = planes[:, :3] / 255, planes[:, 3:] / 255
     effects: list[tuple[float, Effect]] = [
