@@ -93,8 +93,8 @@ def _fitting(
         taken = seconds(lambda: machines.append(fit()), repeats)
         return taken, roc_auc_score(vessel, machines[0].decide(test, settings))
 
-    def by_liblinear(*problem: object) -> np.ndarray:
-        return svm._solve_by_liblinear(*problem[:-1], settings.seed)
+    def by_liblinear(mapped: np.ndarray, *problem: object) -> np.ndarray:
+        return svm._solve_by_liblinear(mapped.astype(float), *problem[:-1], settings.seed)
 
     ours = time_and_auc()
     with (

@@ -48,7 +48,7 @@ def main() -> None:
     """Run the command line. Exit status 2 is wrong usage, and 1 is work that failed."""
     if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a redirected one is not UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.argv[1:2] in (["segment"], ["measure"]):
+    if sys.argv[1:2] in (["segment"], ["measure"], ["evaluate"]):
         _start_quickly()
     try:
         status = run(sys.argv[1:])
@@ -83,6 +83,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _start_quickly() -> None:
-    """Spare a run on one file what it does not need, since most of its time goes to imports."""
+    """Spare a run on a few files what it does not need, since most of its time goes to imports."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine uses no more, and they spin

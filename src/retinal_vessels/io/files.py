@@ -90,11 +90,7 @@ def stamp_of(path: str | Path) -> str:
 
 def file_stamp(path: str | Path) -> str:
     """Return a file's size and time of writing, which a copy or a backup leaves alone."""
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return stamp_of(path).rpartition(" ")[0]
 
 
 def open_source(source: Source) -> IO[bytes]:

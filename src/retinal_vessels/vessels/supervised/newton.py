@@ -1,6 +1,7 @@
 """A linear SVM by Newton's method, for strokes and for the polynomial kernel.
 
-`LinearSVC` is slower on strokes and does not converge with that kernel: see benchmarks/peers.py.
+`LinearSVC` takes 1.6 to 3 times as long on painted labels, and over 100 times as long with that
+kernel, where it does not converge: see benchmarks/peers.py.
 """
 
 import numpy as np

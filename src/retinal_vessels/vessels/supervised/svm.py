@@ -1,4 +1,7 @@
-"""Fitting the SVM: as a linear one on Nyström landmarks, or exactly if that is asked for."""
+"""Fitting the SVM: as a linear one on Nyström landmarks, or exactly if that is asked for.
+
+The solver is scikit-learn's, except in the two cases that `newton` names.
+"""
 
 from collections.abc import Callable
 from threading import Lock
@@ -43,7 +46,7 @@ def fit_svm(
     by_newton = painted or settings.kernel == "polynomial"
 
     def fit(rows: AnyArray | slice) -> KernelMachine:
-        mapped = _mapped(features[rows], kernel, whiten)
+        mapped = _mapped(features[rows], kernel, whiten, np.float32 if by_newton else np.float64)
         if by_newton:
             solution = solve_by_newton(mapped, vessel[rows], weight[rows], c, progress)
         else:
@@ -81,9 +84,11 @@ def _nystroem_map(gram: AnyArray) -> Floats:
     return (vectors[:, kept] / np.sqrt(power[kept]) / sizes).astype(np.float32)
 
 
-def _mapped(features: Floats, kernel: Callable[[Floats], Floats], whiten: Floats) -> Floats:
+def _mapped(
+    features: Floats, kernel: Callable[[Floats], Floats], whiten: Floats, dtype: type
+) -> AnyArray:
     """Return each row's coordinates, and then a 1 for the bias."""
-    mapped = np.ones((len(features), whiten.shape[1] + 1), np.float32)
+    mapped: AnyArray = np.ones((len(features), whiten.shape[1] + 1), dtype)
 
     def fill(start: int) -> None:
         rows = slice(start, start + _BLOCK)
@@ -94,19 +99,21 @@ def _mapped(features: Floats, kernel: Callable[[Floats], Floats], whiten: Floats
 
 
 def _solve_by_liblinear(
-    rows: Floats, vessel: Mask, weight: Floats, c: float, seed: int
+    rows: AnyArray, vessel: Mask, weight: Floats, c: float, seed: int
 ) -> AnyArray:
-    """Return the weights, then the bias, of scikit-learn's linear SVM."""
+    """Return the weights, then the bias, of scikit-learn's linear SVM. `rows` are overwritten."""
     from sklearn.svm import LinearSVC
 
     # liblinear penalises the bias, which matters little once the rows are centred.
-    mean = rows[:, :-1].mean(axis=0, dtype=np.float64)
-    centred = rows[:, :-1] - mean
-    dual = bool(c * np.vdot(centred, centred) / len(rows) < _HARDEST_DUAL)
-    svc = LinearSVC(C=c, dual=dual, tol=0.1 if dual else 0.003, random_state=seed)
+    mean = rows[:, :-1].mean(axis=0)
+    rows[:, :-1] -= mean
+    dual = bool(c * (np.vdot(rows, rows) / len(rows) - 1) < _HARDEST_DUAL)
+    tolerance = 0.1 if dual else 0.003
+    svc = LinearSVC(C=c, dual=dual, tol=tolerance, fit_intercept=False, random_state=seed)
     with _liblinear:
-        svc.fit(centred, vessel, weight)
-    return np.append(svc.coef_[0], svc.intercept_ - svc.coef_ @ mean)
+        svc.fit(rows, vessel, weight)
+    weights, bias = svc.coef_[0, :-1], svc.coef_[0, -1]
+    return np.append(weights, bias - weights @ mean)
 
 
 def _fit_exact(
