@@ -12,7 +12,7 @@ import retinal_vessels as rv
 from retinal_vessels.study.masks import measure_masks
 
 KINDS = phantom().truth * np.where(np.arange(300) < 150, 1, 2).astype(np.uint8)[:, None]
-BLACK = (0, 0, 0)
+BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 
 
 def measured(file, **options):
@@ -23,7 +23,12 @@ def measured(file, **options):
 
 @pytest.mark.parametrize(
     "palette",
-    [(0, 1, 2), (BLACK, (255, 0, 0), (0, 0, 255)), (BLACK, (230, 20, 250), (10, 240, 250))],
+    [
+        (0, 1, 2),
+        (BLACK, (255, 0, 0), (0, 0, 255)),
+        (WHITE, (255, 0, 0), (0, 0, 255)),
+        (BLACK, (230, 20, 250), (10, 240, 250)),
+    ],
 )
 def test_known_conventions_need_no_option(palette, tmp_path):
     file = save(tmp_path / "mask.png", np.uint8(palette)[KINDS])
@@ -46,6 +51,12 @@ def test_one_option_settles_an_ambiguous_mask(palette, artery, vein, tmp_path):
     assert right["artery_length"] == swapped["vein_length"] and not right["message"]
     with pytest.raises(rv.InputError, match="--artery"):
         rv.read_kinds(file)
+
+
+def test_black_vessels_on_white_are_still_refused(tmp_path):
+    file = save(tmp_path / "mask.jpg", np.uint8([WHITE, (10, 0, 0), (0, 0, 10)])[KINDS])
+    with pytest.raises(rv.InputError, match="light vessels"):
+        rv.read_labels(file)
 
 
 def test_a_mask_with_a_soft_edge_has_no_two_trees(tmp_path):

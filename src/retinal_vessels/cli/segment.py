@@ -98,4 +98,4 @@ def _note_remarks(result: "BatchResult") -> None:
         note(f"Rejected for their quality: {poor} of {len(result.records)} photographs.")
     if others := result.passed_over.get("files that are no images"):
         more = ", and more that the report names" if len(others) > _MOST_LISTED else ""
-        note(f"These are no images: {', '.join(others[:_MOST_LISTED])}{more}.")
+        note(f"These are in formats that are not read: {', '.join(others[:_MOST_LISTED])}{more}.")

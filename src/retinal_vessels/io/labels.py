@@ -58,9 +58,9 @@ def read_labels(source: Source) -> Mask | Bytes:
 def read_kinds(source: Source, *, artery: str | int | None = None) -> Bytes:
     """Read labels of arteries and veins as uint8 (H, W): 0 none, 1 artery, 2 vein and 3 both.
 
-    The file holds those numbers, or is red for artery and blue for vein on black. Green and white,
-    which mark crossings and unsure vessels, become 3. A complete labelling may also be magenta and
-    cyan, or have any two grey levels or colours if `artery` names one, such as 128 or "green".
+    The file holds those numbers, or is red for artery and blue for vein, on black or white. Other
+    colours, which mark crossings and unsure vessels, become 3. A complete labelling may also be
+    magenta and cyan, or have any two grey levels or colours if `artery` names one, such as 128.
     """
     with decoded(source) as image:
         if not isinstance(image, np.ndarray) and image.mode == "P":
@@ -167,7 +167,7 @@ def _as_kinds(array: AnyArray, name: str, artery: str | int | None = None) -> By
         if in_range and np.array_equal(kinds := array.astype(np.uint8, copy=False), array):
             return kinds
     raise InputError(
-        f"{name} must mark arteries in red and veins in blue on black, or hold the integers "
+        f"{name} must mark arteries in red and veins in blue, or hold the integers "
         "0 (none), 1 (artery), 2 (vein) and 3 (both)."
     )
 

@@ -45,13 +45,17 @@ class Trees(NamedTuple):
 
 
 def kinds_from_colours(image: AnyArray) -> Bytes:
-    """Read (H, W, 3 or 4) on black: red is artery, blue vein, and any other colour both or unsure.
+    """Read (H, W, 3 or 4): red is artery, blue vein, and any other colour both or unsure.
 
-    JPEG smears colour but keeps brightness, so hue gives the kind and brightness the outline.
+    The ground is black, white or clear. JPEG smears colour but keeps brightness, so hue gives the
+    kind and brightness the outline.
     """
     strongest = np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
     if image.shape[2] == 4 and (alpha := image[..., 3]).min() < alpha.max():
         strongest = strongest * (alpha > alpha.max() / 2)
+    elif np.median(image[::8, ::8, :3].min(axis=2)) > 0.9 * strongest.max():
+        image = _on_black(image[..., :3])
+        strongest = image.max(axis=2)
     full = float(strongest.max())
     lit = strongest > _FAINTEST * full
     colours = image[lit][:, :3] / np.float32(full or 1)
@@ -65,6 +69,12 @@ def kinds_from_colours(image: AnyArray) -> Bytes:
         np.array([[ARTERY], [VEIN], [BOTH]]),
     )
     return kinds
+
+
+def _on_black(image: AnyArray) -> AnyArray:
+    """Swap white and black, and keep each hue."""
+    lightest, darkest = image.max(axis=2, keepdims=True), image.min(axis=2, keepdims=True)
+    return image - darkest + (image.max() - lightest)
 
 
 def find_trees(image: AnyArray) -> Trees | None:
