@@ -119,8 +119,10 @@ def test_a_picture_without_a_disc_says_what_its_summaries_cover():
 
 def test_a_poor_mask_is_not_blamed_on_the_photograph(sharp):
     mask = sharp.vessels.mask & (np.arange(706) < 170)
-    reasons = as_if_found(sharp, "vessels", vessels=mask).quality.reasons
+    record = sharp.record.edited("vessels", as_correction("vessels", mask, mask.shape))
+    reasons = up_to_date(sharp.with_record(record)).quality.reasons
     assert reasons[0] == "few vessels found" and "blur" not in reasons
+    assert "few vessels found" not in as_if_found(sharp, "vessels", vessels=mask).quality.reasons
 
 
 def test_a_loose_blot_is_not_taken_for_the_widest_vessel(sharp):

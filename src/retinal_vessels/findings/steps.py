@@ -80,7 +80,9 @@ def found_in(eye: KnownSoFar) -> Found:
         vessels = np.zeros_like(eye.fov)
     photograph, (diameter, estimate) = eye.photograph, eye.get("scale")
     photograph.recall_diameter(diameter)
-    return Found(photograph, vessels, estimate, measured, eye.fovea, tuple(eye.corrected))
+    by_network = eye.recipe.model.startswith("network")
+    corrected = tuple(eye.corrected)
+    return Found(photograph, vessels, estimate, measured, eye.fovea, corrected, by_network)
 
 
 def _grade(eye: KnownSoFar, _: None) -> dict[str, Any]:

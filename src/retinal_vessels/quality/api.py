@@ -17,8 +17,7 @@ _HALF_SCORE = 0.15  # well beyond the 10% by which healthy people differ
 _TOLERANCE = 0.05 / 0.675  # the standard deviation that moves half of all eyes by 5% or more
 _MOST_DOUBT = 0.1  # that standard errors count for; alone they reject no eye, whose density holds
 _USUAL = 0.05  # for an eye without standard errors
-_GOOD_FAULTS = 0.065  # which with that just make a good eye
-_USUAL_LENGTH = 3  # of the vessels in a square of one disc, in discs
+_SHORT = 1.5  # discs of vessel in a square of one disc: half of what is usual
 _SPOILT = 0.3  # for what spoils every column
 _DARKEST = 6  # grey levels of green, at which a thin vessel is less than one level deep
 _MOST_HIDDEN = 1 / 3  # of the field
@@ -55,9 +54,9 @@ def _of_faults(features: Features, vessel_length: float) -> dict[str, float]:
 
 
 def _is_mask_to_blame(found: Found) -> bool:
-    """Say whether a photograph would be good, but for a mask that has far too few vessels."""
-    errors = _of_faults(found.features, _USUAL_LENGTH)
-    return found.vessel_length < _USUAL_LENGTH / 2 and math.hypot(*errors.values()) < _GOOD_FAULTS
+    """Where the network finds few vessels, they are hidden. Another mask may simply lack them."""
+    is_another = not found.by_network or "vessels" in found.corrected
+    return is_another and found.vessel_length < _SHORT and not any(_past_use(found.features))
 
 
 def _past_use(features: Features) -> Iterator[str]:

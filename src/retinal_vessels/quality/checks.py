@@ -36,8 +36,9 @@ _AT_DISC, _PAST_ZONE = 2, 3  # radii: within which a vessel comes from the disc,
 _MOST_BLOTS, _MOST_LOOSE, _MOST_FLIPPED = 0.025, 1 / 3, 0.4
 _FAR_WIDER = 1.5  # times the other main vessels, which not even two that have merged often are
 _WIDEST_AT_DISC = 0.85  # of the widest vessels anywhere, which all come from there
-_SPOKES = (2, 3.5)  # radii: past a crescent of atrophy, and before the arcades have turned
-_ASKEW = 0.6  # the mean sine between vessels and the way from the disc; 0.64 by chance
+# Rings in radii. A crescent of atrophy may lie across the first, and arcades turn in the second.
+_SPOKES = (1.5, 3), (2, 3.5)
+_ASKEW = 0.58  # the mean sine between vessels and the way from the disc; 0.64 by chance
 _DARK_DISC, _FILLED_DISC = 0.9, 0.45  # its green against its surround's, and its share of vessel
 _SHADOW = 1 / 3  # of the well-lit retina, in the brightest channel, which pigment hardly dims
 _BRIGHT_PATCH = 1.1  # times its surround, in a grey picture, where a fovea is known by its darkness
@@ -153,12 +154,11 @@ def _joined(tree: Tree, sources: AnyArray) -> Mask:
 
 def _of_disc(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     offsets, widths = tree.lines.points - disc[:2], tree.lines.per_point(tree.segments.widths)
-    near = (norm(offsets) > _SPOKES[0] * disc.radius) & (norm(offsets) < _SPOKES[1] * disc.radius)
-    weights = widths[near] ** 2
-    sines = np.abs(dot(unit(offsets[near]), tree.lines.normals[near]))
-    at_disc = widths[norm(offsets) < _AT_DISC * disc.radius]
-    is_bypassed = at_disc.max(initial=0) < _WIDEST_AT_DISC * np.quantile(widths, 0.97)
-    is_askew = sines @ weights > _ASKEW * weights.sum()
+    radii, sines = norm(offsets) / disc.radius, np.abs(dot(unit(offsets), tree.lines.normals))
+    widest_at_disc = widths[radii < _AT_DISC].max(initial=0)
+    is_bypassed = widest_at_disc < _WIDEST_AT_DISC * np.quantile(widths, 0.97)
+    rings = (widths**2 * ((radii > inner) & (radii < outer)) for inner, outer in _SPOKES)
+    is_askew = all(sines @ weights > _ASKEW * weights.sum() for weights in rings)
     if (is_bypassed or is_askew) and not {"disc", "vessels"} & {*found.corrected}:
         yield flaws.WRONG_DISC
     inside, around = (_ring(found, disc[:2], disc.radius, *at) for at in ((0, 0.9), (1.5, 2.5)))

@@ -25,6 +25,7 @@ class Found:
     """An eye that is only segmented has no `measured`. A person has given what is `corrected`.
 
     `estimate` is the scene network's width of a 45° field, which stands in for the disc's.
+    `by_network` says that the vessels were found as they were for fitting the grade.
     """
 
     photograph: Photograph
@@ -33,6 +34,7 @@ class Found:
     measured: "Measurements | None" = None
     fovea: tuple[float, float] | None = None
     corrected: tuple[str, ...] = ()
+    by_network: bool = True
 
     @property
     def disc(self) -> Disc | None:
