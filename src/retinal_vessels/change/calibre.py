@@ -32,8 +32,8 @@ _DEPARTURE_SD = np.array([0.04, 0.08, 0.2, 0.35, 0.2, 0.02, 1, 1, 1])
 _LEARNT = slice(WIDTH, REFLEX)  # their scatter is estimated from the pair itself
 _VEIL_REACH = 1 / 330  # sigma, as a share of a 45° field's width
 _REACH = (1.3, 2.0)  # a piece's weight fades out at this many half widths plus this many sigma
-_BLUR_STEPS = 4
-REFLEX_SD = 0.09  # of the change in a whole tree's reflex between visits, from recipes/change.py
+_BLUR_STEPS = 5
+REFLEX_SD = 0.08  # of the change in a whole tree's reflex between visits, from recipes/change.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,12 @@ class CalibreChange:
 
 def calibre_change(profiles: PairedProfiles, diameter: float) -> CalibreChange:
     """Blur whichever photograph is sharper at each piece until the two agree, and then compare."""
-    mean = profiles.mean
+    mean, pair = profiles.mean, profiles.pair
     fits = fit_cylinders(mean, diameter)
     design, term_sd = _shared_terms(profiles, fits, diameter)
     reach = _REACH[0] * fits.width / 2 + _REACH[1] * fits.blur
     model = MixedModel(
+        _derivatives(fits, mean.step, diameter),
         sample_weights(mean, fits.cylinders, reach),
         independent_share(mean, np.median(fits.blur)),
         profiles.length,
@@ -71,12 +72,11 @@ def calibre_change(profiles: PairedProfiles, diameter: float) -> CalibreChange:
     # A veil looks much like blur, so it is allowed only once the blur has taken what it can.
     without_veil = np.where(design[0, VEIL] > 0, 1e-6, term_sd)
     extra_blur = np.zeros(len(design))  # the second's variance less the first's
-    for prior_sd in [without_veil] * _BLUR_STEPS + [term_sd]:
-        pair = _blurred(profiles.pair, np.maximum([extra_blur, -extra_blur], 0), mean.step)
-        # Blurring one of the two blurs their mean by half as much, and the effects' shapes with it.
-        shapes = _derivatives(fits, np.abs(extra_blur) / 2, mean.step, diameter)
-        model.step(pair[1] - pair[0], shapes, prior_sd)
+    for _ in range(_BLUR_STEPS):
+        model.step(pair[1] - pair[0], without_veil)
         extra_blur += model.effects[:, BLUR] * np.median(fits.blur) ** 2
+        pair = _blurred(profiles.pair, np.maximum([extra_blur, -extra_blur], 0), mean.step)
+    model.step(pair[1] - pair[0], term_sd)
     kinds = slice(len(KIND_NAMES))
     # Pieces of one vessel err together, so the errors come from how whole vessels disagree.
     covariance = model.covariance(profiles.vessel)[kinds, kinds]
@@ -110,17 +110,12 @@ def _shared_terms(
     return design, np.array([sd for *_, sd in terms], float)
 
 
-def _derivatives(fits: Fits, more_blur: AnyArray, step: AnyArray, diameter: float) -> AnyArray:
-    """Return what each effect does to each profile, (pieces, effects, samples).
-
-    `more_blur` is a variance by which each profile was blurred after it was fitted.
-    """
-    cylinders = fits.cylinders.copy()
-    cylinders[:, cylinder.BLUR] += more_blur
-    drawn, by = cylinder.render(cylinders, step)
+def _derivatives(fits: Fits, step: AnyArray, diameter: float) -> AnyArray:
+    """Return what each effect does to each profile, (pieces, effects, samples)."""
+    drawn, by = cylinder.render(fits.cylinders, step)
     effects = {
-        WIDTH: by[:, cylinder.HALF] * cylinders[:, [cylinder.HALF]],
-        DEPTH: by[:, cylinder.DEPTH] * cylinders[:, [cylinder.DEPTH]],
+        WIDTH: by[:, cylinder.HALF] * fits.cylinders[:, [cylinder.HALF]],
+        DEPTH: by[:, cylinder.DEPTH] * fits.cylinders[:, [cylinder.DEPTH]],
         BLUR: by[:, cylinder.BLUR] * np.median(fits.blur) ** 2,
         REFLEX: by[:, cylinder.REFLEX],
         TILT: by[:, cylinder.TILT],

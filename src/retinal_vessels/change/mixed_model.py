@@ -16,10 +16,12 @@ _OUTLIER = 2  # the departure, in standard deviations, that halves a curve's wei
 
 
 class MixedModel:
-    """Call `step` until it settles. The curves, shapes and prior may change between steps.
+    """Call `step` until it settles. The curves and the prior may change between steps.
 
     Parameters
     ----------
+    shapes
+        What each effect does to each curve, (curves, effects, samples).
     weights
         Of each sample, from 0 to 1, (curves, samples).
     independent
@@ -34,6 +36,7 @@ class MixedModel:
 
     def __init__(
         self,
+        shapes: AnyArray,
         weights: AnyArray,
         independent: AnyArray,
         amount: AnyArray,
@@ -41,19 +44,18 @@ class MixedModel:
         departure_sd: AnyArray,
         learnt: slice,
     ) -> None:
-        self._weights, self._design = weights, design
+        self._shapes, self._weights, self._design = shapes, weights, design
         self._independent, self._amount, self._learnt = independent, amount, learnt
+        self._weighted = shapes * weights[:, None]
+        self._products = self._weighted @ shapes.mT
         self._departure_precision = departure_sd**-2
-        self._noise, self._trust = np.full(len(design), _FIRST_NOISE), np.ones(len(design))
+        self._noise, self._trust = np.full(len(shapes), _FIRST_NOISE), np.ones(len(shapes))
 
-    def step(self, curves: AnyArray, shapes: AnyArray, term_sd: AnyArray) -> None:
-        """Solve for the shared `terms`, and each curve's shared `effects`. Then weigh afresh.
-
-        `shapes` is what each effect does to each curve, (curves, effects, samples).
-        """
-        precision, weighted = self._independent / self._noise, shapes * self._weights[:, None]
-        normals = weighted @ shapes.mT * precision[:, None, None]
-        pulls = times(weighted, curves) * precision[:, None]
+    def step(self, curves: AnyArray, term_sd: AnyArray) -> None:
+        """Solve for the shared `terms`, and each curve's shared `effects`. Then weigh afresh."""
+        precision = self._independent / self._noise
+        normals = self._products * precision[:, None, None]
+        pulls = times(self._weighted, curves) * precision[:, None]
         spread = np.linalg.inv(normals + np.diag(self._departure_precision))
         # What is left for the shared terms, once a curve's own departures have taken their part.
         left = (self._trust[:, None] * self._departure_precision)[..., None] * spread
@@ -65,8 +67,7 @@ class MixedModel:
         self.effects = self._design @ self.terms
         unexplained = pulls - times(normals, self.effects)
         self._scores = times(left, unexplained)
-        departures = times(spread, unexplained)
-        self._reweigh(curves - times(shapes.mT, self.effects + departures), departures, spread)
+        self._reweigh(curves, times(spread, unexplained), spread)
 
     def covariance(self, groups: AnyArray) -> AnyArray:
         """Return that of the terms, from how far numbered groups of curves disagree."""
@@ -80,7 +81,8 @@ class MixedModel:
         precision = self._information[:, effect, effect] + 1e-9
         return self.effects[:, effect] + self._scores[:, effect] / precision, precision
 
-    def _reweigh(self, residuals: AnyArray, departures: AnyArray, spread: AnyArray) -> None:
+    def _reweigh(self, curves: AnyArray, departures: AnyArray, spread: AnyArray) -> None:
+        residuals = curves - times(self._shapes.mT, self.effects + departures)
         freedom = np.maximum(self._weights.sum(axis=1) - 6, 2)
         own = np.sum(self._weights * residuals**2, axis=1) / freedom
         expected = np.median(own * self._amount) / self._amount
