@@ -54,6 +54,7 @@ TABLES = {
     ),
     "annotation": ("traces", "annotator"),
     "peers": ("peers",),
+    "fine_tuning": ("fine_tuning",),
     "skeletons": ("own_skeleton", "own_interpolation"),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
