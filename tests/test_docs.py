@@ -17,6 +17,7 @@ from phantoms import save, strokes_on
 
 import retinal_vessels as rv
 from retinal_vessels.cli import run
+from retinal_vessels.quality.flaws import FLAWS
 from retinal_vessels.vessels.supervised.samples import draw_samples
 
 ROOT = Path(__file__).parents[1]
@@ -141,6 +142,13 @@ def test_every_table_of_evidence_is_written_by_a_benchmark():
     assert set(marked) <= {name for names in tables.values() for name in names}
     evidence, _credits = prose(ROOT / "docs/validation.md").split("\n## Data\n")
     assert not re.findall(r"\n\n(\|.*)", evidence)
+
+
+@pytest.mark.parametrize("name", ["quality.md", "algorithms.md"])
+def test_the_flaws_are_those_of_the_code(name):
+    table = prose(ROOT / "docs" / name).split("\n| Flaw |")[1].split("\n\n")[0]
+    first_cells = " ".join(re.findall(r"^\|([^|]*)", table, re.M))
+    assert set(re.findall("`(.*?)`", first_cells)) == set(FLAWS)
 
 
 def test_the_api_is_listed():
