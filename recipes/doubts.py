@@ -1,4 +1,4 @@
-"""Fit the weights of the four sorts of doubt in the standard errors of CRAE, CRVE and AVR.
+"""Fit the weights of the sorts of doubt in the standard errors of CRAE, CRVE and AVR.
 
     python recipes/doubts.py DATA
 
@@ -7,7 +7,9 @@ for `measurement/equivalents/doubts.py`. Run it again whenever the networks chan
 
 Neither source of repeated photographs would do alone. GRAPE's visits are months apart, so they also
 differ in magnification and by real change, which is fitted beside the weights and then dropped.
-Simulated retakes of IDRiD, CHASE_DB1 and FIVES have no such change, but share their texture.
+Simulated retakes of IDRiD, CHASE_DB1 and FIVES have no such change, but share their texture, and so
+part of the fits' errors, which is fitted and dropped too. Neither source can tell those errors
+from what it adds or shares, so they keep a weight of 1.
 """
 
 import sys
@@ -85,13 +87,14 @@ def fit(eyes: list[tuple[bool, list[Shot]]]) -> AnyArray:
     misses, variances, rest, apart, shares = map(np.array, zip(*pairs, strict=True))
 
     def surprise(logs: AnyArray) -> float:
-        weights, changes = np.split(np.exp(logs), [len(doubts.WEIGHTS)])
-        total = weights @ variances + rest + np.outer(apart, changes @ _BETWEEN_VISITS)
+        fitted, changes, (texture,) = np.split(np.exp(logs), [3, 5])
+        weights = np.column_stack([np.where(apart, 1, texture), np.tile(fitted, (len(apart), 1))])
+        total = np.einsum("pd,pdm->pm", weights, variances) + rest
+        total += np.outer(apart, changes @ _BETWEEN_VISITS)
         each = np.nansum(np.log(total) + misses**2 / total, axis=1) / 2
-        return shares @ each + _RIDGE * np.sum(np.log(weights) ** 2)
+        return shares @ each + _RIDGE * np.sum(np.log(fitted) ** 2)
 
-    best = minimize(surprise, np.zeros(len(doubts.WEIGHTS) + len(_BETWEEN_VISITS)))
-    return np.exp(best.x[: len(doubts.WEIGHTS)])
+    return np.append(1, np.exp(minimize(surprise, np.zeros(6)).x[:3]))
 
 
 def main(data: Path) -> None:

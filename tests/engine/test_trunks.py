@@ -140,3 +140,11 @@ def test_a_disc_at_the_rim_gives_temporal_equivalents_alone():
         np.isnan([summary["crae"], summary["crve"]]).all() and "too doubtful" in summary["reason"]
     )
     assert summary["temporal_crae"] > 0 and summary["avr_error"] > 0.1 * summary["avr"]
+
+
+def test_a_gross_doubt_empties_the_avr_however_little_its_sort_weighs(monkeypatch):
+    monkeypatch.setattr("retinal_vessels.measurement.equivalents.doubts.WEIGHTS", np.zeros(4))
+    sure, unsure = np.where(STAR == 2, 0, 255).astype(np.uint8), np.full(STAR.shape, 128, np.uint8)
+    assert measured(STAR, artery_probability=sure).summary["avr"] > 0
+    summary = measured(STAR, artery_probability=unsure).summary
+    assert np.isnan(summary["avr"]) and "too doubtful" in summary["reason"]

@@ -7,7 +7,7 @@ from retinal_vessels.errors import InputError
 from retinal_vessels.settings import Settings, setting
 from retinal_vessels.tree.flaws import Cleaning
 
-ALGORITHM_VERSION = 5  # rises whenever the same input gives other numbers
+ALGORITHM_VERSION = 6  # rises whenever the same input gives other numbers
 FROM_DISC = "disc"
 _UNITS = {  # by their length in µm. Case folding makes the micro sign a Greek mu
     1e-3: ("nm", "nanometre", "nanometer"),

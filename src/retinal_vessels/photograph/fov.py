@@ -31,7 +31,7 @@ def find_fov(photograph: Bytes) -> Mask:
     factor = max(1, min(content.shape[:2]) // _THUMBNAIL)
     stride = max(1, factor // 2)
     small = sampled(content, stride, stride).reduce(factor // stride)
-    region = _find_region(np.atleast_3d(small))
+    region = _find_region(np.atleast_3d(np.asarray(small)))
     if factor == 1:
         fov[box] = region
     else:

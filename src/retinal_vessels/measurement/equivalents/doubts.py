@@ -2,7 +2,7 @@
 
 Each doubt is another list of trunks that might have been the right one, with its chance. The
 variances that they bring to the logarithm of each measure are added up, each times a weight for its
-sort of doubt. `recipes/doubts.py` fits those four weights to repeated photographs.
+sort of doubt. `recipes/doubts.py` fits those weights to repeated photographs.
 """
 
 import math
@@ -27,7 +27,7 @@ from retinal_vessels.tree.disc import Disc
 from retinal_vessels.tree.tree import Tree
 
 FIT, KIND, FORK, UNMEASURED = range(4)  # the sorts of doubt
-WEIGHTS = np.array([0.37, 0.53, 0.17, 1.84])
+WEIGHTS = np.array([1.0, 0.62, 0.17, 1.54])
 _PULSE = 0.01  # of an equivalent, over the heartbeat
 _FOCUS = 0.01  # of both equivalents together, from a blur that was misjudged
 # Of CRAE, CRVE and AVR, for each share of the directions from the disc in which no vessel can be
@@ -63,12 +63,15 @@ def with_doubts(
     trunks: Sequence[Trunk], evidence: Evidence, wanted: int, disc: Disc, fov: Region
 ) -> tuple[list[Trunk], AnyArray]:
     """Return the trunks with their `doubt`, and the relative errors of CRAE, CRVE and AVR."""
-    variances = WEIGHTS @ variances_by_doubt(trunks, evidence, wanted, disc)
+    variances = variances_by_doubt(trunks, evidence, wanted, disc)
     always = _PULSE**2 + _FOCUS**2, _PULSE**2 + _FOCUS**2, _PULSE**2
-    total = variances.sum(axis=0) + always + (_HIDDEN * _hidden_directions(disc, fov)) ** 2
-    of_avr = np.sqrt(variances[:, 2]).tolist()
+    others = always + (_HIDDEN * _hidden_directions(disc, fov)) ** 2
+    weighted = WEIGHTS @ variances
+    errors, in_full = np.sqrt([weighted.sum(axis=0) + others, variances.sum(axis=(0, 1)) + others])
+    of_avr = np.sqrt(weighted[:, 2]).tolist()
     doubted = [replace(trunk, doubt=doubt) for trunk, doubt in zip(trunks, of_avr, strict=True)]
-    return doubted, np.sqrt(total)
+    # The weights were fitted to moderate doubts, and must not make light of a gross one.
+    return doubted, np.where(in_full > LARGEST_ERROR, in_full, errors)
 
 
 def variances_by_doubt(
