@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -39,6 +41,15 @@ def test_dropped_drive_image_brings_its_labels(user, drive):
     assert np.array_equal(user.mask("expert"), eye.truth)
     assert np.array_equal(user.mask("FOV"), eye.fov)
     assert np.array_equal(user.mask("second observer"), np.roll(eye.truth, 1, 0))
+
+
+def test_jobs_that_start_together_can_both_make_the_first_layer():
+    script = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from retinal_vessels.plugin.layers.roles import warm_up\n"
+        "list(ThreadPoolExecutor().map(warm_up, ['probability', 'feature', 'uncertainty']))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_sample(user):

@@ -1,6 +1,7 @@
 """The role of each layer that the plugin makes, with its look and its place in the list."""
 
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,7 @@ STYLES = {
     "surround": mask_style("#000000", opacity=1),
 }
 MASKS = [role for role, style in STYLES.items() if style.is_mask]
+_warming_up = Lock()  # the first layer sets up pint's units, which fails if two threads do so
 
 
 def tag_of(layer: Layer | None) -> dict[str, Any]:
@@ -78,10 +80,15 @@ def layer_data(data: Any, role: str, photograph: str, **options: Any) -> LayerDa
     return data, own | style.options | options, style.kind
 
 
-@cache
 def warm_up(*roles: str) -> None:
     """Make napari do the imports and compiling of a first layer now, off the GUI thread."""
-    for kind in {STYLES[role].kind for role in roles}:
-        Layer.create(np.zeros((2, 2), np.uint8) if kind in ("image", "labels") else [], {}, kind)
-        if kind == "labels":
-            LineVisual(method="agg")  # works out the dashes that the drawing tools use
+    with _warming_up:
+        for role in roles:
+            _make_first_layer(STYLES[role].kind)
+
+
+@cache
+def _make_first_layer(kind: str) -> None:
+    Layer.create(np.zeros((2, 2), np.uint8) if kind in ("image", "labels") else [], {}, kind)
+    if kind == "labels":
+        LineVisual(method="agg")  # works out the dashes that the drawing tools use

@@ -84,10 +84,10 @@ class _Job:
     def run(self, work: Work, lock: Lock) -> Any:
         with lock:
             self.report(self.fraction, self.message)
-            warm_up("probability", "vessels")
             if self.quiet:  # live painting uses the same arrays again at once
                 close_networks_if_short()
             else:
+                warm_up("probability", "vessels")
                 release_freed_memory()
             started = time.monotonic()
             result = work(self.report)
