@@ -20,9 +20,9 @@ def is_huge(shape: tuple[int, ...] | None) -> bool:
     return shape is not None and math.prod(shape[:2]) > _HUGE_PIXELS
 
 
-def make_room_if_huge(cache: Cache, shape: tuple[int, ...] | None) -> None:
-    if is_huge(shape):
-        cache.max_bytes = _CACHE_FOR_HUGE
+def cache_size(shape: tuple[int, ...] | None, method: str) -> int:
+    """Return the bytes to cache. Refining needs them all, or each stroke would run the network."""
+    return _CACHE_FOR_HUGE if is_huge(shape) and method != "refine" else Cache().max_bytes
 
 
 def share_heaps() -> None:

@@ -16,7 +16,6 @@ from retinal_vessels.io.files import source_name
 from retinal_vessels.io.photographs import image_stem, read_image
 from retinal_vessels.legacy.mixed_records import read_store
 from retinal_vessels.photograph.photograph import Photograph
-from retinal_vessels.plugin.session.memory import make_room_if_huge
 from retinal_vessels.plugin.session.open_study import OpenStudy
 from retinal_vessels.plugin.session.scratch import Scratch, discard
 from retinal_vessels.plugin.session.session import Session
@@ -80,7 +79,6 @@ def add_path(
 def add_array(session: Session, name: str, array: ArrayLike, shape: tuple[int, int]) -> str:
     """Put a photograph that has no file into the scratch study. It is stored once it has work."""
     study = session.loose
-    make_room_if_huge(session.cache, shape)
     names = Names(study.rows.table.texts("file"))
     record = new_record(study.ledger, names, name, Origin(shape=shape))
     study.originals[record.id] = Photograph(array, cache=session.cache)

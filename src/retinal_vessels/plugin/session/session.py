@@ -24,7 +24,7 @@ from retinal_vessels.findings.record import ACCEPTED, Finding, Record
 from retinal_vessels.findings.steps import FINDINGS
 from retinal_vessels.findings.values import JSON, PACKED, Value
 from retinal_vessels.photograph.photograph import Photograph
-from retinal_vessels.plugin.session.memory import make_room_if_huge
+from retinal_vessels.plugin.session.memory import cache_size
 from retinal_vessels.plugin.session.open_study import OpenStudy
 from retinal_vessels.plugin.session.scratch import Scratch
 from retinal_vessels.study.intake.admission import Admission, has_changed
@@ -98,7 +98,6 @@ class Session:
         study.check_files(eye_id)
         before = study.eye(eye_id)
         after = identified(before)
-        make_room_if_huge(self.cache, after.record.origin.shape)
         if after.record != before.record:
             seen = replace(after.record, runs={})
             study.ledger.first.change([eye_id], partial(merged, found=seen))
@@ -151,7 +150,9 @@ class Session:
             self.study_of(eye_id).edit(eye_id, partial(with_recipe, **fields))
 
     def request(self, eye_id: str) -> Request:
-        return Request(next(self._numbers), self.eye(eye_id))
+        eye = self.eye(eye_id)
+        self.cache.max_bytes = cache_size(eye.record.origin.shape, self.training.method)
+        return Request(next(self._numbers), eye)
 
     def answer(self, request: Request, found: Analysis, *, segmented: bool = True) -> bool:
         """Take what a job has `found`, and say whether it was in time."""
