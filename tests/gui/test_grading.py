@@ -45,7 +45,8 @@ def test_zone_b_holds_from_eye_to_eye_and_shows_what_entered_the_formula(user, o
     assert camera.center[1:] == pytest.approx(user.eye.disc[:2]) and camera.zoom > 1.5 * whole
     assert not user.layer("arteries and veins").visible and user.layer("trunk edges").visible
     labels = [text.split("\n")[0] for text in user.layer("trunk labels").features["label"]]
-    assert labels == [f"#{one.vessel}: {one.calibre:.3g}" for one in used.itertuples()]
+    expected = [f"#{one.vessel}: {one.calibre:.3g}" for one in used.itertuples()]
+    assert labels == expected + ([] if view.chosen.trunk.used else [f"#{view.chosen.trunk.vessel}"])
     assert view.chosen.trunk.doubt == max(one.doubt for one in user.eye.measurements.candidates)
     assert f"AVR {user.eye.row()['avr']:.2f}" in panel.stage("Open").headline.numbers.value
 

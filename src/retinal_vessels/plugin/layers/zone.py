@@ -51,7 +51,7 @@ def draw_edges(group: Group, shown: ShownTrunks, chosen: ShownTrunk | None) -> N
     for one in shown.trunks:
         walls = shown.edges(one.trunk)
         colour = _LEFT_OUT if "left_out" in one.marks else _COLOURS[one.kind]
-        opacity = 1 if one.trunk.used or one.marks else _UNUSED_OPACITY
+        opacity = 1 if one.stands_out else _UNUSED_OPACITY
         bars = _end_bars(walls, disc) if one is chosen else []
         lines += walls + bars
         colours += [Color(colour, opacity).rgba] * len(walls) + [Color(_CHOSEN).rgba] * len(bars)
@@ -59,10 +59,10 @@ def draw_edges(group: Group, shown: ShownTrunks, chosen: ShownTrunk | None) -> N
 
 
 def draw_labels(group: Group, shown: ShownTrunks, *, with_widths: bool) -> None:
-    """Label the trunks that count or have a mark, each at an end where there is room."""
+    """Label the trunks that stand out, each at an end where there is room."""
     disc, size = shown.measured.disc, shown.measured.scale.size
     assert disc
-    labelled = [one for one in shown.trunks if one.trunk.used or one.marks]
+    labelled = [one for one in shown.trunks if one.stands_out]
     # From here on, places and extents are in disc radii from the disc's centre.
     points = (shown.measured.tree.lines.points - disc[:2]) / disc.radius
     frame = (np.array([(1, 1), group.shape]) - 1 - disc[:2]) / disc.radius

@@ -27,6 +27,10 @@ class ShownTrunk(NamedTuple):
         return KIND_NAMES[self.trunk.kind]
 
     @property
+    def stands_out(self) -> bool:
+        return bool(self.trunk.used or self.marks or self.is_most_doubtful)
+
+    @property
     def remarks(self) -> list[str]:
         """What a person has done to it, and whether it most needs a look."""
         flags = {"swapped": self.is_swapped, "most doubtful": self.is_most_doubtful}
@@ -35,7 +39,7 @@ class ShownTrunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShownTrunks:
-    """The `trunks` of `measured`: those that count, then those with a mark, then the others."""
+    """The `trunks` of `measured`: those that count, then those with a remark, then the others."""
 
     measured: Measurements
     trunks: list[ShownTrunk]
@@ -44,13 +48,14 @@ class ShownTrunks:
     def of(cls, eye: Analysis) -> "ShownTrunks":
         """Measure an eye. A rejected one has its trunks too, for the grader to judge."""
         measured = replace(eye.measure(), scale=eye.measurements.scale)
-        used = [trunk for trunk in measured.candidates if trunk.used]
-        doubtful = max(used, key=lambda trunk: np.nan_to_num(trunk.doubt), default=None)
+        # One that does not count may add most to the error, if perhaps it should.
+        in_doubt = [trunk for trunk in measured.candidates if trunk.used or trunk.doubt > 0]
+        doubtful = max(in_doubt, key=lambda trunk: np.nan_to_num(trunk.doubt), default=None)
         trunks = [
             ShownTrunk(one, _marks(eye, measured, one), _is_swapped(eye, one), one is doubtful)
             for one in measured.candidates
         ]
-        trunks.sort(key=lambda one: 0 if one.trunk.used else 1 if one.marks else 2)
+        trunks.sort(key=lambda one: (not one.trunk.used, not one.stands_out))
         return cls(measured, trunks)
 
     def edges(self, trunk: Trunk) -> list[AnyArray]:
