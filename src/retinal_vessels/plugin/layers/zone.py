@@ -96,7 +96,7 @@ def _places_beside(ends: AnyArray, extent: AnyArray) -> AnyArray:
 
 def _covered(places: AnyArray, extent: AnyArray, boxes: list[Box]) -> AnyArray:
     """Return the area of the boxes that a label would cover, in each of the places."""
-    stacked = np.array(boxes).reshape(-1, 2, 2)
+    stacked: AnyArray = np.array(boxes).reshape(-1, 2, 2)
     middles, extents = stacked[:, 0], stacked[:, 1]
     overlaps = (extent + extents) / 2 - np.abs(places[:, None] - middles)
     return overlaps.clip(0).prod(axis=2).sum(axis=1)
