@@ -77,7 +77,7 @@ def test_zone_b_labels_keep_apart_and_the_keys_stay_keys(user, out):
         assert review.trunks.is_on == is_on
     labels = user.layer("trunk labels")
     lines = [text.split("\n") for text in labels.features["label"]]
-    extents = np.array([(15 * len(one), 7 * max(map(len, one))) for one in lines])
+    extents = np.array([(17 * len(one), 9 * max(map(len, one))) for one in lines])
     middles = labels.data * user.viewer.scene.camera.zoom
     assert len(lines) > 5 and np.all(labels.text.color.constant == 1)
     for a, b in combinations(range(len(lines)), 2):

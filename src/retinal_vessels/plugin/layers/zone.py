@@ -17,7 +17,7 @@ from retinal_vessels.tree.disc import Disc
 _INNER, _OUTER = ZONES["zone_b"]
 _IN_VIEW = _OUTER + 0.6  # disc radii from the centre to the canvas's edge
 _LINES_A_RADIUS = 65  # so that an edge is about one and a half pixels of the screen
-_LETTER = np.array([17, 8])  # pixels of the screen: the height and width of one in a label
+_LETTER = np.array([18, 10])  # pixels of the screen: the height and width of one in a label
 _GAPS = (0.1, 0.3, 0.55, 0.8)  # disc radii between a label and the ring
 _TURNS = (0, 0.12, -0.12, 0.25, -0.25)  # radians that a label may move round the ring
 _TRUNK_ROOM = np.array([0.2, 0.2])  # disc radii, which the widest trunk fits in

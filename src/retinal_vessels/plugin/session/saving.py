@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retinal_vessels.analysis.eye import Analysis
+from retinal_vessels.plugin.session.memory import release_freed_memory
 from retinal_vessels.plugin.session.open_study import OpenStudy
 from retinal_vessels.plugin.session.opening import open_results
 from retinal_vessels.plugin.session.session import Session, with_pixels
@@ -61,6 +62,8 @@ def study_for(
     known = Admission(session.loose.ledger, photographs_in(inputs)[0]).match.known
     worked_on = [s.id for s in known if s and session.loose.ledger.record(s.id).has_work]
     make_folder(folder)
+    session.cache.clear()  # since the study reads its photographs afresh, and needs the room
+    release_freed_memory()
     conflicts = _export(session, worked_on, folder, progress) if worked_on else []
     if session.results and folder.samefile(session.results.ledger.folder):
         return session.results, conflicts
