@@ -83,6 +83,15 @@ def test_other_formats_are_named_and_not_called_damaged(tmp_path):
     assert all(file.name in remark for file in files)
 
 
+def test_a_file_named_as_a_companion_of_no_mask_is_measured_or_named(tmp_path):
+    for name in ("a", "a_kinds", "b_kinds", "c_probability"):
+        Image.fromarray(KINDS).save(tmp_path / f"{name}.png")
+    rows, remark = measure_masks([tmp_path], tmp_path / "out")
+    assert [row["file"] for row in rows] == ["a.png", "b_kinds.png"]
+    assert rows[1]["artery_length"] == rows[0]["artery_length"] > 0
+    assert "c_probability.png" in remark and "a_kinds" not in remark
+
+
 def test_real_masks_are_read(data, tmp_path, cli):
     assert "3 measured" in cli("measure", data / "masks", "-o", tmp_path, "--artery", "128")
     for file in (data / "masks").iterdir():

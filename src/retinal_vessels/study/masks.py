@@ -65,8 +65,8 @@ def measure_masks(
     Return those rows, and a remark on the files passed over and the discs that match no mask.
     """
     found, others = find_inputs(inputs)
-    passed_over = _passed_over(others)
-    masks = [entry for entry in found if not entry.name.endswith(_COMPANIONS)]
+    masks, strays = _sort_out(found)
+    passed_over = _passed_over(others, strays)
     if not any(stamp_of(entry.place.path) for entry in masks):
         raise InputError(f"No masks were found. {passed_over or 'Check the paths.'}")
     owners, places = _owners_of(masks), {entry.place for entry in found}
@@ -112,12 +112,41 @@ def measure_masks(
     return rows, " ".join(filter(None, (remark, passed_over)))
 
 
-def _passed_over(others: list[Input]) -> str:
-    """Name the files that are no images, but for a study's tables, report and edits."""
-    names = [other.name for other in others if not other.name.lower().endswith(_NO_MASKS)]
-    if not names:
-        return ""
-    return f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
+def _sort_out(found: list[Input]) -> tuple[list[Input], list[Input]]:
+    """Return the masks, and the files that are named as another finding of a mask that is absent.
+
+    Arteries and veins that stand alone are a mask themselves.
+    """
+    masks = [entry for entry in found if not entry.name.endswith(_COMPANIONS)]
+    stems = {_stem_of(entry.name) for entry in masks}
+    kinds = [entry for entry in found if entry.name.endswith(SUFFIXES["kinds"])]
+    masks += [entry for entry in kinds if _stem_of(entry.name) not in stems]
+    stems |= {_stem_of(entry.name) for entry in kinds}
+    expected = {stem + suffix for stem in stems for suffix in _COMPANIONS}
+    companions = [entry for entry in found if entry.name.endswith(_COMPANIONS)]
+    return masks, [entry for entry in companions if entry.name not in expected]
+
+
+def _stem_of(mask: str) -> str:
+    """Return what the names of a mask's other findings start with."""
+    if mask.endswith(SUFFIXES["kinds"]):
+        return mask.removesuffix(SUFFIXES["kinds"])
+    return (image_stem(mask) or mask).removesuffix("_vessels")
+
+
+def _passed_over(others: list[Input], strays: list[Input]) -> str:
+    """Name the files that are not measured, but for a study's tables, report and edits."""
+    remarks = []
+    if names := [other.name for other in others if not other.name.lower().endswith(_NO_MASKS)]:
+        remarks.append(
+            f"Passed over, as their formats are not read: {', '.join(names)}. Save masks as PNG."
+        )
+    if names := [stray.name for stray in strays]:
+        remarks.append(
+            f"Passed over, as their names say that they are no vessel masks: {', '.join(names)}. "
+            "Rename any that is one."
+        )
+    return " ".join(remarks)
 
 
 def _scales_in_studies(owners: list[_Owner | None]) -> list[Scale | None]:
@@ -185,7 +214,7 @@ def _measured(
     mask, beside = read_vessels(entry.place.source), _beside(entry.place, "kinds", places)
     require_vessels(mask, entry.name)
     kinds, question = read_own_kinds(entry.place.source, artery)
-    if beside:
+    if beside and not entry.name.endswith(SUFFIXES["kinds"]):
         kinds, question = read_kinds(beside, artery=artery), ""
     if size := details.get("pixel_size"):
         settings = (settings or MeasureSettings()).changed(pixel_size=size[0], unit=size[1])
@@ -205,8 +234,7 @@ def _measured(
 
 
 def _beside(mask: Place, finding: str, places: set[Place]) -> Source | None:
-    whole = mask.member or mask.path
-    name = (image_stem(whole) or whole).removesuffix("_vessels") + SUFFIXES[finding]
+    name = _stem_of(mask.member or mask.path) + SUFFIXES[finding]
     if mask.member:
         return member.source if (member := Place(mask.path, name)) in places else None
     return Path(name) if stamp_of(name) else None
