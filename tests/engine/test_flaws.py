@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
+from scipy import ndimage
 from skimage.data import retina
 
 import retinal_vessels as rv
@@ -207,3 +208,50 @@ def test_correcting_a_trunks_kind_removes_that_doubt(sharp):
         min(eye.measure().candidates, key=lambda one: math.dist(one.at, trunk.at)) for eye in eyes
     )
     assert settled.kind == 3 - trunk.kind and settled.doubt < unsettled.doubt / 3
+
+
+def corrected(eye, name, value):
+    record = eye.record.edited(name, as_correction(name, value, eye.fov.shape))
+    return up_to_date(eye.with_record(record), ["vessels", "scale", "kinds", "measure", "quality"])
+
+
+def but_one_pixel(labels):
+    changed = labels.copy()
+    changed[tuple(np.argwhere(labels)[0])] = 0
+    return changed
+
+
+def test_correcting_the_fov_does_not_make_a_squashed_picture_round():
+    eye = rv.analyse(np.asarray(Image.fromarray(SHARP).resize((550, 706))))
+    for fov in (but_one_pixel(eye.fov), np.hypot(*np.ogrid[-353:353, -275:275]) < 250):
+        assert "squashed" in corrected(eye, "fov", fov).quality.reasons
+
+
+def test_only_erasing_a_blot_lifts_that_flaw(sharp):
+    eye = rv.analyse(smeared(sharp, [(0.8, 2.5), (2.5, 3.5), (3.2, 6), (2, 9)], 0.32))
+    barely = corrected(eye, "vessels", but_one_pixel(eye.vessels.mask))
+    assert "blots as vessels" in barely.quality.reasons
+    assert "blots as vessels" not in corrected(eye, "vessels", sharp.vessels.mask).quality.reasons
+
+
+def test_only_a_choice_about_the_wide_trunk_itself_lifts_that_flaw(sharp):
+    eye = rv.analyse(smeared(sharp, [(0.4, 1.2), (0.8, 2.2), (0.9, 3.4)], 0.28))
+    used = (trunk for trunk in eye.measure().candidates if trunk.used)
+    thinnest, *_, widest = sorted(used, key=lambda trunk: trunk.calibre)
+    for name, value, stays in (
+        ("disc", tuple(eye.disc), True),
+        ("put_in", [thinnest.at], True),
+        ("put_in", [widest.at], False),
+        ("left_out", [widest.at], False),
+    ):
+        assert ("trunk too wide" in corrected(eye, name, value).quality.reasons) == stays, name
+
+
+def test_complete_labels_settle_every_kind_and_a_dab_does_not(sharp):
+    eye = as_if_found(sharp, "artery_map", artery_map=sharp.get("artery_map") // 2 + 64)
+    own_outline = ndimage.maximum_filter(eye.kinds, 3) * (eye.kinds == 0) + eye.kinds
+    dabbed, drawn = (corrected(eye, "kinds", k) for k in (but_one_pixel(eye.kinds), own_outline))
+    before, after_dab, after_all = (
+        sum(trunk.doubt**2 for trunk in one.measure().candidates) for one in (eye, dabbed, drawn)
+    )
+    assert after_dab == pytest.approx(before, rel=0.01) and after_all < 0.7 * before

@@ -82,7 +82,8 @@ def found_in(eye: KnownSoFar) -> Found:
     photograph.recall_diameter(diameter)
     by_network = eye.recipe.model.startswith("network")
     corrected = tuple(eye.corrected)
-    return Found(photograph, vessels, estimate, measured, eye.fovea, corrected, by_network)
+    rim = eye.original.fov if eye.original and "fov" in corrected else None
+    return Found(photograph, vessels, estimate, measured, eye.fovea, corrected, by_network, rim)
 
 
 def _grade(eye: KnownSoFar, _: None) -> dict[str, Any]:

@@ -40,6 +40,7 @@ _OF_TRUNKS = (
     *("crae", "crve", "avr", "temporal_crae", "temporal_crve"),
     *("crae_error", "crve_error", "avr_error"),
 )
+_OTHER_OUTLINE = 0.15  # of the labelled pixels, which is more than a few strokes change
 _MASK_ERROR = 0.4  # pixels, of a width between two walls that each lie on the grid
 
 
@@ -182,12 +183,22 @@ def _measure_trunks(
     return trunks, summary | with_errors(summary, errors) | temporal
 
 
+def _are_drawn_afresh(findings: Findings) -> bool:
+    """Tell complete labels, which have outlines of their own, from the model's with a few edits."""
+    if findings.kinds is None or findings.predicted_kinds is None:
+        return False
+    given, predicted = findings.kinds > 0, findings.predicted_kinds > 0
+    return bool(np.count_nonzero(given != predicted) > _OTHER_OUTLINE * predicted.sum())
+
+
 def _evidence(
     findings: Findings, tree: Tree, calibres: Calibres | None, confidence: AnyArray
 ) -> Evidence:
-    """Gather what the errors rest on. A kind that a person has changed is not in doubt."""
+    """Gather what the errors rest on. A kind that a person has given is not in doubt."""
     lines = tree.lines
-    if findings.predicted_kinds is not None:
+    if _are_drawn_afresh(findings):
+        confidence = lines.per_point(tree.kinds.agreement)
+    elif findings.predicted_kinds is not None:
         predicted = pixel_values(findings.predicted_kinds, lines.points)
         is_changed = lines.mean((predicted & lines.per_point(tree.kind)) == 0) > 0.5
         confidence = np.where(lines.per_point(is_changed), 1, confidence)

@@ -1,6 +1,7 @@
 """Checking findings against each other, and against what any eye is like.
 
-The limits are anatomical, and wide enough for diseased eyes. What a person has given is believed.
+The limits are anatomical, and wide enough for diseased eyes. A correction lifts a flaw only by
+removing it, but a disc, a fovea or a trunk that a person has placed or chosen is believed.
 """
 
 import math
@@ -13,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from retinal_vessels.anatomy.landmarks.api import find_landmarks
 from retinal_vessels.arrays import AnyArray, Mask, bounding_box
 from retinal_vessels.io.trees import ARTERY, VEIN
+from retinal_vessels.measurement.trunks import PUT_IN
 from retinal_vessels.photograph.photograph import Photograph
 from retinal_vessels.photograph.resample import nearest
 from retinal_vessels.photograph.rim import is_squashed
@@ -54,8 +56,7 @@ def find_flaws(found: Found) -> list[Flaw]:
     if found.measured is None or not len(found.measured.tree.segments):
         return seen
     tree = found.measured.tree
-    if "vessels" not in found.corrected:
-        seen += _of_mask(found, tree)
+    seen += _of_mask(found, tree)
     if found.disc is None:
         return seen + [flaws.NO_DISC] * ("disc" not in found.corrected)
     seen += _of_disc(found, tree, found.disc)
@@ -72,13 +73,11 @@ def _of_field(found: Found) -> Iterator[Flaw]:
     )
     if is_wide:
         yield flaws.WIDE_FIELD
-    if "fov" in found.corrected:
-        return
     if photograph.remember("two discs", lambda: _has_two_discs(photograph)):
         yield flaws.TWO_EYES
     if is_wide:  # a scanner's mirror gives it an oval rim, and lids are usual
         return
-    if photograph.remember("squashed", lambda: is_squashed(photograph.fov)):
+    if is_squashed(photograph.fov if found.rim is None else found.rim):
         yield flaws.SQUASHED
     if _hidden_share(found) > _MOST_HIDDEN:
         yield flaws.SHADOWED_RIM if _is_pole_lit(found) else flaws.SHADOWED
@@ -159,12 +158,11 @@ def _of_disc(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     is_bypassed = widest_at_disc < _WIDEST_AT_DISC * np.quantile(widths, 0.97)
     rings = (widths**2 * ((radii > inner) & (radii < outer)) for inner, outer in _SPOKES)
     is_askew = all(sines @ weights > _ASKEW * weights.sum() for weights in rings)
-    if (is_bypassed or is_askew) and not {"disc", "vessels"} & {*found.corrected}:
+    if (is_bypassed or is_askew) and "disc" not in found.corrected:
         yield flaws.WRONG_DISC
     inside, around = (_ring(found, disc[:2], disc.radius, *at) for at in ((0, 0.9), (1.5, 2.5)))
     is_dark = _green(found, inside) < _DARK_DISC * _green(found, around)
-    is_filled = is_dark and pixel_values(found.vessels, inside).mean() > _FILLED_DISC
-    if is_filled and "vessels" not in found.corrected:
+    if is_dark and pixel_values(found.vessels, inside).mean() > _FILLED_DISC:
         yield flaws.FILLED_DISC
 
 
@@ -189,7 +187,7 @@ def _of_kinds(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     its_equivalent = found.measured.pixel_summary["crae" if widest in arteries else "crve"]
     stands_out = widest > _FAR_WIDER * second and not math.isnan(its_equivalent)
     is_too_wide = stands_out or widest > _WIDEST_TRUNK * found.disc_size
-    if is_too_wide and not {"disc", "put_in"} & {*found.corrected}:
+    if is_too_wide and not any(t.calibre == widest and PUT_IN in t.reason for t in used):
         yield flaws.WIDE_TRUNK
     # A tree that begins at a junction away from the disc hangs from one of the other kind.
     lines = tree.lines
@@ -200,7 +198,7 @@ def _of_kinds(found: Found, tree: Tree, disc: Disc) -> Iterator[Flaw]:
     # One trunk that has merged with its neighbour is no swap, so the second must be wider too.
     swapped = min(len(arteries), len(veins)) > 1 and arteries[-2] > veins[-2]
     swapped = swapped and sum(arteries[-2:]) > _SWAPPED * sum(veins[-2:])
-    if (swapped or (flipped and tree.kind.any())) and "kinds" not in found.corrected:
+    if swapped or (flipped and tree.kind.any()):
         yield flaws.FLIPPING_KINDS
 
 

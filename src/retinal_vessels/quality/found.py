@@ -26,6 +26,7 @@ class Found:
 
     `estimate` is the scene network's width of a 45° field, which stands in for the disc's.
     `by_network` says that the vessels were found as they were for fitting the grade.
+    `rim` is the camera's own FOV, if a person has changed it.
     """
 
     photograph: Photograph
@@ -35,6 +36,7 @@ class Found:
     fovea: tuple[float, float] | None = None
     corrected: tuple[str, ...] = ()
     by_network: bool = True
+    rim: Mask | None = None
 
     @property
     def disc(self) -> Disc | None:
