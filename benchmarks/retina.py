@@ -21,7 +21,7 @@ from retinal_vessels.photograph.fov import find_fov
 from retinal_vessels.quality.grade import GRADES, REJECT
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))
+sys.path.append(str(Path(__file__).parents[1] / "recipes"))
 from pages import LAYOUTS
 from phantoms import dice
 from quality_trials import TOLERANCES, trials

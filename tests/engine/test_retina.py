@@ -97,6 +97,12 @@ def test_writing_on_the_retina_is_left_out(fundus, ink, size, angle):
     assert not fov[np.array(letters) > 0].any() and dice(fov, find_fov(fundus)) > 0.92
 
 
+@pytest.mark.parametrize("name", ["N0130", "P0053", "P0082", "P0111"])
+def test_a_bright_disc_or_atrophy_is_not_taken_for_writing(data, name):
+    photograph = rv.Photograph(data / f"PALM/images/{name}.jpg")
+    assert np.array_equal(photograph.fov, find_fov(photograph.pixels))
+
+
 def test_two_fields_that_overlap_are_told_apart(fundus):
     both = rv.Photograph(np.hstack([fundus[:, :-50], fundus[:, ::-1][:, 50:]]))
     assert len(both.scene.eyes) == 2 and both.fov_width < 1.02 * len(fundus)

@@ -12,10 +12,10 @@ from retinal_vessels.photograph.resample import sampled
 
 _SAMPLES_ACROSS = 450
 # Grey levels from one sample to the next. Upright text is rare, so it must be plainer.
-_NATURAL_STEP, _NATURAL_STEP_DOWN = 30, 40
+_NATURAL_STEP, _NATURAL_STEP_DOWN = 30, 60
 # The step that each level counts for by which one channel rises while another falls. Red ink on a
 # red retina shows in no other way. Blue is the noisiest channel.
-_RED_AGAINST_GREEN, _AGAINST_BLUE = 10, 2
+_RED_AGAINST_GREEN, _AGAINST_BLUE = 8, 2
 _RED = 1.25  # times the green. A laser scanner's two colours are about even, and vary apart
 _GREY = 8  # grey levels between red and green
 _RIM = 4  # samples, within which the retina falls to the surround
