@@ -97,7 +97,7 @@ def test_writing_on_the_retina_is_left_out(fundus, ink, size, angle):
     assert not fov[np.array(letters) > 0].any() and dice(fov, find_fov(fundus)) > 0.92
 
 
-@pytest.mark.parametrize("name", ["N0130", "P0053", "P0082", "P0111"])
+@pytest.mark.parametrize("name", ["N0130", "P0053", "P0082", "P0111", "P0185"])
 def test_a_bright_disc_or_atrophy_is_not_taken_for_writing(data, name):
     photograph = rv.Photograph(data / f"PALM/images/{name}.jpg")
     assert np.array_equal(photograph.fov, find_fov(photograph.pixels))

@@ -24,6 +24,7 @@ _WORD = (2, 12)  # cells: the window in which steps are added up
 # Grey levels beyond a natural step, for each sample. Vessels on a bright disc reach the upper one
 # in places, but neither over a whole patch nor along a line.
 _SURELY, _PERHAPS = 5, 1
+_FILLED = 2  # the mean over a line's box; a slanting edge leaves most of its box empty
 _LINE = 2.5  # heights, from which a patch is as wide as a line of text
 
 
@@ -74,7 +75,8 @@ def _lines(ink: AnyArray, stride: int) -> list[Box]:
         if height > _LINE * width:  # it runs the other way
             continue
         patch = density[y, x]
-        if (patch.max() if width > _LINE * height else patch.mean()) > _SURELY:
+        is_line = width > _LINE * height and patch.mean() > _FILLED
+        if (patch.max() if is_line else patch.mean()) > _SURELY:
             letter = min(height, width)
             boxes.append((_widened(y, letter // 4 + 1, stride), _widened(x, letter // 2, stride)))
     return boxes
