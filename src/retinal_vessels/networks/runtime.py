@@ -14,8 +14,17 @@ from retinal_vessels.arrays import AnyArray, Bytes, Mask
 from retinal_vessels.errors import InputError
 from retinal_vessels.threads import thread_count
 
-# A tensor that is kept in another file names it under this key, which no graph of ours holds.
-_OUTSIDE_FILE = b"location"
+# Every way from an ONNX model to a tensor, as message -> field number -> message.
+_ROUTES = {
+    "model": {7: "graph", 20: "training", 25: "function"},
+    "training": {1: "graph", 2: "graph"},
+    "function": {7: "node", 11: "attribute"},
+    "graph": {1: "node", 5: "tensor", 15: "sparse"},
+    "node": {5: "attribute"},
+    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse", 23: "sparse"},
+    "sparse": {1: "tensor", 2: "tensor"},
+}
+_EXTERNAL_DATA = 13  # the field in which a tensor names a file to read
 _networks: "WeakValueDictionary[int, Network]" = WeakValueDictionary()
 
 
@@ -23,7 +32,8 @@ class Network:
     """An ONNX graph that is ready to run. It can be pickled, and used from several threads."""
 
     def __init__(self, graph: bytes) -> None:
-        if _OUTSIDE_FILE in graph:
+        # A tensor names its file under this key. Looking for that is far quicker than parsing.
+        if b"location" in graph and _names_a_file(graph, "model"):
             raise InputError("The model refers to files outside itself, so it is not opened.")
         self.graph = graph
         self._sessions: dict[int, Any] = {}
@@ -82,6 +92,22 @@ def import_onnxruntime() -> ModuleType:
             "newer, or start napari with 'retinal-vessels view'. If neither helps, install the "
             "latest Microsoft Visual C++ Redistributable."
         ) from error
+
+
+def _names_a_file(message: bytes, kind: str) -> bool:
+    """Say whether any tensor in a serialised ONNX message keeps its data outside."""
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
+
+    fields = UnknownFieldSet(Empty.FromString(message))
+    if kind == "tensor":
+        return any(field.field_number == _EXTERNAL_DATA for field in fields)
+    routes = _ROUTES[kind]
+    return any(
+        _names_a_file(field.data, routes[field.field_number])
+        for field in fields
+        if field.field_number in routes
+    )
 
 
 def _open_session(graph: bytes, threads: int) -> Any:
