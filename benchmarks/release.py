@@ -75,11 +75,11 @@ def release_commands() -> Iterator[Row]:
             study = repeated(Path(name), data_set, count) / "images"
             one, mask = folder_of(size) / "images/0.jpg", folder_of(size) / "labels/0.png"
             for job, (rounds, *arguments) in {
-                "`segment`, one file": (3, "segment", one),
-                "`segment --measure`, one file": (3, "segment", one, "--measure"),
-                "`measure`, one mask": (3, "measure", mask),
-                f"`segment`, {count} files": (1, "segment", study),
-                f"`segment --measure`, {count} files": (1, "segment", study, "--measure"),
+                "`segment`, one file": (9, "segment", one),
+                "`segment --measure`, one file": (9, "segment", one, "--measure"),
+                "`measure`, one mask": (9, "measure", mask),
+                f"`segment`, {count} files": (3, "segment", study),
+                f"`segment --measure`, {count} files": (3, "segment", study, "--measure"),
             }.items():
                 yield _row(job, size, *_in_turns(partial(_into_new_folder, arguments), rounds))
 
