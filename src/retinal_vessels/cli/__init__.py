@@ -9,6 +9,7 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from importlib import import_module
 from io import TextIOWrapper
 from typing import NoReturn
 
@@ -79,7 +80,11 @@ def run(arguments: Sequence[str]) -> int:
     command.add_arguments(parser)
     # Files may stand between the options. After "--", their names may start with a dash.
     parse = parser.parse_args if "--" in arguments else parser.parse_intermixed_args
-    return command.run(parse(arguments[1:])) or 0
+    options = parse(arguments[1:])
+    # From here, and not from deep inside other imports: where SciPy's loops straddle two blocks of
+    # Python's call stack, each call maps and frees a block.
+    import_module("scipy.ndimage")
+    return command.run(options) or 0
 
 
 def _start_quickly() -> None:
