@@ -12,7 +12,7 @@ from retinal_vessels.findings import checks
 from retinal_vessels.findings.declaration import FindingType, KnownSoFar, Remark, Step
 from retinal_vessels.findings.overlay import draw_anatomy, draw_trunks, overlay, preview
 from retinal_vessels.findings.values import LABELS, MASK, PACKED, PICTURE, PROBABILITY
-from retinal_vessels.measurement.column_table import HUBBARD, Column
+from retinal_vessels.measurement import column_table
 from retinal_vessels.measurement.scale import require_possible
 from retinal_vessels.measurement.settings import ALGORITHM_VERSION, MeasureSettings
 from retinal_vessels.quality import api as quality
@@ -27,21 +27,6 @@ MEASURED_FROM: tuple[str, ...] = (
 )
 _SCENE = "photograph/scene.onnx"
 _SCALE = (_SCENE, "anatomy/landmarks/default.rvm")  # give the scale at which later networks work
-_DISC_COLUMNS = (
-    Column("disc_y", "px", "The row of the disc's centre."),
-    Column("disc_x", "px", "The column of the disc's centre."),
-    Column(
-        "disc_radius",
-        "px",
-        "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its "
-        "centre, and zone C 2 to 5.",
-        HUBBARD,
-    ),
-)
-_FOVEA_COLUMNS = (
-    Column("fovea_y", "px", "The fovea's row."),
-    Column("fovea_x", "px", "The fovea's column."),
-)
 
 
 def vessel_findings(result: Segmentation) -> dict[str, Any]:
@@ -177,9 +162,9 @@ STEPS: dict[str, Step] = {
     "landmarks": Step(
         _find_landmarks,
         {
-            "disc": FindingType(check=checks.as_disc, columns=_DISC_COLUMNS),
+            "disc": FindingType(check=checks.as_disc, columns=column_table.DISC),
             "disc_outline": FindingType(MASK),
-            "fovea": FindingType(check=checks.as_point, columns=_FOVEA_COLUMNS),
+            "fovea": FindingType(check=checks.as_point, columns=column_table.FOVEA),
             "laterality": FindingType(),
         },
         needs=("fov",),

@@ -74,6 +74,15 @@ OF_REGIONS = (
 )
 SKELETON_DIMENSION = Column("zone_c_skeleton_dimension", "", "The box-counting dimension of the centrelines in zone C.", SIVA)
 ARCADE_ANGLE = Column("arcade_angle", "degrees", "The angle at the disc's centre between the widest temporal vessels above and below the fovea, two thirds of the way to it.", VASCX)
+DISC = (
+    Column("disc_y", "px", "The row of the disc's centre."),
+    Column("disc_x", "px", "The column of the disc's centre."),
+    Column("disc_radius", "px", "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its centre, and zone C 2 to 5.", HUBBARD),
+)
+FOVEA = (
+    Column("fovea_y", "px", "The fovea's row."),
+    Column("fovea_x", "px", "The fovea's column."),
+)
 DETAILS = (
     Column("temporal_crae", 1, "CRAE from the four widest arteries of zone B that lie within 100° of the fovea's direction.", KNUDTSON),
     Column("temporal_crve", 1, "CRVE from the four widest veins of zone B that lie within 100° of the fovea's direction.", KNUDTSON),
@@ -85,11 +94,8 @@ DETAILS = (
     Column("disc_diameter", 1, "The diameter of the circle with the optic disc's area."),
     Column("disc_area", 2, "The optic disc's area."),
     Column("disc_fovea_distance", 1, "The distance from the disc's centre to the fovea."),
-    Column("disc_y", "px", "The row of the disc's centre."),
-    Column("disc_x", "px", "The column of the disc's centre."),
-    Column("disc_radius", "px", "The radius of the circle with the disc's area. Zone B lies 2 to 3 of these from its centre, and zone C 2 to 5.", HUBBARD),
-    Column("fovea_y", "px", "The fovea's row."),
-    Column("fovea_x", "px", "The fovea's column."),
+    *DISC,
+    *FOVEA,
 )
 BOOKKEEPING = (
     Column("note", "", "The reviewer's note."),
