@@ -56,6 +56,7 @@ TABLES = {
     "peers": ("peers",),
     "fine_tuning": ("fine_tuning",),
     "skeletons": ("own_skeleton", "own_interpolation"),
+    "filters": ("own_filters",),
     "library": ("python", "scaling"),
     "command_line": ("commands", "studies"),
     "viewer": ("widgets", "painting", "preview", "sessions", "review"),

@@ -64,7 +64,7 @@ class Curves:
 
 
 def _reaching(scores: Floats) -> NDArray[np.int64]:
-    """Count the scores that reach each threshold. Sorting them takes up to four times as long."""
+    """Count the scores that reach each threshold. That is quicker than sorting them."""
     counts = np.zeros(len(_EDGES), np.int64)
     for start in range(0, len(scores), _BLOCK):
         part = scores[start : start + _BLOCK].astype(np.float32, copy=False)

@@ -54,7 +54,7 @@ def nearest_ellipse(disc: list[Any]) -> Outline:
 def _inside(corners: AnyArray, shape: tuple[int, ...]) -> Mask:
     """Fill a polygon row by row: a pixel is inside if an odd number of edges lie to its left.
 
-    scikit-image tries every pixel against every edge, and takes 40 times as long on a large disc.
+    scikit-image tries every pixel against every edge, which is slow on a large disc.
     """
     rows = np.arange(max(math.ceil(corners[:, 0].min()), 0), min(corners[:, 0].max() + 1, shape[0]))
     (y0, x0), (y1, x1) = corners.T, np.roll(corners, -1, axis=0).T

@@ -194,7 +194,7 @@ def _restore_rim(region: Mask) -> Mask:
 def _fit_circle(points: AnyArray) -> tuple[float, float, float] | None:
     """Return (y, x, radius) of the circle that most of the points lie on, by random consensus.
 
-    scikit-image's `ransac` takes six times as long.
+    scikit-image's `ransac` is about as quick, but every command would wait for its imports.
     """
     if len(points) < 30:
         return None

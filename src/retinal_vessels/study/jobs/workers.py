@@ -15,7 +15,7 @@ Task = Callable[[T], Callable[[], R]]
 _POLL_SECONDS = 0.2
 TRIES = 2
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-# glibc would hand each large array back, and then fault its pages in again: 5% of the time.
+# glibc would hand each large array back, and then fault its pages in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(10**9)}
 
 

@@ -1,7 +1,7 @@
 """A linear SVM by Newton's method, for strokes and for the polynomial kernel.
 
-`LinearSVC` takes two to four times as long on painted labels, and over 100 times as long with
-that kernel, where it does not converge: see benchmarks/peers.py.
+`LinearSVC` takes twice as long on painted labels, and over 100 times as long with that kernel,
+where it does not converge: see benchmarks/peers.py.
 """
 
 import numpy as np
