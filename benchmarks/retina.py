@@ -4,14 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 from io import BytesIO
-from itertools import product
 from operator import add
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import TIMED_SIZES, Row, cases, centreline_f1, data, photograph, seconds
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import retinal_vessels as rv
 from retinal_vessels.anatomy.landmarks.api import find_landmarks
@@ -105,21 +104,6 @@ def locating_times() -> Iterator[Row]:
         added = seconds(partial(both, image), 9) - seconds(partial(find_fov, image), 9)
         row[size] = f"{added:.3f}"
     yield row
-
-
-def lettering() -> Iterator[Row]:
-    """Write a name on the retina of three photographs, in three sizes, and save each both ways."""
-    files = [sorted(data().glob(GRADED[name]))[0] for name in ("DRIVE", "STARE", "CHASE_DB1")]
-    for ink in ("lime", "red", "yellow", "cyan", "white", "blue", "magenta"):
-        leaks = []
-        for file, size, saving in product(files, (12, 20, 40), (0, 1)):
-            picture = Image.fromarray(rv.Photograph(file).pixels)
-            letters, place = Image.new("L", picture.size), np.multiply(picture.size, 0.28)
-            ImageDraw.Draw(letters).text(tuple(place), "ROE, Jane 1951", 255, font_size=size)
-            picture.paste(ink, mask=letters)
-            fov = rv.Photograph(_saved(np.array(picture), saving)).fov
-            leaks.append(fov[np.array(letters) > 127].any())
-        yield {"Ink": ink, "Any of it in the FOV": f"{sum(leaks)} of {len(leaks)}"}
 
 
 def grades() -> Iterator[Row]:

@@ -48,8 +48,9 @@ TABLES = {
         "change_times",
     ),
     "kinds": ("kinds", "kinds_narrow", "kinds_avr"),
+    "writing": ("lettering", "false_lettering"),
     "retina": (
-        *("pages", "lettering", "refusals", "wide_fields", "locating_times"),
+        *("pages", "refusals", "wide_fields", "locating_times"),
         *("grades", "awkward", "degraded"),
     ),
     "annotation": ("traces", "annotator"),

@@ -66,14 +66,14 @@ def whole_field(eye: Eye, rng: Rng) -> Picture:
     width = extent[0] * rng.uniform(0.55, 0.95) if cut else width
     values, field = _view(eye, size, extent * rng.normal(0.5, 0.06 if cut else 0.01, 2), width)
     if rng.random() < 0.12:
-        values = _drawn(rng, size, eye.diameter * size[0] / width)
+        values = drawn_retina(rng, size, eye.diameter * size[0] / width)
     if rng.random() < 0.15:
         x, y = grid(size)
         outline = np.hypot(x, y * size[0] / size[1]) + noise(rng, size, 7) * rng.choice([0, 0.1])
         field = field * ramp(rng.uniform(0.75, 1.1) - outline, 0.01)
-    values, hidden = _recoloured(values, field, rng), 0
+    values, hidden = recoloured(values, field, rng), 0
     if rng.random() < 0.3:
-        values, hidden = (_shadowed if rng.random() < 0.75 else _behind_lashes)(values, rng)
+        values, hidden = (_shadowed if rng.random() < 0.75 else behind_lashes)(values, rng)
     return _framed(values, field, hidden, eye.diameter * size[0] / width, rng)
 
 
@@ -85,7 +85,7 @@ def close_up(eye: Eye, rng: Rng) -> Picture:
     values, field = _view(eye, size, centre, width)
     if rng.random() < 0.25:
         field = field * ramp(rng.uniform(0.8, 1.1) - np.hypot(*grid(size)), 0.01)
-    return _framed(_recoloured(values, field, rng), field, 0, eye.diameter * size[0] / width, rng)
+    return _framed(recoloured(values, field, rng), field, 0, eye.diameter * size[0] / width, rng)
 
 
 def wide_field(eye: Eye, rng: Rng) -> Picture:
@@ -109,7 +109,7 @@ def wide_field(eye: Eye, rng: Rng) -> Picture:
     radius, field = np.hypot(x, y * size[0] / size[1] * rng.uniform(0.8, 1.1)), np.ones_like(field)
     values = values * np.exp(-rng.uniform(0, 1.1) * radius ** rng.uniform(2, 4))
     if rng.random() < 0.35:
-        values = _recoloured(values, field, rng)
+        values = recoloured(values, field, rng)
     kind, hidden = rng.random(), 0
     if kind < 0.45:
         values, hidden = _behind_lids(values, rng)
@@ -129,7 +129,7 @@ def through_lens(eye: Eye, rng: Rng) -> Picture:
     values, field = _view(eye, size, middle, width)
     away = np.hypot(*grid(size, centre)) / radius
     field = ramp(1 - away, between(rng, 0.02, 0.12))
-    values = _recoloured(values, field, rng)
+    values = recoloured(values, field, rng)
     values = lay(values, shade(rng, _ODD, 0.3) * mottle(rng, size, 0.3), rng.uniform(0, 0.7))
     values = reflections(values, rng, centre * size, radius * size[0] / 2)
     rings = np.interp(away, np.linspace(1, 1.6, 24), rng.random(24) ** 3 + 0.1).astype("f")
@@ -168,7 +168,7 @@ def _vessels(rng: Rng, size: Size, disc: np.ndarray, diameter: float) -> np.ndar
     return 1 - strokes(size, lines, 0.3) * np.float32([0.4, 1, 0.6]) * rng.uniform(0.2, 0.55)
 
 
-def _drawn(rng: Rng, size: Size, diameter: float) -> np.ndarray:
+def drawn_retina(rng: Rng, size: Size, diameter: float) -> np.ndarray:
     """Draw a model retina, so that the network cannot take all that is drawn for no retina."""
     disc = rng.uniform(0.25, 0.75, 2)
     light = 1 - rng.uniform(0, 0.4) * np.hypot(*grid(size)) ** 2
@@ -177,7 +177,7 @@ def _drawn(rng: Rng, size: Size, diameter: float) -> np.ndarray:
     return values * _vessels(rng, size, disc * size, diameter)
 
 
-def _recoloured(values: np.ndarray, field: np.ndarray, rng: Rng) -> np.ndarray:
+def recoloured(values: np.ndarray, field: np.ndarray, rng: Rng) -> np.ndarray:
     """Change the colour, contrast, light and focus."""
     size, look = values.shape[1::-1], rng.random()
     mean = (values * field).sum(axis=(0, 1)) / (field.sum() + 1) + 0.01
@@ -221,7 +221,7 @@ def _shadowed(values: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     return lay(values, paint, cover * rng.uniform(0.9, 1)), ramp(cover - 0.5, 0.3)
 
 
-def _behind_lashes(values: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+def behind_lashes(values: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     """Hang lashes into the picture from its top or bottom. They hide the gaps between them too."""
     size, lines, side = values.shape[1::-1], [], rng.choice([1, -1])
     middle, spread, length = rng.uniform(0.2, 0.8), rng.uniform(0.1, 0.4), rng.uniform(0.2, 0.5)
@@ -243,7 +243,7 @@ def _behind_lids(values: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     colour = values.mean(axis=(0, 1)) / (values.mean(axis=(0, 1)).max() + 1e-3)
     colour = colour if np.ptp(colour) < 0.05 else colour * shade(rng, [(0.85, 1.1, 1)], 0.2)
     if rng.random() < 0.6:
-        values, hidden = _behind_lashes(values, rng)
+        values, hidden = behind_lashes(values, rng)
     x, y = grid(size, rng.normal(0.5, 0.04, 2), rng.normal(0, 0.1))
     y, power = y * size[0] / size[1], rng.uniform(1.3, 3)
     heights = np.where(y > 0, *rng.uniform(0.55, 1.2, 2).astype("f"))

@@ -87,18 +87,45 @@ def test_real_pictures_are_told_from_retinas(data):
             assert rv.Photograph(file).scene.is_retina == expected, file.name
 
 
-@pytest.mark.parametrize("ink", ["lime", "red", "yellow", "white", "blue", "magenta"])
-@pytest.mark.parametrize(("size", "angle"), [(12, 0), (30, 0), (18, 90)])
-def test_writing_on_the_retina_is_left_out(fundus, ink, size, angle):
-    picture, letters = Image.fromarray(fundus), Image.new("L", fundus.shape[1::-1])
-    ImageDraw.Draw(letters).text((120, 300), "ROE, Jane 1951", 255, font_size=size)
+def with_a_name(photograph, ink, size, angle=0):
+    picture, letters = Image.fromarray(photograph), Image.new("L", photograph.shape[1::-1])
+    ImageDraw.Draw(letters).text((len(photograph) // 4, 300), "ROE, Jane 1951", 255, font_size=size)
     picture.paste(ink, mask=(letters := letters.rotate(angle)))
-    fov = rv.Photograph(as_jpeg(np.array(picture))).fov
-    assert not fov[np.array(letters) > 0].any() and dice(fov, find_fov(fundus)) > 0.92
+    return as_jpeg(np.array(picture)), np.array(letters) > 0
 
 
-@pytest.mark.parametrize("name", ["N0130", "P0053", "P0082", "P0111", "P0185"])
-def test_a_bright_disc_or_atrophy_is_not_taken_for_writing(data, name):
+@pytest.mark.parametrize(
+    "ink", ["lime", "red", "yellow", "white", "blue", "magenta", "black", "grey"]
+)
+@pytest.mark.parametrize(("size", "angle"), [(12, 0), (30, 0), (18, 90), (18, 30)])
+def test_writing_on_the_retina_is_left_out(fundus, ink, size, angle):
+    picture, letters = with_a_name(fundus, ink, size, angle)
+    fov = rv.Photograph(picture).fov
+    assert not fov[letters].any() and dice(fov, find_fov(fundus)) > 0.92
+
+
+@pytest.mark.parametrize("ink", ["white", "black", "silver"])
+def test_writing_in_a_grey_file_shows_in_no_overlay(fundus, ink):
+    picture, letters = with_a_name(fundus[..., 1], ink, 14)
+    found = rv.segment(picture)
+    assert not np.array(overlay(picture, found.mask, found.fov))[letters].any()
+    assert dice(found.fov, find_fov(fundus)) > 0.97
+
+
+@pytest.mark.parametrize("ink", ["white", "black", "red"])
+def test_tiny_writing_in_a_large_photograph_is_left_out(ink):
+    picture, letters = with_a_name(skimage.data.retina(), ink, 11)
+    assert not rv.Photograph(picture).fov[letters].any()
+
+
+def test_writing_is_left_out_of_what_seems_to_be_no_retina():
+    picture, letters = with_a_name(skimage.data.moon(), "white", 20)
+    photograph = rv.Photograph(picture)
+    assert not photograph.scene.is_retina and not photograph.fov[letters].any()
+
+
+@pytest.mark.parametrize("name", ["N0125", "N0130", "P0053", "P0082", "P0111", "P0185"])
+def test_a_bright_disc_a_reflex_or_atrophy_is_not_taken_for_writing(data, name):
     photograph = rv.Photograph(data / f"PALM/images/{name}.jpg")
     assert np.array_equal(photograph.fov, find_fov(photograph.pixels))
 

@@ -128,7 +128,7 @@ STEPS: dict[str, Step] = {
     "fov": Step(
         _find_fov,
         {"fov": FindingType(MASK, "_fov.png", checks.as_fov, mergeable=True)},
-        fitted=(_SCENE,),
+        fitted=(_SCENE, "photograph/lettering.onnx"),
         version=3,
     ),
     "vessels": Step(

@@ -143,10 +143,10 @@ def coverage(mask: Mask, shape: tuple[int, ...]) -> Bytes:
     return resize(mask * np.uint8(255), shape)
 
 
-def nearest(mask: Mask, shape: Sequence[int]) -> Mask:
-    """Shrink a mask with a smooth outline, such as a FOV, by reading each new pixel's middle."""
+def nearest(pixels: Pixels, shape: Sequence[int]) -> Pixels:
+    """Resize by reading each new pixel's middle, which suits a mask with a smooth outline."""
     rows, columns = (
         ((np.arange(after) + 0.5) * (before / after)).astype(int)
-        for before, after in zip(mask.shape, shape, strict=True)
+        for before, after in zip(pixels.shape[:2], shape, strict=True)
     )
-    return mask[rows].take(columns, axis=1)
+    return cast(Pixels, pixels[rows].take(columns, axis=1))

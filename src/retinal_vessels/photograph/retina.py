@@ -5,12 +5,11 @@ from scipy import ndimage
 
 from retinal_vessels.arrays import AnyArray, Box, Bytes, Mask, bounding_box
 from retinal_vessels.photograph.fov import find_fov, largest_region
-from retinal_vessels.photograph.lettering import find_lettering
+from retinal_vessels.photograph.lettering import lettering_chances
 from retinal_vessels.photograph.resample import nearest, resize
 from retinal_vessels.photograph.scene import GRID, Scene, pixel_box
 
 _SLACK = 3  # cells of the network's grid by which its outline may be off
-_LEAST_TEXT = 5  # cells; fewer are a speck of dust
 _GAP = 3  # cells on either side
 _SURELY_NOT, _MAYBE, _LIKELY, _SURELY = 0.1, 0.25, 0.7, 0.9  # chances
 # Shares of the field's area.
@@ -22,26 +21,45 @@ _STEP = 6  # grey levels that make an edge
 def find_retina(pixels: Bytes, scene: Scene) -> Mask:
     """Return the FOV of a uint8 picture as bool (H, W): the retina that can be seen, and no more.
 
+    Writing is left out even of what seems to be no retina, since a person may overrule that.
+    """
+    fov = find_fov(pixels)
+    if min(fov.shape) < GRID or not fov.any():
+        return fov
+    if scene.is_retina:
+        fov = _chosen_field(pixels, fov, scene)
+        fov = _without(fov, _hidden(_on_grid(fov), scene))
+    return _without(fov, written_on(pixels))
+
+
+def written_on(pixels: Bytes) -> Mask:
+    """Return the cells under writing, with a margin, on the grid of the network that finds it."""
+    return _widened(_sure_patches(lettering_chances(pixels), _SURELY), 1)
+
+
+def _chosen_field(pixels: Bytes, fov: Mask, scene: Scene) -> Mask:
+    """Return the field of one eye.
+
     `find_fov` gives a rim to the pixel, but can take the wrong one, and the network's `scene` is
     the other way round. So the network chooses among rims, and draws one only if none is right.
     """
-    fov = find_fov(pixels)
-    if min(fov.shape) < GRID or not fov.any() or not scene.is_retina:
-        return fov
     cells = _on_grid(fov)
     eye = scene.eye_at(cells)
-    if not _fits(cells, eye, scene):
-        fov = _cut_out(pixels, eye, scene)
-        for other in scene.eyes:
-            if other is not eye:
-                fov &= ~_on_pixels(other, fov.shape)
-    covered, lettering = _covered(_on_grid(fov), scene), find_lettering(pixels, fov)
-    if not covered.any() and not lettering:
+    if _fits(cells, eye, scene):
         return fov
-    seen = fov & ~_on_pixels(covered, fov.shape)
-    for box in lettering:
-        seen[box] = False
-    return seen if seen.any() else fov
+    fov = _cut_out(pixels, eye, scene)
+    for other in scene.eyes:
+        if other is not eye:
+            fov &= ~_on_pixels(other, fov.shape)
+    return fov
+
+
+def _without(fov: Mask, cells: Mask) -> Mask:
+    """Return a FOV less some cells of a grid, unless they are all of it."""
+    if not cells.any():
+        return fov
+    rest = fov & ~_on_pixels(cells, fov.shape)
+    return rest if rest.any() else fov
 
 
 def _fits(cells: Mask, eye: Mask, scene: Scene) -> bool:
@@ -64,23 +82,20 @@ def _cut_out(pixels: Bytes, eye: Mask, scene: Scene) -> Mask:
     return fov & _on_pixels(eye, fov.shape)
 
 
-def _covered(cells: Mask, scene: Scene) -> Mask:
-    """Return the cells of a FOV that are under text, lids, lashes or a shadow."""
-    covered = np.zeros_like(cells)
-    if np.count_nonzero(cells & (scene.text > _LIKELY)) >= _LEAST_TEXT:
-        covered |= _widened(_sure_patches(scene.text * cells), 2)
-    if np.count_nonzero(cells & (scene.hidden > _SURELY)) >= _LEAST_HIDDEN * cells.sum():
-        hidden = _sure_patches(np.maximum(scene.hidden, 1 - scene.field) * cells)
-        # An opening also takes the gaps between lashes, and the scraps that lids cut off.
-        cores = ndimage.minimum_filter(cells & ~hidden, 2 * _GAP + 1, mode="nearest")
-        covered |= ~_widened(largest_region(cores), _GAP)
-    return covered
+def _hidden(cells: Mask, scene: Scene) -> Mask:
+    """Return the cells of a FOV that are under lids, lashes or a shadow."""
+    if np.count_nonzero(cells & (scene.hidden > _SURELY)) < _LEAST_HIDDEN * cells.sum():
+        return np.zeros_like(cells)
+    hidden = _sure_patches(np.maximum(scene.hidden, 1 - scene.field) * cells, _LIKELY)
+    # An opening also takes the gaps between lashes, and the scraps that lids cut off.
+    cores = ndimage.minimum_filter(cells & ~hidden, 2 * _GAP + 1, mode="nearest")
+    return ~_widened(largest_region(cores), _GAP)
 
 
-def _sure_patches(chances: AnyArray) -> Mask:
-    """Return the whole of each patch that is likely somewhere."""
+def _sure_patches(chances: AnyArray, sure: float) -> Mask:
+    """Return the whole of each patch of some chance that is over `sure` somewhere."""
     patches, _ = ndimage.label(chances > _MAYBE)
-    return np.isin(patches, np.unique(patches[chances > _LIKELY]))
+    return np.isin(patches, np.unique(patches[chances > sure]))
 
 
 def _is_round(cells: Mask) -> bool:

@@ -28,8 +28,8 @@ class Scene:
 
     Attributes
     ----------
-    field, hidden, text
-        The field of a fundus camera; the part of it behind lids, lashes or a shadow; any writing.
+    field, hidden
+        The field of a fundus camera, and the part of it behind lids, lashes or a shadow.
     likeness
         Above 0 for a picture that looks like a retina, and below 0 for any other.
     diameter
@@ -38,7 +38,6 @@ class Scene:
 
     field: Floats
     hidden: Floats
-    text: Floats
     likeness: float
     diameter: float
 
@@ -119,7 +118,7 @@ def run_scene_network(pixels: Bytes) -> Scene:
     batch = np.ascontiguousarray(colours.transpose(2, 0, 1)[None], np.float32)
     (maps,), (likeness,), ((scale, _),) = _network().run({INPUT: batch}, OUTPUTS)
     diameter = scale * np.sqrt(pixels.shape[0] * pixels.shape[1])
-    return Scene(maps[0], maps[1], maps[2], float(likeness), float(diameter))
+    return Scene(maps[0], maps[1], float(likeness), float(diameter))
 
 
 @cache
