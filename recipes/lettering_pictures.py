@@ -12,6 +12,7 @@ from retina_eyes import behind_lashes, drawn_retina, recoloured
 from retina_paint import (
     BILINEAR,
     Rng,
+    Size,
     as_image,
     between,
     lay,
@@ -61,7 +62,7 @@ class View:
     """A photograph as the network sees it, with the places that are most like writing."""
 
     def __init__(self, pixels: np.ndarray, fov: np.ndarray) -> None:
-        self.pixels, self.fov = pixels, fov
+        self.pixels, self.shape = pixels, np.array(fov.shape)
         steps = np.abs(np.diff(pixels[::2, ::2, 1].astype(np.float32), axis=1, prepend=0))
         inside = ndimage.minimum_filter(fov[::2, ::2], 5)
         weights = (ndimage.uniform_filter(steps * inside, 7) ** 4).ravel().astype(float) + 1e-9
@@ -75,61 +76,72 @@ def read_views(data: Path) -> list[View]:
         for file in sorted(data.glob(files)):
             pixels = read_image(file)
             fov = find_fov(pixels)
-            views += [_view(pixels, fov, rng, plain=not index) for index in range(count)]
+            views.append(View(np.array(samples(pixels)), _sampled_fov(fov)))
+            views += [_varied(pixels, fov, rng) for _ in range(count - 1)]
     return views
 
 
 def example(view: View, place: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     """Return a patch (SIDE, SIDE, 3) round a place, and the share of writing in each cell."""
-    corner = (place - rng.integers(24, SIDE - 24, 2)).clip(0, np.array(view.fov.shape) - SIDE)
+    corner = (place - rng.integers(24, SIDE - 24, 2)).clip(0, view.shape - SIDE)
     box, turn = tuple(slice(start, start + SIDE) for start in corner), rng.integers(4)
     picture = Image.fromarray(np.rot90(view.pixels[box], turn))
-    fov, written = np.rot90(view.fov[box], turn), Image.new("L", picture.size)
+    written = Image.new("L", picture.size)
     if grey := rng.random() < 0.15:
         picture = picture.getchannel("G").convert("RGB")
     if rng.random() < 0.5:
-        _write(picture, written, fov, rng)
+        _write(picture, written, rng)
     if grey:
         picture = picture.convert("L").convert("RGB")
     if rng.random() < 0.5:
         quality, subsampling = int(rng.integers(45, 98)), int(rng.choice([0, 2]))
         picture.save(stream := BytesIO(), "JPEG", quality=quality, subsampling=subsampling)
         picture = Image.open(stream)
-    shares = Image.fromarray(np.asarray(written) * fov).reduce(CELL)
-    return np.asarray(picture) * fov[..., None], np.asarray(shares, np.float32) / 255
+    return np.asarray(picture), np.asarray(written.reduce(CELL), np.float32) / 255
 
 
 def any_place(view: View, rng: Rng) -> np.ndarray:
-    return rng.choice(view.busy) if rng.random() < 0.6 else rng.integers(view.fov.shape)
+    return rng.choice(view.busy) if rng.random() < 0.6 else rng.integers(view.shape)
 
 
-def _view(pixels: np.ndarray, fov: np.ndarray, rng: Rng, plain: bool) -> View:
-    """Show a photograph as it is, or as another camera or another disease might."""
-    if not plain:
-        pixels, fov = _reframed(pixels, fov, rng)
-    field = samples(fov * np.uint8(1))[..., :1]
-    values, size = samples(pixels) * field / np.float32(255), field.shape[1::-1]
-    if not plain:
-        if rng.random() < 0.08:
-            values = drawn_retina(rng, size, size[0] * between(rng, 0.25, 1.3))
-        if rng.random() < 0.25:
-            values = _spotted(values, rng)
-        values = recoloured(values, field, rng)
-        if rng.random() < 0.1:
-            values = behind_lashes(values, rng)[0]
-        if rng.random() < 0.15:
-            values = reflections(values, rng, rng.uniform(0.3, 0.7, 2) * size, size[0] / 4)
-        if rng.random() < 0.3:
-            grain = rng.standard_normal((*size[::-1], rng.choice([1, 3])), np.float32)
-            values = values + grain * between(rng, 0.004, 0.05)
-    picture = as_image(values)
-    if not plain and rng.random() < 0.3:
+def _varied(pixels: np.ndarray, fov: np.ndarray, rng: Rng) -> View:
+    """Show a photograph as another camera or another disease might."""
+    pixels, fov = _reframed(pixels, fov, rng)
+    values, fov = samples(pixels) / np.float32(255), _sampled_fov(fov)
+    size = fov.shape[::-1]
+    if rng.random() < 0.08:
+        values = drawn_retina(rng, size, size[0] * between(rng, 0.25, 1.3))
+    if rng.random() < 0.25:
+        values = _spotted(values, rng)
+    values = recoloured(values, fov[..., None], rng)
+    if rng.random() < 0.1:
+        values = behind_lashes(values, rng)[0]
+    if rng.random() < 0.15:
+        values = reflections(values, rng, rng.uniform(0.3, 0.7, 2) * size, size[0] / 4)
+    if rng.random() < 0.3:
+        values = values + _grain(size, rng) * between(rng, 0.004, 0.05)
+    picture = as_image(lay(_surround(size, rng), values, fov[..., None]))
+    if rng.random() < 0.3:
         sharpen = ImageFilter.UnsharpMask(rng.uniform(1, 3), int(rng.integers(50, 250)), 0)
         picture = picture.filter(sharpen)
-    fov = field[..., 0] > 0
-    if not plain and rng.random() < 0.1:  # lids, lashes or a caption were cut out
-        fov &= noise(rng, size, between(rng, 4, 20))[..., 0] < rng.uniform(1, 2.2)
-    return View(np.asarray(picture) * fov[..., None], fov)
+    return View(np.array(picture), fov)
+
+
+def _sampled_fov(fov: np.ndarray) -> np.ndarray:
+    return samples(fov * np.uint8(1))[..., 0] > 0
+
+
+def _grain(size: Size, rng: Rng) -> np.ndarray:
+    return rng.standard_normal((*size[::-1], rng.choice([1, 3])), np.float32)
+
+
+def _surround(size: Size, rng: Rng) -> np.ndarray:
+    """Return what lies round the FOV: a plain shade, or the grain and streaks of a scan."""
+    if rng.random() < 0.5:
+        return np.full(3, rng.choice([0, 0, 0, 1, rng.random()]), np.float32)
+    streaks = noise(rng, size, between(rng, 2, size[0]), between(rng, size[1] / 6, size[1]))
+    texture = _grain(size, rng) * rng.random() + streaks * rng.random()
+    return shade(rng, [(0.05, 0.05, 0.05)], 0.6) + texture * between(rng, 0.01, 0.08)
 
 
 def _reframed(pixels: np.ndarray, fov: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
@@ -156,10 +168,10 @@ def _spotted(values: np.ndarray, rng: Rng) -> np.ndarray:
     return values
 
 
-def _write(picture: Image.Image, written: Image.Image, fov: np.ndarray, rng: Rng) -> None:
+def _write(picture: Image.Image, written: Image.Image, rng: Rng) -> None:
     """Burn in a few lines of any size, slant and ink, and mark their place in `written`."""
     letters, place = _placed(_paragraph(rng), rng)
-    cover = (np.asarray(letters) > 90) & fov
+    cover = np.asarray(letters) > 90
     if cover.sum() < 20:
         return
     ink = _legible_ink(np.asarray(picture)[cover].astype(np.float32), rng)

@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw
 import retinal_vessels as rv
 from retinal_vessels.findings.overlay import overlay
 from retinal_vessels.photograph.fov import find_fov
+from retinal_vessels.photograph.resample import nearest
+from retinal_vessels.photograph.retina import written_on
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +124,13 @@ def test_writing_is_left_out_of_what_seems_to_be_no_retina():
     picture, letters = with_a_name(skimage.data.moon(), "white", 20)
     photograph = rv.Photograph(picture)
     assert not photograph.scene.is_retina and not photograph.fov[letters].any()
+
+
+@pytest.mark.parametrize("name", ["image_027", "image_029", "image_085"])
+def test_the_grain_round_a_scanned_slide_is_not_taken_for_writing(data, name):
+    pixels = rv.read_image(data / f"DRIONS-DB/images/{name}.jpg")
+    fov = find_fov(pixels)
+    assert not nearest(written_on(pixels), fov.shape)[fov].any()
 
 
 @pytest.mark.parametrize("name", ["N0125", "N0130", "P0053", "P0082", "P0111", "P0185"])
