@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 from unittest.mock import patch
 
+import numpy as np
 from command_line import repeated
 from common import SIZES, Row, command, folder_of, isolated
 from library import JOBS
@@ -90,9 +91,12 @@ def _into_new_folder(arguments: Sequence[object], _: Path) -> float:
 
 
 def release_widgets() -> Iterator[Row]:
-    for size in (SMALL, LARGE):
-        first = partial(isolated, str(_last_release() / "benchmarks/viewer.py"), folder_of(size))
-        then, now = _as_last(first)[0], isolated(str(HERE / "viewer.py"), folder_of(size))[0]
-        for action in filter(then.__contains__, now):
-            stalls = f"{then[action][1] * 1000:.0f} ms, now {now[action][1] * 1000:.0f} ms"
-            yield _row(action, size, then[action][0], now[action][0]) | {"Longest stall": stalls}
+    for size, rounds in ((SMALL, 5), (LARGE, 3)):
+        last = partial(isolated, str(_last_release() / "benchmarks/viewer.py"), folder_of(size))
+        today = partial(isolated, str(HERE / "viewer.py"), folder_of(size))
+        runs = [(_as_last(last)[0], today()[0]) for _ in range(rounds)]
+        for action in filter(runs[0][0].__contains__, runs[0][1]):
+            times = [(then[action], now[action]) for then, now in runs]
+            (then, its_stall), (now, stall) = np.median(times, axis=0)
+            stalls = f"{its_stall * 1000:.0f} ms, now {stall * 1000:.0f} ms"
+            yield _row(action, size, then, now) | {"Longest stall": stalls}
