@@ -98,7 +98,7 @@ def locating_times() -> Iterator[Row]:
         eye = rv.Photograph(image)
         assert eye.fov.any() and eye.diameter
 
-    row = {"Seconds": "The network, and choosing the FOV and the scale"}
+    row = {"Seconds": "Both networks, and choosing the FOV and the scale"}
     for size in TIMED_SIZES:
         image = photograph(size)[0]
         added = seconds(partial(both, image), 9) - seconds(partial(find_fov, image), 9)
