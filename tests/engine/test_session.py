@@ -136,6 +136,17 @@ def test_work_on_a_loose_photograph_joins_a_study_and_keeps_its_scale(out):
     assert rows(out) == before and rv.open_study(out).eye("a.png").get("strokes").any()
 
 
+def test_storing_a_loose_photographs_first_result_keeps_its_probability(tmp_path, monkeypatch):
+    file = save(tmp_path / "a.png", phantom().image)
+    with closing(Session()) as session:
+        monkeypatch.setattr(session.loose, "analyse_soon", lambda _: None)  # which may mend it
+        (a,) = opening.add_cases(session, rv.open_dataset(file), None)
+        request = session.request(a)
+        session.answer(request, segmented(request.eye, rv.load_model("default"), 0.5, False))
+        settle(session)
+        assert np.array_equal(session.eye(a).vessels.probability, rv.segment(file).probability)
+
+
 def test_the_list_keeps_its_order_through_reviews_and_removals(out):
     with window_on(out) as session:
         a, b = session.results.rows.table.ids

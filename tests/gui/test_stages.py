@@ -6,7 +6,7 @@ import weakref
 import dask.array as da
 import numpy as np
 import pytest
-from phantoms import dice, phantom
+from phantoms import dice, phantom, save
 from PIL import Image
 from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtGui import QWheelEvent
@@ -22,7 +22,9 @@ from qtpy.QtWidgets import (
 )
 
 import retinal_vessels as rv
+from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.layers.link import Link
+from retinal_vessels.plugin.session.saving import save_as_project
 from retinal_vessels.plugin.stage.jobs import background, with_progress
 from retinal_vessels.plugin.widgets.workflow import STAGES
 
@@ -169,6 +171,28 @@ def test_a_layer_that_the_user_removes_is_collected(make_napari_viewer, qtbot):
     assert layer() is None
     link.close()
     assert not gc.get_freeze_count()
+
+
+def test_a_probability_that_was_not_stored_is_worked_out_again(user, eye, tmp_path):
+    project = tmp_path / "eye.rvproj"
+    opener = user.open("Open")
+    opener.open(save(tmp_path / "eye.png", eye.image))
+    user.click(user.open("FCM clustering").call_button)
+    save_as_project(user.session, project)
+    opener.open(project)
+    user.settle()
+    assert not user.eye.record["probability"].value.at_hand
+    expected = rv.segment(eye.image, "fcm")
+
+    user.open("Train classifier").uncertainty.value = True
+    user.settle()
+    assert np.allclose(user.layer("uncertainty").data, uncertainty(expected.probability), atol=0.01)
+
+    widget = user.open("Evaluate")
+    user.viewer.add_labels(eye.truth.astype(np.uint8))
+    user.click(widget.call_button)
+    (scores,) = widget.scores.values()
+    assert scores.auc == rv.evaluate(expected, eye.truth).auc
 
 
 def test_evaluate_compares_methods(user, photo, eye, tmp_path):

@@ -266,7 +266,7 @@ class OpenStudy:
                 known, record = self._eyes.get(record_id), stored.record
                 if known and record_id in self._found:
                     record = merged(record, known.record, self._found[record_id])
-                elif known and (known.record.key, known.record.stem) == (record.key, record.stem):
+                elif known and _is_stored_as(known.record, record):
                     record = with_found(record, known.record)
                 return self._remember(stored.with_record(record))
 
@@ -317,3 +317,12 @@ class OpenStudy:
                 after = analysed(eye, steps, progress=check).record
                 if after != before:
                     self.keep(record_id, after, models_used(before, after))
+
+
+def _is_stored_as(known: Record, stored: Record) -> bool:
+    """Say whether an eye in memory is of the stored one's photograph, and has its files."""
+    if known.stem != stored.stem:
+        return False
+    if known.key:
+        return known.key == stored.key
+    return not known.origin.is_another(stored.origin)  # it got its key only as it was stored

@@ -10,6 +10,7 @@ from retinal_vessels.analysis.eye import Analysis
 from retinal_vessels.analysis.models import Models, name_of
 from retinal_vessels.analysis.running import up_to_date, with_predictions
 from retinal_vessels.arrays import Floats
+from retinal_vessels.errors import InputError
 from retinal_vessels.findings.steps import vessel_findings
 from retinal_vessels.findings.values import PROBABILITY, Value, digest_of
 from retinal_vessels.progress import Progress, silent
@@ -55,6 +56,31 @@ def cut_at(eye: Analysis, threshold: float) -> Analysis:
     record = replace(eye.record, recipe=replace(eye.record.recipe, threshold=threshold))
     found = vessel_findings(eye.vessels.at_threshold(threshold))
     return eye.with_record(with_predictions(record, "vessels", found))
+
+
+def has_probability(eye: Analysis) -> bool:
+    """Say whether `probability_of` can answer."""
+    known = eye.record["probability"].value
+    if known and not known.at_hand:
+        return bool(eye.original and eye.models.get(eye.record["vessels"].maker))
+    return bool(known)
+
+
+def probability_of(eye: Analysis) -> Floats:
+    """Return the model's probability. Only a results folder stores it, so the model may run."""
+    known = eye.record["probability"].value
+    if known and known.at_hand:
+        return known.get()  # past the cache, from which it would push much
+    model = model_of(eye)
+    return segment(eye.photograph, model, best=eye.recipe.best, warn=False).probability
+
+
+def model_of(eye: Analysis) -> Model[Any]:
+    """Return the model that made an eye's mask, to work out its probability again."""
+    model = eye.models.get(eye.record["vessels"].maker)
+    if not isinstance(model, Model):
+        raise InputError("This mask has no probability, and its model is not here. Press Segment.")
+    return model
 
 
 def segmented_live(eye: Analysis, model: Model[Any], progress: Progress) -> Analysis:

@@ -23,6 +23,7 @@ from retinal_vessels.plugin.controls.plot import Plot, load_matplotlib
 from retinal_vessels.plugin.controls.table import TextTable
 from retinal_vessels.plugin.layers.figures import save_evaluation
 from retinal_vessels.plugin.layers.roles import COVERS, tag_of
+from retinal_vessels.plugin.session.segmenting import has_probability, probability_of
 from retinal_vessels.plugin.stage.jobs import job, next_turn, with_progress
 from retinal_vessels.plugin.stage.layer_choice import VESSELS, LayerChoice
 from retinal_vessels.plugin.stage.magic import MagicStage
@@ -84,7 +85,7 @@ class EvaluateWidget(MagicStage):
             progress(0, "Scoring")
             inside = eye.fov if fov is None else fov
             if made_by:
-                result = Segmentation(made_by.vessels.probability, mask > 0, inside)
+                result = Segmentation(probability_of(made_by), mask > 0, inside)
                 scores = evaluate(result, truth, fov, settings=settings)
             else:
                 scores = evaluate(mask, truth, inside, settings=settings)
@@ -136,8 +137,7 @@ class EvaluateWidget(MagicStage):
         if self.result.value != VESSELS:
             is_new = tag_of(self.result.value).get("role") == "new result"
             return self.session.newer_result(eye) if is_new else None
-        probability = eye.record["probability"].value
-        is_models = probability and probability.at_hand and not eye.record["vessels"].correction
+        is_models = has_probability(eye) and not eye.record["vessels"].correction
         return eye if is_models else None
 
     def _why_no_scores(self) -> str:

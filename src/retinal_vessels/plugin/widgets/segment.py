@@ -4,17 +4,15 @@ from magicgui.widgets import CheckBox
 from napari import Viewer
 
 from retinal_vessels.analysis.eye import Analysis
-from retinal_vessels.errors import InputError
 from retinal_vessels.plugin.controls.fields import threshold_slider
 from retinal_vessels.plugin.controls.layout import column, row
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.session.segmenting import cut_at, segmented
+from retinal_vessels.plugin.session.segmenting import cut_at, model_of, segmented
 from retinal_vessels.plugin.stage.jobs import background, job, with_progress
 from retinal_vessels.plugin.stage.magic import MagicStage
 from retinal_vessels.plugin.stage.model_choice import ModelChoice
 from retinal_vessels.plugin.stage.results import ResultView
 from retinal_vessels.vessels.api import ModelLike
-from retinal_vessels.vessels.model import Model
 from retinal_vessels.vessels.registry import load_model
 
 
@@ -69,7 +67,5 @@ class SegmentWidget(MagicStage):
             if probability and probability.at_hand:
                 found = cut_at(result, round(self.threshold.value, 2))
                 self._results.show_mask(target, self.session.request(eye.record.id), found)
-            elif isinstance(model := result.models.get(result.record["vessels"].maker), Model):
-                self._run_on([target], model)
             else:
-                raise InputError("The probability of this result has gone. Press Segment.")
+                self._run_on([target], model_of(result))

@@ -14,7 +14,7 @@ from retinal_vessels.painting.aids import uncertainty
 from retinal_vessels.plugin.controls.fields import Choice, Text, asking
 from retinal_vessels.plugin.controls.layout import Fold, column, heading, native, row
 from retinal_vessels.plugin.layers.groups import Target
-from retinal_vessels.plugin.session.segmenting import segmented_live
+from retinal_vessels.plugin.session.segmenting import probability_of, segmented_live
 from retinal_vessels.plugin.stage.jobs import background, job, with_progress
 from retinal_vessels.plugin.stage.magic import MagicStage
 from retinal_vessels.plugin.stage.method_form import MethodForm
@@ -261,6 +261,4 @@ def _built_in(_: Progress) -> Model[Any]:
 def _uncertainty_of(eye: Analysis, step: int) -> Floats:
     strokes = eye.get("strokes")
     painted = None if strokes is None else strokes[::step, ::step]
-    known = eye.record["probability"].value  # read past the cache, from which it would push much
-    probability = known.get() if known and known.at_hand else eye.vessels.probability
-    return uncertainty(probability[::step, ::step], painted)
+    return uncertainty(probability_of(eye)[::step, ::step], painted)
