@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from phantoms import phantom, save, strokes_on
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel
 
 import retinal_vessels as rv
 from retinal_vessels.plugin.session import memory
@@ -21,6 +22,18 @@ def browser(user, tmp_path):
     widget.open(tmp_path / "study")
     user.settle()
     return widget
+
+
+def test_the_status_bar_forgets_the_last_eye(user, browser):
+    def status_bar():
+        bar = user.viewer.window._qt_window.statusBar()
+        return [label.text() for label in bar.findChildren(QLabel)]
+
+    image = user.link.target.group.image
+    user.viewer.status = image.get_status((150, 150))  # as pointing at it does
+    assert "0" in status_bar()
+    user.click(browser.next_button)
+    assert image.name == "1" and "0" not in status_bar()
 
 
 def test_stepping_keeps_the_layers_and_the_brush_but_no_strokes_or_undo(user, browser):

@@ -80,6 +80,7 @@ def show_eye(session: Session, group: Group, loaded: Loaded, *, masked: bool) ->
     if not group.has(layers.selection.active):
         layers.selection.active = image
     group.viewer.reset_view()
+    group.viewer.status = "Ready"  # or it would name the last eye until the mouse moved
 
 
 def add_labels(group: Group, loaded: Loaded) -> Iterator[None]:
