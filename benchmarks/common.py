@@ -116,7 +116,8 @@ def _launch(arguments: Sequence[object]) -> tuple[float, float, str]:
     # Through a small parent, because a child's peak starts at the size of what forked it.
     command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
     taken, peak, printed = subprocess.check_output(command, text=True).split(" ", 2)
-    return float(taken), float(peak) / (1e6 if sys.platform == "darwin" else 1e3), printed
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return float(taken), float(peak) * bytes_per_unit / 1e6, printed
 
 
 _LAUNCHER = """
